@@ -1,0 +1,1 @@
+"""Problems as network inputs, and pictures for people."""

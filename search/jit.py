@@ -1,0 +1,22 @@
+"""How every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile without the GIL, cached on disk where a cache folder is writable.
+
+    numba's cache misses edits to callees in other files: delete `__pycache__` after changing one.
+    """
+    try:
+        return numba.njit(function, nogil=True, cache=True, error_model="numpy")
+    except RuntimeError:  # numba found nowhere to write, as in a read-only install without a home
+        return numba.njit(function, nogil=True, error_model="numpy")
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A helper for kernels that LLVM always inlines, so that constant arguments fold away."""
+    return numba.njit(function, nogil=True, forceinline=True, error_model="numpy", _nrt=False)

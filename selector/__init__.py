@@ -1,0 +1,1 @@
+"""Learn which solver to run on each problem."""
