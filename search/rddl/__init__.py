@@ -1,0 +1,1 @@
+"""RDDL: finding, parsing, grounding and compiling models."""

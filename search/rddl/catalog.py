@@ -1,0 +1,73 @@
+"""The MDP instances of the 2011, 2014 and 2018 competitions, by name."""
+
+import difflib
+import importlib.util
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+from search.errors import InputError
+
+YEARS = (2011, 2014, 2018)
+# The 2014 competition reused these unchanged. Both names work; only the first is listed.
+REPEATED_IN_2014 = ("CrossingTraffic", "Elevators", "SkillTeaching", "Traffic")
+
+
+@cache
+def _folders() -> dict[str, Path]:
+    # Importing rddlrepository is avoided: its manager writes a manifest into site-packages.
+    package = importlib.util.find_spec("rddlrepository")
+    assert package and package.origin
+    archive = Path(package.origin).parent / "archive" / "competitions"
+    return {
+        f"{folder.name}-{year}": folder / "MDP" if year < 2018 else folder
+        for year in YEARS
+        for folder in sorted((archive / f"IPPC{year}").glob("[A-Z]*"))
+    }
+
+
+def _instances(domain: str) -> dict[int, Path]:
+    files = _folders()[domain].rglob("instance*.rddl")
+    return dict(sorted((int(file.stem.removeprefix("instance")), file) for file in files))
+
+
+def competition_instances() -> list[tuple[str, int]]:
+    """Every (domain, instance number), such as ("SysAdmin-2011", 1)."""
+    repeated = {f"{name}-2014" for name in REPEATED_IN_2014}
+    return [(name, number) for name in _folders() if name not in repeated for number in _instances(name)]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"mdp|ipp?c|[^a-z0-9]", "", name.lower())
+
+
+def _domain_named(typed: str) -> str:
+    names = {_plain(name): name for name in _folders()}
+    found = [name for plain, name in names.items() if _plain(typed) in (plain, plain[:-4])]
+    if len(found) == 1 or (found and found[0][:-5] in REPEATED_IN_2014):
+        return found[0]
+    if found:
+        raise InputError(f"{typed} names two domains: write {' or '.join(found)}")
+    close = [names[plain] for plain in difflib.get_close_matches(_plain(typed), names, n=2)]
+    cure = f"Did you mean {' or '.join(close)}?" if close else f"The domains are {', '.join(names.values())}"
+    raise InputError(f"{typed} is neither a file nor a competition domain. {cure}")
+
+
+def locate(domain: str | os.PathLike[str], instance: str | int | os.PathLike[str]) -> tuple[Path, Path]:
+    """The domain and instance files for two paths, or for a competition domain's name and a number."""
+    domain_file, instance_file = Path(domain).expanduser(), Path(str(instance)).expanduser()
+    if domain_file.is_file():
+        if not instance_file.is_file():
+            raise InputError(f"{instance}: no such file. Give the path of an instance of {domain}")
+        return domain_file, instance_file
+    if domain_file.suffix.lower() == ".rddl":
+        raise InputError(f"{domain}: no such file")
+    name = _domain_named(str(domain))
+    instances = _instances(name)
+    if str(instance).isdecimal() and int(str(instance)) in instances:
+        found = instances[int(str(instance))]
+        return found.with_name("domain.rddl"), found
+    if instance_file.is_file():
+        return instances[1].with_name("domain.rddl"), instance_file
+    raise InputError(f"{name} has instances 1 to {len(instances)}, and {instance} is not a file either")

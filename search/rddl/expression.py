@@ -1,0 +1,312 @@
+"""Ground expressions: one shared graph, folded as it is built.
+
+A constant is a plain Python number, and truth is 0 or 1. Every node knows a range that holds its value.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import special
+
+READS_STATE, READS_ACTION = 1, 2
+
+# By their names in C's maths library.
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "fabs": np.abs, "floor": np.floor, "ceil": np.ceil, "rint": np.rint, "sqrt": np.sqrt,
+    "exp": np.exp, "log": np.log, "pow": np.power, "hypot": np.hypot, "lgamma": special.gammaln,
+    "sin": np.sin, "cos": np.cos, "tan": np.tan, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan,
+    "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh,
+}  # fmt: skip
+INCREASING = frozenset({"floor", "ceil", "rint", "exp", "atan", "sinh", "tanh"})
+
+
+class Node:
+    """An operation on `args`, or a leaf that reads position `index` of the input named by `op`."""
+
+    __slots__ = ("args", "high", "index", "integral", "low", "op", "reads", "serial", "stage")
+
+    def __init__(self, op: str, args: tuple["Expr", ...], low: float, high: float, integral: bool) -> None:
+        self.op, self.args, self.low, self.high, self.integral = op, args, low, high, integral
+        self.index = self.serial = self.reads = 0
+        self.stage = 0  # how many rounds of random intermediate fluents must be drawn first
+
+
+Expr: TypeAlias = Node | float
+_by_serial = attrgetter("serial")
+
+
+def low(x: Expr) -> float:
+    return x.low if isinstance(x, Node) else x
+
+
+def high(x: Expr) -> float:
+    return x.high if isinstance(x, Node) else x
+
+
+def is_integral(x: Expr) -> bool:
+    return x.integral if isinstance(x, Node) else float(x).is_integer()
+
+
+def is_boolean(x: Expr) -> bool:
+    return is_integral(x) and low(x) >= 0 and high(x) <= 1
+
+
+def reads_action(x: Expr) -> bool:
+    return isinstance(x, Node) and bool(x.reads & READS_ACTION)
+
+
+def stage_of(x: Expr) -> int:
+    return x.stage if isinstance(x, Node) else 0
+
+
+def nodes_under(roots: Iterable[Expr], known: Any = ()) -> list[Node]:
+    """The nodes that `roots` need, arguments first, leaving out those in `known` and below them."""
+    found: set[Node] = set()
+    stack = list(roots)
+    while stack:
+        node = stack.pop()
+        if isinstance(node, Node) and node not in found and node not in known:
+            found.add(node)
+            stack.extend(node.args)
+    return sorted(found, key=_by_serial)
+
+
+def leaves(roots: Iterable[Expr], op: str) -> list[int]:
+    """The positions of input `op` ("state", "action" or "draw") that `roots` read."""
+    return sorted({node.index for node in nodes_under(roots) if node.op == op})
+
+
+def terms(x: Expr) -> list[tuple[float, Expr]]:
+    """`x` as a sum of (constant factor, term)."""
+    found: list[tuple[float, Expr]] = []
+    stack: list[tuple[float, Expr]] = [(1, x)]
+    while stack:
+        factor, term = stack.pop()
+        if isinstance(term, Node) and term.op == "add":
+            stack.extend((factor, arg) for arg in term.args)
+        elif isinstance(term, Node) and term.op == "mul" and not isinstance(term.args[0], Node):
+            stack.append((factor * term.args[0], term.args[1]))
+        else:
+            found.append((factor, term))
+    return found
+
+
+def _corners(a: tuple[float, float], b: tuple[float, float]) -> tuple[float, float]:
+    products = [x * y if x and y else 0 for x in a for y in b]
+    return min(products), max(products)
+
+
+class Algebra:
+    """Builds expressions. Equal expressions are the same object."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[Any, ...], Node] = {}
+
+    def _node(self, op: str, args: tuple[Expr, ...], least: float, most: float, integral: bool) -> Node:
+        node = self._nodes.get((op, args))
+        if node is None:
+            if not least <= most:  # NaN, from infinities that cancel
+                least, most = -math.inf, math.inf
+            node = self._nodes[op, args] = Node(op, args, float(least), float(most), integral)
+            node.serial = len(self._nodes)
+            for arg in args:
+                if isinstance(arg, Node):
+                    node.reads |= arg.reads
+                    node.stage = max(node.stage, arg.stage)
+        return node
+
+    def leaf(self, op: str, index: int, least: float = 0, most: float = 1, stage: int = 0) -> Node:
+        node = self._nodes.get((op, index))
+        if node is None:
+            node = self._nodes[op, index] = Node(op, (), least, most, True)
+            node.index, node.serial, node.stage = index, len(self._nodes), stage
+            node.reads = READS_ACTION if op == "action" else READS_STATE
+        return node
+
+    def truth(self, x: Expr) -> Expr:
+        return x if is_boolean(x) else self.negate(self.equal(x, 0))
+
+    def negate(self, x: Expr) -> Expr:
+        if not isinstance(x, Node):
+            return not x
+        return x.args[0] if x.op == "not" else self._node("not", (self.truth(x),), 0, 1, True)
+
+    def _connect(self, op: str, args: Iterable[Expr], decisive: bool) -> Expr:
+        kept: set[Node] = set()
+        for arg in args:
+            arg = self.truth(arg) if isinstance(arg, Node) else arg
+            if isinstance(arg, Node):
+                kept.add(arg)
+            elif bool(arg) == decisive:
+                return decisive
+        if len(kept) < 2:
+            return kept.pop() if kept else not decisive
+        if any(node.op == "not" and node.args[0] in kept for node in kept):
+            return decisive
+        return self._node(op, tuple(sorted(kept, key=_by_serial)), 0, 1, True)
+
+    def all(self, args: Iterable[Expr]) -> Expr:
+        return self._connect("and", args, False)
+
+    def any(self, args: Iterable[Expr]) -> Expr:
+        return self._connect("or", args, True)
+
+    def add(self, args: Iterable[Expr]) -> Expr:
+        constant: float = 0
+        kept: list[Expr] = []
+        for arg in args:
+            if isinstance(arg, Node):
+                kept.append(arg)
+            else:
+                constant += arg
+        kept.sort(key=_by_serial)
+        if constant or not kept:
+            kept.append(constant)
+        if len(kept) == 1:
+            return kept[0]
+        least, most = sum(map(low, kept)), sum(map(high, kept))
+        return self._node("add", tuple(kept), least, most, all(map(is_integral, kept)))
+
+    def subtract(self, a: Expr, b: Expr) -> Expr:
+        return self.add((a, self.multiply((-1, b))))
+
+    def multiply(self, args: Iterable[Expr]) -> Expr:
+        """A chain of products of two, with any constant as the first argument of the last."""
+        constant: float = 1
+        flags: list[Expr] = []
+        factors: list[Expr] = []
+        for arg in args:
+            if isinstance(arg, Node):
+                (flags if is_boolean(arg) else factors).append(arg)
+            elif arg == 0:
+                return 0
+            else:
+                constant *= arg
+        factors.sort(key=_by_serial)
+        product: Expr = 1
+        for factor in (*factors, self.all(flags), constant):
+            if factor == 0:
+                return 0
+            if factor == 1 or product == 1:
+                product = product if factor == 1 else factor
+                continue
+            least, most = _corners((low(factor), high(factor)), (low(product), high(product)))
+            integral = is_integral(factor) and is_integral(product)
+            product = self._node("mul", (factor, product), least, most, integral)
+        return product
+
+    def divide(self, a: Expr, b: Expr) -> Expr:
+        if not isinstance(a, Node) and not isinstance(b, Node):
+            with np.errstate(all="ignore"):
+                return float(np.float64(a) / b)
+        if b == 1:
+            return a
+        least, most = -math.inf, math.inf
+        if low(b) > 0 or high(b) < 0:
+            ratios = [x / y for x in (low(a), high(a)) for y in (low(b), high(b))]
+            if not any(map(math.isnan, ratios)):
+                least, most = min(ratios), max(ratios)
+        return self._node("div", (a, b), least, most, False)
+
+    def _compare_branches(self, compare: Callable[[Expr, Expr], Expr], a: Expr, b: Expr) -> Expr | None:
+        """Comparing a choice of constants with a constant needs no numbers at run time."""
+        for choice, other in ((a, b), (b, a)):
+            if isinstance(choice, Node) and choice.op == "if" and not isinstance(other, Node):
+                condition, *branches = choice.args
+                if not all(isinstance(branch, Node) for branch in branches):
+                    results = [compare(x, b) if choice is a else compare(a, x) for x in branches]
+                    return self.choose(condition, *results)
+        return None
+
+    def less(self, a: Expr, b: Expr) -> Expr:
+        if high(a) < low(b):
+            return True
+        if not low(a) < high(b) or a is b:
+            return False
+        if is_boolean(b) and not isinstance(a, Node):
+            return b
+        if is_boolean(a) and not isinstance(b, Node):
+            return self.negate(a)
+        folded = self._compare_branches(self.less, a, b)
+        return self._node("less", (a, b), 0, 1, True) if folded is None else folded
+
+    def at_most(self, a: Expr, b: Expr) -> Expr:
+        return self.negate(self.less(b, a))
+
+    def equal(self, a: Expr, b: Expr) -> Expr:
+        if not isinstance(a, Node):
+            return self.equal(b, a) if isinstance(b, Node) else a == b
+        if a is b:
+            return True
+        if a.high < low(b) or high(b) < a.low:
+            return False
+        if isinstance(b, Node):
+            return self._node("equal", tuple(sorted((a, b), key=_by_serial)), 0, 1, True)
+        if is_boolean(a):
+            return a if b == 1 else self.negate(a) if b == 0 else False
+        folded = self._compare_branches(self.equal, a, b)
+        return self._node("equal", (a, b), 0, 1, True) if folded is None else folded
+
+    def choose(self, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+        condition = self.truth(condition)
+        if not isinstance(condition, Node):
+            return then if condition else otherwise
+        if then == otherwise:
+            return then
+        if condition.op == "not":
+            return self.choose(condition.args[0], otherwise, then)
+        if is_boolean(then) and is_boolean(otherwise):
+            if not isinstance(then, Node):
+                if then:
+                    return self.any((condition, otherwise))
+                return self.all((self.negate(condition), otherwise))
+            if not isinstance(otherwise, Node):
+                return self.any((self.negate(condition), then)) if otherwise else self.all((condition, then))
+        least, most = min(low(then), low(otherwise)), max(high(then), high(otherwise))
+        integral = is_integral(then) and is_integral(otherwise)
+        return self._node("if", (condition, then, otherwise), least, most, integral)
+
+    def minimum(self, a: Expr, b: Expr) -> Expr:
+        if is_boolean(a) and is_boolean(b):
+            return self.all((a, b))
+        return self.choose(self.less(b, a), b, a)
+
+    def maximum(self, a: Expr, b: Expr) -> Expr:
+        if is_boolean(a) and is_boolean(b):
+            return self.any((a, b))
+        return self.choose(self.less(a, b), b, a)
+
+    def call(self, name: str, *args: Expr) -> Expr:
+        rounds = name in ("floor", "ceil", "rint")
+        if rounds and is_integral(args[0]):
+            return args[0]
+        least, most = (0 if name in ("fabs", "hypot") else -math.inf), math.inf
+        with np.errstate(all="ignore"):
+            if not any(isinstance(arg, Node) for arg in args):
+                return float(FUNCTIONS[name](*(float(low(arg)) for arg in args)))
+            if name in INCREASING:
+                least, most = FUNCTIONS[name]([float(low(args[0])), float(high(args[0]))])
+        integral = rounds or (name == "fabs" and is_integral(args[0]))
+        if name == "pow":
+            integral = all(map(is_integral, args)) and low(args[1]) >= 0
+        return self._node(name, args, least, most, integral)
+
+    def rebuild(self, op: str, args: list[Expr]) -> Expr:
+        """The operation `op` on new arguments."""
+        many = {"and": self.all, "or": self.any, "add": self.add, "mul": self.multiply}.get(op)
+        if many:
+            return many(args)
+        fixed: dict[str, Callable[..., Expr]] = {
+            "not": self.negate, "div": self.divide, "less": self.less, "equal": self.equal, "if": self.choose,
+        }  # fmt: skip
+        return fixed[op](*args) if op in fixed else self.call(op, *args)
+
+    def substitute(self, root: Expr, replaced: dict[Node, Expr]) -> Expr:
+        """`root` with nodes replaced. `replaced` also collects the results, to share work between calls."""
+        for node in nodes_under([root], replaced):
+            args = [replaced[arg] if isinstance(arg, Node) else arg for arg in node.args]
+            replaced[node] = node if tuple(args) == node.args else self.rebuild(node.op, args)
+        return replaced[root] if isinstance(root, Node) else root

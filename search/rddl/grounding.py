@@ -1,0 +1,241 @@
+"""From a domain and an instance to a ground model."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from search.rddl import distribution
+from search.rddl.catalog import locate
+from search.rddl.distribution import Random, Value, outcomes_of
+from search.rddl.expression import (
+    Algebra,
+    Expr,
+    Node,
+    high,
+    is_boolean,
+    is_integral,
+    leaves,
+    low,
+    reads_action,
+    stage_of,
+)
+from search.rddl.model import Atom, Draw, Model
+from search.rddl.parsing import parse
+from search.rddl.translation import Ground, Scope, Translator
+from search.rddl.vocabulary import MAX_ACTION_ATOMS, Objects, Vocabulary, suggestion
+
+MAX_HORIZON = 10_000
+
+Setting = tuple[str, Objects, int]  # an action fluent, and a value other than its default
+
+
+def load(domain: str | os.PathLike[str], instance: str | int | os.PathLike[str]) -> Model:
+    """Read two RDDL files, or a competition domain's name and an instance number."""
+    domain_file, instance_file = locate(domain, instance)
+    words = Vocabulary(parse(domain_file), parse(instance_file))
+    try:
+        settings = list(_settings(words))
+        grounder = _Grounder(words, settings)
+        model = grounder.model()
+        useful = grounder.useful_atoms(model)
+        if len(useful) < len(settings):
+            model = _Grounder(words, [settings[index] for index in useful]).model()
+        return model
+    except RecursionError:
+        raise words.source.error("an expression is nested too deeply. Split it with interm-fluents") from None
+    except distribution.TooManyOutcomes:
+        message = f"a random expression has over {distribution.MAX_OUTCOMES} outcomes"
+        raise words.source.error(f"{message}. Split it with interm-fluents") from None
+
+
+def _settings(words: Vocabulary) -> Iterator[Setting]:
+    count = 0
+    for name, objects in words.groundings("action-fluent"):
+        for value in words.types.get(words.declared[name].range, (0, 1)):
+            if value != words.default(name):
+                count += 1
+                yield name, objects, value
+        if count > MAX_ACTION_ATOMS:
+            message = f"the action-fluents have over {MAX_ACTION_ATOMS:,} values in all. Use fewer objects"
+            raise words.instance_source.error(message)
+
+
+def conjuncts(conditions: Iterable[Expr]) -> Iterator[Expr]:
+    for condition in conditions:
+        if isinstance(condition, Node) and condition.op == "and":
+            yield from conjuncts(condition.args)
+        elif condition != 1:
+            yield condition
+
+
+class _Grounder:
+    def __init__(self, words: Vocabulary, settings: list[Setting]) -> None:
+        self.words, self.settings, self.algebra = words, settings, Algebra()
+        self.translator = Translator(words, self.algebra, self._reader)
+        self.states = {
+            key: self.algebra.leaf("state", index, *words.bounds(key[0]))
+            for index, key in enumerate(words.groundings("state-fluent"))
+        }
+        self.atoms: dict[tuple[str, Objects], list[tuple[Node, int]]] = defaultdict(list)
+        for index, (name, objects, value) in enumerate(settings):
+            self.atoms[name, objects].append((self.algebra.leaf("action", index), value))
+        self.draws: list[Draw] = []
+        self.defined: dict[tuple[str, Objects], Value | None] = {}  # None while being worked out
+        self.cpfs = self._cpfs()
+        self.stated = self._conditions("action-preconditions", words.domain.preconds, of_actions=True)
+        self.stated += self._conditions("state-action-constraints", words.domain.constraints, of_actions=True)
+
+    def _cpfs(self) -> dict[str, Ground]:
+        words, cpfs = self.words, {}
+        wanted = [f"{name}'" for name in words.of_kind("state-fluent")]
+        wanted += words.of_kind("interm-fluent") + words.of_kind("derived-fluent")
+        header, definitions = words.domain.cpfs
+        for cpf in definitions:
+            name, variables = cpf.pvar[1][0], cpf.pvar[1][1] or []
+            scope = Scope((header, name))
+            if name in cpfs:
+                raise self.translator.error(scope, f"{name} is defined twice", name)
+            if name not in wanted:
+                raise self.translator.error(scope, f"{name} cannot have a cpf. {suggestion(name, wanted)}")
+            types = words.parameters(name.removesuffix("'"))
+            if len(variables) != len(types):
+                raise self.translator.error(scope, f"{name} has {len(types)} parameters")
+            scope = self.translator.widen(scope, zip(variables, types, strict=True))
+            cpfs[name] = self.translator.translate(cpf.expr, scope)
+        for name in wanted:
+            if name not in cpfs:
+                raise words.source.error(f"{name} has no cpf. Add one", header)
+        return cpfs
+
+    def _reader(self, name: str) -> Ground:
+        kind = self.words.declared[name.removesuffix("'")].fluent_type
+        if kind == "non-fluent":
+            given, default = self.words.given[name], self.words.default(name)
+            return lambda objects: given.get(objects, default)
+        if kind == "action-fluent":
+            return partial(self._action, name, self.words.default(name))
+        if kind == "state-fluent" and not name.endswith("'"):
+            return lambda objects: self.states[name, objects]
+        return partial(self._drawn, name)
+
+    def _action(self, name: str, result: Expr, objects: Objects) -> Expr:
+        for atom, value in self.atoms.get((name, objects), ()):
+            result = self.algebra.choose(atom, value, result)
+        return result
+
+    def _define(self, name: str, objects: Objects) -> Value:
+        if (name, objects) not in self.defined:
+            self.defined[name, objects] = None
+            value = self.cpfs[name](objects)
+            values = self.words.declared[name.removesuffix("'")].range
+            fits = {"real": lambda _: True, "int": is_integral, "bool": is_boolean}.get(values)
+            members = self.words.types.get(values, ())
+            for outcome in outcomes_of(value):
+                is_member = is_integral(outcome) if isinstance(outcome, Node) else outcome in members
+                if not (fits(outcome) if fits else is_member):
+                    raise self.words.source.error(f"the cpf of {name} is not of type {values}", "cpfs", name)
+            self.defined[name, objects] = (
+                distribution.over_constants(self.algebra, value, members) if members else value
+            )
+        result = self.defined[name, objects]
+        if result is None:
+            raise self.words.source.error(f"{name} depends on itself within one step", "cpfs", name)
+        return result
+
+    def _drawn(self, name: str, objects: Objects) -> Expr:
+        """The value of an intermediate or next-state fluent, which all its readers must see alike."""
+        value = self._define(name, objects)
+        if not isinstance(value, Random):
+            return value
+        outcomes = list(value.outcomes)
+        stage = 1 + max(stage_of(part) for part in distribution.parts([value]))
+        whole = all(map(is_integral, outcomes))
+        if not whole:  # a draw holds an integer, so draw the outcome's position
+            value = Random(dict(enumerate(value.outcomes.values())))
+        bounds = min(map(low, value.outcomes)), max(map(high, value.outcomes))
+        leaf = self.algebra.leaf("draw", len(self.states) + len(self.draws), *bounds, stage)
+        self.draws.append(Draw(self.words.fluent(name.removesuffix("'"), objects), value, stage))
+        result: Expr = leaf if whole else outcomes[0]
+        for position, outcome in enumerate([] if whole else outcomes):
+            result = self.algebra.choose(self.algebra.equal(leaf, position), outcome, result)
+        self.defined[name, objects] = result
+        return result
+
+    def _conditions(self, section: str, trees: list[Any], *, of_actions: bool) -> list[Expr]:
+        conditions: list[Expr] = []
+        for tree in trees:
+            value = self.translator.translate(tree, Scope((section,)))(())
+            if isinstance(value, Random) or stage_of(value):
+                raise self.words.source.error(f"{section} must not depend on chance", section)
+            if reads_action(value) and not of_actions:
+                raise self.words.source.error(f"{section} must not depend on actions", section)
+            if value == 0 and section != "termination":
+                message = f"condition {len(conditions) + 1} of {section} can never hold in this instance"
+                raise self.words.source.error(message, section)
+            conditions.append(self.algebra.truth(value))
+        return conditions
+
+    def useful_atoms(self, model: Model) -> list[int]:
+        """All but the atoms that are always forbidden and those that nothing reads."""
+        negated = (each.args[0] for each in model.constraints if isinstance(each, Node) and each.op == "not")
+        banned = {node.index for node in negated if isinstance(node, Node) and node.op == "action"}
+        values = [*model.transitions, *(draw.distribution for draw in model.draws)]
+        read = leaves([model.reward, *self.stated, *distribution.parts(values)], "action")
+        return [index for index in read if index not in banned]
+
+    def _constraints(self) -> list[Expr]:
+        algebra, found = self.algebra, list(self.stated)
+        groups = [[atom for atom, _ in values] for values in self.atoms.values()]
+        found += [algebra.at_most(algebra.add(group), 1) for group in groups]
+        limit = getattr(self.words.instance, "max_nondef_actions", "pos-inf")
+        if limit != "pos-inf":
+            found.append(algebra.at_most(algebra.add(atom for group in groups for atom in group), int(limit)))
+        return list(dict.fromkeys(conjuncts(found)))
+
+    def _terminal(self, initial: tuple[int, ...]) -> Expr:
+        domain, algebra = self.words.domain, self.algebra
+        sound = algebra.all(self._conditions("state-invariants", domain.invariants, of_actions=False))
+        if algebra.substitute(sound, dict(zip(self.states.values(), initial, strict=True))) == 0:
+            raise self.words.instance_source.error("the initial state breaks a state invariant", "init-state")
+        endings = self._conditions("termination", domain.terminals, of_actions=False)
+        return algebra.any([*endings, algebra.negate(sound)])
+
+    def _horizon_and_discount(self) -> tuple[int, float]:
+        instance, source = self.words.instance, self.words.instance_source
+        horizon, discount = getattr(instance, "horizon", None), getattr(instance, "discount", 1.0)
+        if not isinstance(horizon, int) or not 1 <= horizon <= MAX_HORIZON:
+            raise source.error(f"the instance needs a horizon from 1 to {MAX_HORIZON:,}", "horizon")
+        if not 0 <= discount <= 1:
+            raise source.error("the discount must be from 0 to 1", "discount")
+        return horizon, float(discount)
+
+    def model(self) -> Model:
+        words = self.words
+        horizon, discount = self._horizon_and_discount()
+        defaults = {name: words.default(name) for name in words.of_kind("state-fluent")}
+        initial = tuple(int(words.given[name].get(objects, defaults[name])) for name, objects in self.states)
+        constraints = self._constraints()
+        reward = self.translator.translate(words.domain.reward, Scope(("reward",)))(())
+        for name, objects in self.states:  # a later cpf may still turn an earlier one into a draw
+            self._define(f"{name}'", objects)
+        atoms = []
+        for name, objects, value in self.settings:
+            fluent = words.fluent(name, objects)
+            atoms.append(Atom(fluent, bool(value) if fluent.range == "bool" else words.names[value]))
+        return Model(
+            name=words.instance.name,
+            algebra=self.algebra,
+            objects=tuple(words.names),
+            fluents=tuple(words.fluent(*key) for key in self.states),
+            initial=initial,
+            atoms=tuple(atoms),
+            transitions=tuple(self._define(f"{name}'", objects) for name, objects in self.states),
+            reward=distribution.expectation(self.algebra, reward),
+            constraints=tuple(constraints),
+            terminal=self._terminal(initial),
+            draws=tuple(self.draws),
+            horizon=horizon,
+            discount=discount,
+        )

@@ -1,0 +1,60 @@
+"""A ground MDP: what the reader makes and the planner takes."""
+
+from dataclasses import dataclass
+
+from search.rddl.distribution import Random, Value
+from search.rddl.expression import Algebra, Expr
+
+
+@dataclass(frozen=True)
+class Fluent:
+    name: str
+    objects: tuple[str, ...]
+    range: str  # "bool", "int" or the name of a type
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(self.objects)})" if self.objects else self.name
+
+
+@dataclass(frozen=True)
+class Atom:
+    """An action fluent set to one value other than its default. An action is a set of atoms."""
+
+    fluent: Fluent
+    value: bool | str
+
+    def __str__(self) -> str:
+        if isinstance(self.value, str):
+            return f"{self.fluent} = {self.value}"
+        return str(self.fluent) if self.value else f"~{self.fluent}"
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A random fluent that others read within the step. It is drawn before them, in its `stage`."""
+
+    fluent: Fluent
+    distribution: Random
+    stage: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Expressions read the leaves "state" (by position in `fluents`), "action" (in `atoms`) and "draw".
+
+    A draw's position is its place in `draws` plus the number of fluents.
+    """
+
+    name: str
+    algebra: Algebra
+    objects: tuple[str, ...]  # a fluent whose range is a type holds a position in here
+    fluents: tuple[Fluent, ...]
+    initial: tuple[int, ...]
+    atoms: tuple[Atom, ...]
+    draws: tuple[Draw, ...]
+    transitions: tuple[Value, ...]  # one for each fluent, independent given the draws
+    reward: Expr
+    constraints: tuple[Expr, ...]  # an action is legal where all of these hold
+    terminal: Expr
+    horizon: int
+    discount: float

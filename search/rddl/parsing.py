@@ -1,0 +1,99 @@
+"""RDDL files as syntax trees, through pyRDDLGym's grammar."""
+
+import threading
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ply import lex, yacc
+from pyRDDLGym.core.parser.parser import RDDLlex, RDDLParser
+
+from search.errors import InputError
+
+MAX_FILE_BYTES = 20_000_000
+_PARSING = threading.Lock()  # a ply parser keeps its stacks on itself
+
+
+@dataclass(frozen=True)
+class Source:
+    """A parsed file. The syntax tree has no positions, so messages find their line from the tokens."""
+
+    path: Path
+    blocks: dict[str, Any]
+    words: list[tuple[str, int]]
+
+    def error(self, message: str, *near: str) -> InputError:
+        """An error at the last of the words `near`, each looked for after the one before."""
+        remaining, line = iter(self.words), None
+        for wanted in near:
+            line = next((number for word, number in remaining if word == wanted), line)
+        return InputError(f"{self.path}, line {line}: {message}" if line else f"{self.path}: {message}")
+
+
+class _SyntaxError(Exception):
+    """Carries the offending token, or None at the end of the file."""
+
+
+class _Lexer(RDDLlex):
+    def t_error(self, token: Any) -> None:
+        token.value = token.value[0]
+        raise _SyntaxError(token)
+
+
+class _Grammar(RDDLParser):
+    def p_error(self, token: Any) -> None:
+        raise _SyntaxError(token)
+
+    def fake_nonfluents_block(self, sections: dict[str, Any]) -> Any:
+        """Leave an instance's own objects and non-fluents where they are."""
+        return None
+
+
+@cache
+def _parser() -> Any:
+    return yacc.yacc(
+        module=_Grammar(), start="rddl_block", write_tables=False, debug=False, errorlog=yacc.NullLogger()
+    )
+
+
+def _tokens(text: str) -> list[Any]:
+    lexer = _Lexer()
+    lexer.build(errorlog=lex.NullLogger())
+    lexer.input(text)
+    tokens = list(lexer())
+    for keyword, number in zip(tokens, tokens[2:], strict=False):
+        if keyword.type == "DISCOUNT" and number.type == "INTEGER":
+            number.type = "DOUBLE"  # the grammar insists on `1.0`
+    return tokens
+
+
+def parse(path: Path) -> Source:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: an RDDL file may have {MAX_FILE_BYTES // 10**6} MB at most")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    try:
+        with _PARSING:
+            tokens = _tokens(text)
+            stream = iter(tokens)
+            blocks = _parser().parse(lexer=_Lexer, tokenfunc=lambda: next(stream, None))
+    except _SyntaxError as error:
+        raise InputError(_describe(path, text, error.args[0])) from None
+    except KeyError as missing:
+        raise InputError(f"{path}: the domain has no {missing.args[0]} section. Add one") from None
+    source = Source(path, blocks, [(str(token.value), token.lineno) for token in tokens])
+    if sum(token.type == "INSTANCE" for token in tokens) > 1:
+        raise source.error("a second instance. Keep one instance in a file", "instance", "instance")
+    return source
+
+
+def _describe(path: Path, text: str, token: Any) -> str:
+    if token is None:
+        return f"{path}, line {len(text.splitlines())}: the file ends inside a block. Add the closing brace"
+    if token.value in ("\ufffd", "\0"):
+        return f"{path}, line {token.lineno}: this is not UTF-8 text. Save the file as UTF-8"
+    line = text.split("\n")[token.lineno - 1].strip()
+    return (
+        f"{path}, line {token.lineno}: syntax error at {str(token.value)!r} in `{line[:120]}`. "
+        "Check the spelling, and the brackets and semicolon before it"
+    )

@@ -1,0 +1,156 @@
+"""The types, objects and fluents that a domain and an instance declare, checked."""
+
+import difflib
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from search.rddl.model import Fluent
+from search.rddl.parsing import Source
+
+MAX_STATE_FLUENTS = 20_000
+MAX_ACTION_ATOMS = 10_000
+INT_LIMIT = 2**31 - 1
+
+Objects = tuple[int, ...]
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    names = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), names, n=1)
+    return f"Did you mean {names[close[0]]}?" if close else "Declare it or correct the name"
+
+
+class Vocabulary:
+    """Objects are numbered across all types, so equal numbers mean the same object."""
+
+    def __init__(self, domain: Source, instance: Source) -> None:
+        if "domain" not in domain.blocks:
+            raise domain.error("no domain block. Give the domain file first, then the instance")
+        if "instance" not in instance.blocks:
+            raise instance.error("no instance block. Give the domain file first, then the instance")
+        self.source, self.instance_source = domain, instance
+        self.domain, self.instance = domain.blocks["domain"], instance.blocks["instance"]
+        self.declared = {pvariable.name: pvariable for pvariable in self.domain.pvariables}
+        self.names: list[str] = []
+        self.numbers: dict[str, int] = {}
+        self.types: dict[str, list[int]] = {}
+        self.given: dict[str, dict[Objects, float]] = {name: {} for name in self.declared}
+
+        wanted = getattr(self.instance, "domain", self.domain.name)
+        if wanted != self.domain.name:
+            message = f"this is an instance of {wanted}, but {domain.path} defines {self.domain.name}"
+            raise instance.error(message, wanted)
+        blocks = [*self._non_fluent_blocks(), (instance, self.instance)]
+        self._read_types(blocks)
+        self._check_declarations()
+        for source, block in blocks:
+            self._read_values(source, getattr(block, "init_non_fluent", []), "non-fluent")
+        self._read_values(instance, getattr(self.instance, "init_state", []), "state-fluent")
+
+    def _non_fluent_blocks(self) -> list[tuple[Source, Any]]:
+        wanted = getattr(self.instance, "non_fluents", None)
+        for source in (self.instance_source, self.source):
+            block = source.blocks.get("non_fluents")
+            if block and wanted in (None, block.name):
+                return [(source, block)]
+        if wanted:
+            raise self.instance_source.error(f"there is no non-fluents block named {wanted}", wanted)
+        return []
+
+    def _read_types(self, blocks: list[tuple[Source, Any]]) -> None:
+        members = {name: [] if values == "object" else list(values) for name, values in self.domain.types}
+        for source, block in blocks:
+            for name, objects in getattr(block, "objects", []):
+                if name not in members:
+                    raise source.error(f"unknown type {name}. {suggestion(name, members)}", "objects", name)
+                members[name] += objects
+        for name, objects in members.items():
+            for member in objects:
+                if member.lstrip("@") not in self.numbers:
+                    self.numbers[member.lstrip("@")] = len(self.names)
+                    self.names.append(member)
+            self.types[name] = list(dict.fromkeys(self.numbers[member.lstrip("@")] for member in objects))
+
+    def _check_declarations(self) -> None:
+        for name, pvariable in self.declared.items():
+            kind, values = pvariable.fluent_type, pvariable.range
+            problem = None
+            if kind == "observ-fluent":
+                problem = f"{name} is an observation, and only fully observable models are supported"
+            elif values == "real" and kind in ("state-fluent", "action-fluent"):
+                problem = f"{name} is a continuous {kind}, which is not supported. Use bool or an enum"
+            elif values == "int" and kind == "action-fluent":
+                problem = f"{name} is an int action-fluent, which is not supported. Use bool or an enum"
+            elif sum(other.name == name for other in self.domain.pvariables) > 1:
+                raise self.source.error(f"{name} is declared twice", "pvariables", name, name)
+            for used in (*self.parameters(name), *({values} - {"bool", "int", "real"})):
+                if used not in self.types:
+                    problem = f"{name} uses the unknown type {used}. {suggestion(used, self.types)}"
+            if problem:
+                raise self.source.error(problem, "pvariables", name)
+        for kind, limit in (("state-fluent", MAX_STATE_FLUENTS), ("action-fluent", MAX_ACTION_ATOMS)):
+            count = sum(self.count(self.parameters(name)) for name in self.of_kind(kind))
+            if count > limit:
+                message = f"{count:,} ground {kind}s, and the limit is {limit:,}. Use fewer objects"
+                raise self.instance_source.error(message)
+
+    def _read_values(self, source: Source, assignments: list[Any], kind: str) -> None:
+        for (name, arguments), value in assignments:
+            arguments = arguments or []
+            near = ("init-state" if kind == "state-fluent" else "non-fluents", name)
+            if name not in self.declared or self.declared[name].fluent_type != kind:
+                raise source.error(f"{name} is not a {kind}. {suggestion(name, self.of_kind(kind))}", *near)
+            types = self.parameters(name)
+            if len(arguments) != len(types):
+                raise source.error(f"{name} takes {len(types)} arguments, not {len(arguments)}", *near)
+            objects = tuple(self.numbers.get(argument.lstrip("@"), -1) for argument in arguments)
+            for argument, number, wanted in zip(arguments, objects, types, strict=True):
+                if number not in self.types[wanted]:
+                    raise source.error(f"{argument} in {name} is not of type {wanted}", *near, argument)
+            self.given[name][objects] = self._number(source, name, value, near)
+
+    def _number(self, source: Source, name: str, value: Any, near: tuple[str, ...]) -> float:
+        values = self.declared[name].range
+        if values in self.types:
+            if isinstance(value, str) and self.numbers.get(value.lstrip("@")) in self.types[values]:
+                return self.numbers[value.lstrip("@")]
+        elif values == "real" and value in ("pos-inf", "neg-inf"):
+            return math.inf if value == "pos-inf" else -math.inf
+        elif not isinstance(value, str):
+            whole = abs(value) <= INT_LIMIT and value == int(value)
+            if {"real": True, "int": whole, "bool": value in (0, 1)}[values]:
+                return value
+        raise source.error(f"{name} is of type {values} and cannot be {value}", *near, str(value))
+
+    def of_kind(self, kind: str) -> list[str]:
+        return [name for name, pvariable in self.declared.items() if pvariable.fluent_type == kind]
+
+    def parameters(self, name: str) -> list[str]:
+        return self.declared[name].param_types or []
+
+    def count(self, types: Iterable[str]) -> int:
+        return math.prod(len(self.types[name]) for name in types)
+
+    def groundings(self, kind: str) -> Iterator[tuple[str, Objects]]:
+        for name in self.of_kind(kind):
+            for objects in itertools.product(*(self.types[type_] for type_ in self.parameters(name))):
+                yield name, objects
+
+    def fluent(self, name: str, objects: Objects) -> Fluent:
+        return Fluent(name, tuple(self.names[number] for number in objects), self.declared[name].range)
+
+    def default(self, name: str) -> float:
+        value, near = self.declared[name].default, ("pvariables", name)
+        if value is None:
+            if len(self.given[name]) == self.count(self.parameters(name)):
+                return 0
+            raise self.source.error(f"{name} has no default, and the instance does not set it", *near)
+        return self._number(self.source, name, value, near)
+
+    def bounds(self, name: str) -> tuple[int, int]:
+        values = self.declared[name].range
+        if values in self.types:
+            return min(self.types[values], default=0), max(self.types[values], default=0)
+        return (0, 1) if values == "bool" else (-INT_LIMIT, INT_LIMIT)
