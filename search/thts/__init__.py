@@ -1,0 +1,1 @@
+"""Trial-based heuristic tree search over flattened and factored actions."""

@@ -1,0 +1,159 @@
+"""The planner: one search for each decision, within a budget of seconds or trials."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from search.errors import InputError
+from search.rddl.program import Program
+from search.thts import kernels, table
+from search.thts.heuristics import make_heuristic
+from search.thts.machine import Fault
+from search.thts.menus import make_menus
+from search.thts.potentials import sample_size
+from search.thts.settings import Settings
+from search.thts.simulator import MAX_LISTED, Action, Simulator, State, atoms_in, too_many_actions
+from search.thts.tree import NODE, STEP, TABULATED_VISITS, Search
+
+MOST_LISTED_BY_AUTO = 512
+MAX_TRIALS = 10**9  # visits are counted in 32 bits
+INSTRUCTIONS_BETWEEN_PAUSES = 300_000  # to look at the clock and let Ctrl-C through
+LOCK_CREDIT = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """For one decision. With trials, the result does not depend on the machine's speed."""
+
+    seconds: float | None = None
+    trials: int | None = None
+
+    def __post_init__(self) -> None:
+        if (self.seconds is None) == (self.trials is None):
+            raise InputError("give either seconds or trials, not both")
+        if self.seconds is not None and not 0 < self.seconds < math.inf:
+            raise InputError(f"seconds must be above 0, not {self.seconds}")
+        if self.trials is not None and not 1 <= self.trials <= MAX_TRIALS:
+            raise InputError(f"trials must be from 1 to {MAX_TRIALS:,}, not {self.trials}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    action: Action
+    value: float  # of the state; NaN if nothing was searched
+    solved: bool = False
+    trials: int = 0
+    nodes: int = 0
+    seconds: float = 0.0
+    locked: bool = False
+    forced: bool = False  # only one action was legal
+    full: bool = False  # the memory cap ended the search
+    explorations: int = 0  # trials that left the root by an action other than the best
+    heuristic_runs: int = 0
+    heuristic_depths: int = 0  # summed over those runs
+
+
+class Planner:
+    """Its caches last from one decision, and one round, to the next. Use one planner in one thread."""
+
+    def __init__(self, program: Program, settings: Settings, seed: np.random.SeedSequence) -> None:
+        self.model, self.settings = program.model, settings
+        factored = settings.actions == "factored"
+        tree = settings.tree if factored else "grounded"
+        binary = factored and settings.variables == "binary"
+        self.simulator = simulator = Simulator(
+            program,
+            seed,
+            variables=[[atom] for atom in range(len(self.model.atoms))] if binary else None,
+            grounded=tree != "dynamic",
+        )
+        if tree == "grounded" and simulator.count_actions(self.model.initial) > MAX_LISTED:
+            raise too_many_actions(self.model.name)
+        most_listed = {"grounded": MAX_LISTED, "auto": MOST_LISTED_BY_AUTO, "dynamic": 0}[tree]
+        machine, actions, size = simulator.machine, simulator.actions, settings.memory * 2**20
+        widest = max(most_listed, sample_size(actions))
+        heuristic = make_heuristic(program, actions, settings, widest, size // 16)
+        menus = make_menus(
+            heuristic, most_listed=most_listed, may_fit=tree != "grounded", factored=factored, size=size // 4
+        )
+        capacity = size * 5 // 8 // NODE.itemsize
+        longest_path = (self.model.horizon + 1) * (actions.variables + len(machine.targets) + 3)
+        self.search = Search(
+            machine=machine,
+            actions=actions,
+            heuristic=heuristic,
+            menus=menus,
+            solved=table.make_table(size // 16),
+            breadth_first=settings.selection == "breadth-first",
+            unsolved_only=settings.outcomes == "unsolved" and settings.backup == "partial-bellman",
+            backup=settings.position("backup"),
+            single_child=settings.initializer == "single-child",
+            most_visited=settings.recommendation == "most-visited",
+            weight=settings.heuristic_weight,
+            initial_visits=settings.initial_visits,
+            new_nodes=settings.new_nodes or self.model.horizon,
+            reward_is_certain=program.reward_is_certain(),
+            nodes=np.zeros(capacity, NODE),
+            capacity=capacity,
+            root_state=np.zeros(machine.width, np.int32),
+            states=np.zeros(2 * machine.width, np.int32),
+            path=np.zeros(min(longest_path, capacity) + 1, STEP),
+            ties=np.zeros(widest + 1, np.int64),
+            boxes=np.zeros(4 * machine.width, np.int32),
+            spreads=np.maximum(np.arange(TABULATED_VISITS), 1) ** -0.5,
+        )
+        self._effort = 1 + INSTRUCTIONS_BETWEEN_PAUSES // (program.step_size + 100)
+        kernels.search_on(self.search, 0, 1)  # compile or load now, not on the first decision's time
+
+    def decide(self, state: State, steps: int, budget: Budget) -> Decision | None:
+        """What to do with `steps` to go; None if the state is terminal or has no legal action."""
+        started, simulator = time.perf_counter(), self.simulator
+        fallback = simulator.first_action(state)
+        if fallback is None:
+            return None
+        locked = simulator.locked_reward(state, steps)
+        if not math.isnan(locked):
+            value = locked * float(simulator.machine.spans[steps])
+            return Decision(action=fallback, value=value, solved=True, locked=True)
+        forced = simulator.count_actions(state, 1) == 1
+        if forced and steps < self.model.horizon:  # the first step is searched anyway, for its value
+            return Decision(action=fallback, value=math.nan, forced=True)
+
+        search, heuristic = self.search, self.search.heuristic
+        self._start(state, min(steps, self.settings.depth or steps))
+        trials, deadline = budget.trials or MAX_TRIALS, started + (budget.seconds or math.inf)
+        while True:
+            kernels.search_on(search, trials, self._effort)
+            finished = search.trials >= trials or search.nodes[0]["solved"] or search.machine.fault
+            if finished or time.perf_counter() >= deadline:
+                break
+        full = search.machine.fault == Fault.FULL
+        simulator.raise_fault()
+        chosen = kernels.search_on(search, 0, 0)
+        words = search.menus.words[search.nodes[chosen]["menu"] :][: search.machine.words]
+        return Decision(
+            action=atoms_in(words) if chosen else fallback,
+            value=float(search.nodes[0]["value"]) if chosen else math.nan,
+            solved=bool(search.nodes[0]["solved"]) and search.steps == steps,
+            trials=search.trials,
+            nodes=search.size,
+            seconds=time.perf_counter() - started,
+            forced=forced,
+            full=full,
+            explorations=search.explorations,
+            heuristic_runs=heuristic.runs,
+            heuristic_depths=heuristic.depths,
+        )
+
+    def _start(self, state: State, steps: int) -> None:
+        search, menus = self.search, self.search.menus
+        if menus.used > menus.size // 2:
+            table.clear(menus.index)
+            menus.used = 0
+        menus.free_until = menus.size
+        search.root_state[: len(state)] = state
+        search.nodes[:1] = 0
+        search.size, search.steps, search.lock_credit = 1, steps, LOCK_CREDIT
+        search.trials = search.explorations = search.heuristic.runs = search.heuristic.depths = 0

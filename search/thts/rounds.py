@@ -1,0 +1,109 @@
+"""Playing rounds against the model's own simulator, and what they add up to."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from search.rddl.program import Program
+from search.thts.planner import Budget, Decision, Planner
+from search.thts.simulator import Action, Simulator, State
+
+Policy = Callable[[State, int], Action | None]  # from a state and the steps to go
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundStatistics:
+    """Cache figures are as at the end of the round. None means that the case never came up."""
+
+    solved_cache_entries: int
+    solved_cache_buckets: int
+    action_cache_entries: int
+    action_cache_buckets: int
+    first_solved_steps: int | None
+    first_solved_value: float | None
+    initial_trials: int
+    initial_nodes: int
+    reward_lock_states: int
+    single_action_states: int
+    memory_cap_states: int
+    initial_exploration: float | None
+    ids_cache_entries: int
+    ids_cache_buckets: int
+    initial_heuristic_depth: float | None
+    heuristic_runs: int
+    heuristic_depth: float | None
+
+
+def planner_seed(seed: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(seed, spawn_key=(0,))
+
+
+def play(world: Simulator, policy: Policy, seed: int, number: int) -> float:
+    """The discounted return of round `number`. Every policy meets the same luck in it."""
+    world.reseed(np.random.SeedSequence(seed, spawn_key=(1, number)))
+    model = world.model
+    state, total = model.initial, 0.0
+    for step in range(model.horizon):
+        action = policy(state, model.horizon - step)
+        if action is None:
+            break
+        state, reward = world.step(state, action)
+        total += model.discount**step * reward
+    return total
+
+
+def floor(program: Program, rounds: int, seed: int) -> float:
+    """The better mean return of the first legal action (doing nothing, where legal) and of random ones."""
+    world, chooser = Simulator(program), Simulator(program, planner_seed(seed))
+    policies: list[Policy] = [lambda x, _: chooser.first_action(x), lambda x, _: chooser.random_action(x)]
+    return max(sum(play(world, each, seed, n) for n in range(rounds)) / rounds for each in policies)
+
+
+def play_planned(
+    world: Simulator, planner: Planner, budget: Budget, seed: int, number: int
+) -> tuple[float, list[Decision]]:
+    decisions: list[Decision] = []
+
+    def policy(state: State, steps: int) -> Action | None:
+        decision = planner.decide(state, steps, budget)
+        if decision is None:
+            return None
+        decisions.append(decision)
+        return decision.action
+
+    return play(world, policy, seed, number), decisions
+
+
+def mean_and_stderr(returns: list[float]) -> tuple[float, float | None]:
+    spread = float(np.std(returns, ddof=1)) / math.sqrt(len(returns)) if len(returns) > 1 else None
+    return float(np.mean(returns)), spread
+
+
+def summarize(planner: Planner, decisions: list[Decision]) -> RoundStatistics:
+    def ratio(part: int, whole: int) -> float | None:
+        return part / whole if whole else None
+
+    search, first = planner.search, decisions[0]
+    solved = next((step for step, decision in enumerate(decisions) if decision.solved), None)
+    runs = sum(decision.heuristic_runs for decision in decisions)
+    return RoundStatistics(
+        solved_cache_entries=search.solved.entries,
+        solved_cache_buckets=search.solved.mask + 1,
+        action_cache_entries=search.menus.index.entries,
+        action_cache_buckets=search.menus.index.mask + 1,
+        first_solved_steps=None if solved is None else planner.model.horizon - solved,
+        first_solved_value=None if solved is None else decisions[solved].value,
+        initial_trials=first.trials,
+        initial_nodes=first.nodes,
+        reward_lock_states=sum(decision.locked for decision in decisions),
+        single_action_states=sum(decision.forced for decision in decisions),
+        memory_cap_states=sum(decision.full for decision in decisions),
+        initial_exploration=ratio(first.explorations, first.trials),
+        ids_cache_entries=search.heuristic.memo.entries,
+        ids_cache_buckets=search.heuristic.memo.mask + 1,
+        initial_heuristic_depth=ratio(first.heuristic_depths, first.heuristic_runs),
+        heuristic_runs=runs,
+        heuristic_depth=ratio(sum(decision.heuristic_depths for decision in decisions), runs),
+    )

@@ -1,0 +1,85 @@
+"""The ingredients of the search, and the presets that combine them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from search.errors import InputError
+
+# Kernels know a choice by its position here.
+CHOICES = {
+    "actions": ("flattened", "factored"),
+    "tree": ("auto", "grounded", "dynamic"),
+    "variables": ("finite-domain", "binary"),
+    "selection": ("ucb1", "breadth-first"),
+    "outcomes": ("plain", "unsolved"),
+    "backup": ("monte-carlo", "max-monte-carlo", "partial-bellman"),
+    "initializer": ("expand", "single-child"),
+    "heuristic": ("uniform", "random-walk", "minimal-lookahead", "ids"),
+    "recommendation": ("best-value", "most-visited"),
+}
+UNIFORM, RANDOM_WALK, MINIMAL_LOOKAHEAD, IDS = range(4)
+MONTE_CARLO, MAX_MONTE_CARLO, PARTIAL_BELLMAN = range(3)
+
+RANGES = {
+    "heuristic_weight": (0, 10**6),
+    "initial_visits": (1, 1000),
+    "new_nodes": (1, 10**6),
+    "depth": (1, 10**6),
+    "ids_evaluations": (1, 10**7),
+    "memory": (1, 16_000),
+}
+
+
+def spelled(option: str, typed: str, choices: Any) -> str:
+    """The choice that was meant, whatever the letter case."""
+    name = typed.strip().lower().replace("_", "-")
+    if name not in choices:
+        raise InputError(f"unknown {option} {typed!r}: choose from {', '.join(choices)}")
+    return name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The defaults are UCT*. docs/planning.md describes every field."""
+
+    actions: str = "flattened"
+    tree: str = "auto"
+    variables: str = "finite-domain"
+    selection: str = "ucb1"
+    outcomes: str = "unsolved"
+    backup: str = "partial-bellman"
+    initializer: str = "expand"
+    heuristic: str = "ids"
+    recommendation: str = "best-value"
+    heuristic_weight: float = 0.5
+    initial_visits: int = 1
+    new_nodes: int | None = 1  # in a trial; None goes on to the depth limit
+    depth: int | None = None  # None looks to the horizon
+    ids_evaluations: int | None = None  # for one state; None suits the model's size
+    memory: int = 1024  # MB
+
+    def __post_init__(self) -> None:
+        for option, choices in CHOICES.items():
+            object.__setattr__(self, option, spelled(option, getattr(self, option), choices))
+        for option, (least, most) in RANGES.items():
+            value = getattr(self, option)
+            if value is not None and not least <= value <= most:
+                raise InputError(f"{option.replace('_', ' ')} must be from {least} to {most:,}, not {value}")
+
+    def position(self, option: str) -> int:
+        return CHOICES[option].index(getattr(self, option))
+
+
+PRESETS = {
+    "uct-star": Settings(),
+    "uct": Settings(
+        outcomes="plain", backup="monte-carlo", heuristic_weight=1, initial_visits=5, new_nodes=None, depth=15
+    ),
+}
+
+
+def preset(name: str, **changes: Any) -> Settings:
+    unknown = changes.keys() - CHOICES.keys() - RANGES.keys()
+    if unknown:
+        raise InputError(f"unknown option {min(unknown)}: choose from {', '.join([*CHOICES, *RANGES])}")
+    return replace(PRESETS[spelled("preset", name.replace("*", "-star"), PRESETS)], **changes)

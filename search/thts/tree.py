@@ -1,0 +1,96 @@
+"""The search tree as one array of nodes, and everything else that a search keeps."""
+
+import numpy as np
+
+from search.thts.actions import Actions
+from search.thts.heuristics import Heuristic
+from search.thts.machine import Fault, Machine
+from search.thts.menus import Menus
+from search.thts.native import Ints, Reals, Records, Struct, routine
+from search.thts.table import Table
+
+# Kinds of node. A state is the root of an action tree, whose inner nodes are partial actions. Both are
+# decision nodes. A complete action is the first of a chain of chance nodes, one for each uncertain fluent.
+STATE, PARTIAL, CHANCE = range(3)
+
+NODE = np.dtype(
+    [
+        ("value", np.float64),  # the reward to come; -inf for an action that awaits its initialisation
+        ("prior", np.float64),  # an outcome's probability, or an action's heuristic value
+        ("visits", np.int32),
+        ("child", np.int32),  # a decision node's children are adjacent, a chance node's are linked
+        ("count", np.int32),  # of children, or of possible outcomes
+        ("sibling", np.int32),
+        ("menu", np.int32),  # in the arena: a state's menu, or an action's best completion
+        ("start", np.int32),  # an outcome's number; an action's first menu entry, or its assigned levels
+        ("stop", np.int32),
+        ("kind", np.int16),
+        ("solved", np.bool_),
+    ],
+    align=True,
+)
+
+# A node on a trial's path. Chance nodes say what the step adds; states say where to cache their value.
+STEP = np.dtype(
+    [("node", "i8"), ("key", "i8"), ("steps", "i8"), ("reward", "f8"), ("discount", "f8"), ("was", "f8")]
+)
+
+TABULATED_VISITS = 4096
+
+
+class Search(Struct):
+    machine: Machine
+    actions: Actions
+    heuristic: Heuristic
+    menus: Menus
+    solved: Table
+    deepest_solved: int  # the most steps to go of any state in `solved`
+    # Ingredients.
+    breadth_first: bool
+    unsolved_only: bool
+    backup: int
+    single_child: bool
+    most_visited: bool
+    weight: float
+    initial_visits: int
+    new_nodes: int
+    reward_is_certain: bool
+    # The tree.
+    nodes: Records
+    capacity: int
+    size: int
+    root_state: Ints
+    steps: int
+    # The current trial.
+    states: Ints  # two, which take turns
+    path: Records
+    length: int
+    assigned: int  # levels of the dynamic tree that `actions` holds, or -1 if it is not at this state
+    potential: float  # of those levels
+    ties: Ints
+    boxes: Ints
+    spreads: Reals  # [visits]: one over the square root
+    lock_credit: int
+    # Statistics of this search.
+    trials: int
+    explorations: int
+
+
+@routine
+def add_node(search: Search, kind: int, prior: float) -> int:
+    """Zero, with a fault, if the tree is full."""
+    if search.size == search.capacity:
+        search.machine.fault = Fault.FULL
+        return 0
+    node = search.nodes[search.size]
+    node.value, node.prior, node.kind, node.solved = 0.0, prior, kind, False
+    node.visits = node.child = node.count = node.sibling = node.menu = node.start = node.stop = 0
+    search.size += 1
+    return search.size - 1
+
+
+@routine
+def push(search: Search, node: int, reward: float, discount: float) -> None:
+    step = search.path[search.length]
+    step.node, step.reward, step.discount = node, reward, discount
+    search.length += 1

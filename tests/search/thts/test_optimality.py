@@ -1,0 +1,62 @@
+"""The search against value iteration."""
+
+import itertools
+
+import pytest
+
+from search.thts.planner import Budget, Planner
+from search.thts.rounds import planner_seed
+from search.thts.settings import CHOICES, Settings, preset
+from tests.search.thts.models import names_in, playable
+
+REPRESENTATIONS = [
+    {"actions": "flattened"},
+    {"actions": "factored", "tree": "grounded"},
+    {"actions": "factored", "tree": "grounded", "variables": "binary"},
+    {"actions": "factored", "tree": "dynamic"},
+    {"actions": "factored", "tree": "dynamic", "variables": "binary"},
+]
+EXACT_INGREDIENTS = [
+    dict(zip(("selection", "outcomes", "initializer", "heuristic", "recommendation"), values, strict=True))
+    for values in itertools.product(
+        *(CHOICES[name] for name in ("selection", "outcomes", "initializer", "heuristic", "recommendation"))
+    )
+]
+
+
+@pytest.mark.parametrize("seed", range(2 * len(EXACT_INGREDIENTS)))
+def test_every_representation_solves_the_root_exactly(seed, tmp_path):
+    ingredients = EXACT_INGREDIENTS[seed % len(EXACT_INGREDIENTS)]
+    focused = (ingredients["selection"], ingredients["outcomes"]) == ("ucb1", "unsolved")
+    model, program = playable(seed, tmp_path, horizon=4 if focused else 3)
+    optimum = model.value(model.initial, model.horizon)
+    for representation in REPRESENTATIONS:
+        settings = Settings(**representation, **ingredients, new_nodes=1 + seed % 3, memory=128)
+        planner = Planner(program, settings, planner_seed(seed))
+        decision = planner.decide(program.model.initial, model.horizon, Budget(trials=10**7))
+        assert decision.solved, representation
+        assert decision.value == pytest.approx(optimum, abs=1e-9), representation
+        action = names_in(program, decision.action)
+        assert action in model.legal(model.initial)
+        assert model.q_value(model.initial, action, model.horizon) == pytest.approx(optimum, abs=1e-8)
+
+
+@pytest.mark.parametrize("backup", ["monte-carlo", "max-monte-carlo"])
+@pytest.mark.parametrize("representation", REPRESENTATIONS[::3])
+@pytest.mark.parametrize("seed", range(6))
+def test_sampling_backups_approach_the_optimum(seed, representation, backup, tmp_path):
+    model, program = playable(seed, tmp_path, horizon=2)
+    planner = Planner(program, preset("uct", **representation, backup=backup, memory=16), planner_seed(0))
+    decision = planner.decide(program.model.initial, 2, Budget(trials=100_000))
+    optimum = model.value(model.initial, 2)
+    assert model.q_value(model.initial, names_in(program, decision.action), 2) > optimum - 0.25
+    # A running mean also counts the returns of exploring trials, so it stays a little below.
+    assert optimum - (1.5 if backup == "monte-carlo" else 0.1) < decision.value < optimum + 0.1
+
+
+def test_a_depth_limit_solves_the_shorter_problem_and_does_not_claim_more(tmp_path):
+    model, program = playable(1, tmp_path, horizon=6)
+    planner = Planner(program, Settings(depth=2, memory=8), planner_seed(0))
+    decision = planner.decide(program.model.initial, 6, Budget(trials=10**6))
+    assert decision.value == pytest.approx(model.value(model.initial, 2))
+    assert not decision.solved

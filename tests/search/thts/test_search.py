@@ -1,0 +1,169 @@
+"""Each ingredient does what it says."""
+
+import math
+from functools import cache
+
+import pytest
+
+from search.errors import InputError
+from search.rddl.grounding import load
+from search.rddl.program import Program
+from search.thts.planner import Budget, Planner
+from search.thts.rounds import floor, planner_seed, play_planned
+from search.thts.settings import preset
+from search.thts.simulator import Simulator
+from tests.search.thts.models import RandomModel, names_in, program_of
+
+FLUENTS = """pvariables {
+    n : {state-fluent, int, default = 0};
+    a : {action-fluent, bool, default = false};
+    b : {action-fluent, bool, default = false};
+};"""
+
+
+@cache
+def competition(domain, instance):
+    return Program(load(domain, instance))
+
+
+def decide(program, trials, name="uct-star", **options):
+    planner = Planner(program, preset(name, **{"memory": 32} | options), planner_seed(0))
+    decision = planner.decide(program.model.initial, program.model.horizon, Budget(trials=trials))
+    root = planner.search.nodes[0]
+    return decision, planner.search.nodes[root["child"] :][: root["count"]].copy()
+
+
+@pytest.mark.parametrize(("reward", "children"), [("n", 2), ("n - b", 4), ("n - (a ^ b)", 3)])
+def test_actions_are_merged_only_if_successors_and_reward_agree(reward, children, tmp_path):
+    program = program_of(tmp_path, f"{FLUENTS} cpfs {{ n' = Bernoulli(0.25 + a / 4); }}; reward = {reward};")
+    assert len(decide(program, 1)[1]) == children
+
+
+@pytest.mark.parametrize(
+    ("options", "waiting", "climbing"),
+    [
+        ({"heuristic": "uniform"}, 0, 0),
+        ({"heuristic": "minimal-lookahead"}, 0, -1 / 2),
+        ({"heuristic": "ids"}, 0, (-3 + 12) / 4),  # the first depth at which climbing pays
+        ({"heuristic": "ids", "ids_evaluations": 1}, 0, -1 / 2),
+    ],
+)
+def test_heuristic_values_a_step(options, waiting, climbing, tmp_path):
+    body = f"{FLUENTS} cpfs {{ n' = n + (a ^ Bernoulli(0.6)); }}; reward = 12 * (n >= 3) - a;"
+    _, children = decide(program_of(tmp_path, body, "horizon = 10;"), 1, **options)
+    assert list(children["prior"]) == pytest.approx([waiting, climbing])
+
+
+def test_a_random_walk_is_the_discounted_return_of_legal_actions(tmp_path):
+    body = f"{FLUENTS} cpfs {{ n' = n + 1; }}; reward = n * (a | b); action-preconditions {{ a | b; }};"
+    program = program_of(tmp_path, body, "horizon = 4; discount = 0.5;")
+    _, children = decide(program, 1, heuristic="random-walk")
+    assert children["prior"][0] == pytest.approx((1 / 2 + 2 / 4 + 3 / 8) / (1 + 1 / 2 + 1 / 4 + 1 / 8))
+
+
+def test_single_child_initialises_one_child_a_visit():
+    _, children = decide(competition("SysAdmin", 1), 4, initializer="single-child")
+    assert (len(children), sum(children["visits"] > 0)) == (11, 4)
+
+
+def test_breadth_first_spreads_visits_and_ucb1_concentrates_them():
+    program = competition("Wildfire", 1)
+    even, uneven = (decide(program, 3000, selection=rule)[1]["visits"] for rule in ("breadth-first", "ucb1"))
+    assert even.max() - even.min() <= 1
+    assert 3 * uneven.min() < uneven.max() <= 50 * uneven.min() + 1
+
+
+def test_the_two_recommendation_rules():
+    program, differing = competition("SysAdmin", 1), 0
+    for trials in range(20, 200, 20):
+        by_value, children = decide(program, trials, "uct", recommendation="best-value")
+        by_visits, _ = decide(program, trials, "uct", recommendation="most-visited")
+        for decision, field in ((by_value, "value"), (by_visits, "visits")):
+            position = decision.action[0] + 1 if decision.action else 0
+            assert children[field][position] == children[field].max()
+        differing += by_value.action != by_visits.action
+    assert differing
+
+
+def test_uct_goes_to_its_depth_limit_and_uct_star_adds_one_state(tmp_path):
+    program = program_of(tmp_path, f"{FLUENTS} cpfs {{ n' = 2 * n + a; }}; reward = n;", "horizon = 20;")
+    assert decide(program, 1, "uct-star")[0].nodes == 2 * 3  # a state and its two actions
+    assert decide(program, 1, "uct")[0].nodes == 14 * 3 + 1
+
+
+def test_goals_and_dead_ends_are_reward_locks():
+    program = competition("Navigation", 1)
+    simulator, names = Simulator(program), [str(fluent) for fluent in program.model.fluents]
+    at_goal = tuple(int(name == "robot-at(x21, y20)") for name in names)
+    assert simulator.locked_reward(at_goal, 40) == 0
+    assert simulator.locked_reward((0,) * len(names), 40) == -1
+    assert math.isnan(simulator.locked_reward(program.model.initial, 40))
+
+
+def test_a_lock_is_never_claimed_wrongly(tmp_path):
+    locks = 0
+    for seed in range(200, 300):
+        model = RandomModel(seed, tmp_path, action_count=2)
+        try:
+            simulator = Simulator(model.program())
+        except InputError:  # constraints that never hold
+            continue
+        for state in ((s0, s1, s2) for s0 in (0, 1) for s1 in (0, 1) for s2 in (0, 1)):
+            reward = simulator.locked_reward(state, 3)
+            if not math.isnan(reward):
+                locks += 1
+                assert reward * simulator.machine.spans[3] == pytest.approx(model.value(state, 3))
+                assert model.q_value(state, set(), 3) == pytest.approx(model.value(state, 3))
+    assert locks >= 5
+
+
+@pytest.mark.parametrize("options", [{}, {"actions": "factored"}, {"actions": "factored", "tree": "dynamic"}])
+def test_at_the_memory_cap_the_planner_still_answers(options):
+    program = competition("AcademicAdvising-2018", 5)
+    planner, world = (
+        Planner(program, preset("uct-star", memory=1, **options), planner_seed(0)),
+        Simulator(program),
+    )
+    state = program.model.initial
+    for steps in range(program.model.horizon, 12, -1):
+        decision = planner.decide(state, steps, Budget(trials=10**9))
+        assert decision.full
+        assert decision.action in world.legal_actions(state)
+        state, _ = world.step(state, decision.action)
+    search = planner.search
+    parts = (search.nodes, search.menus.words, search.menus.index.keys, search.solved.keys)
+    assert sum(part.nbytes for part in (*parts, search.heuristic.memo.keys)) <= 2**20
+
+
+def test_a_root_too_big_for_the_cap_gets_the_first_legal_action():
+    decision, _ = decide(competition("AcademicAdvising-2018", 14), 10, memory=1)
+    assert (decision.full, decision.action, decision.trials) == (True, (), 0)
+
+
+@pytest.mark.parametrize("name", ["uct", "uct-star"])
+@pytest.mark.parametrize("actions", ["flattened", "factored"])
+def test_planning_beats_the_floor(name, actions):
+    program = competition("Elevators", 2)
+    settings = preset(name, actions=actions, memory=64, ids_evaluations=500)
+    planner, world = Planner(program, settings, planner_seed(0)), Simulator(program)
+    returns = [play_planned(world, planner, Budget(trials=100), 0, number)[0] for number in range(5)]
+    assert sum(returns) / 5 > floor(program, 5, 0) + 10
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("cpfs { n' = n + Bernoulli(0.6 + n * a); }; reward = n;", "probabilities of n are negative"),
+        ("cpfs { n' = n + a; }; reward = 1 / (n - 1);", "reward is not finite"),
+    ],
+)
+def test_a_model_that_breaks_in_a_reachable_state_is_reported(body, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        decide(program_of(tmp_path, FLUENTS + body), 1000)
+
+
+def test_a_state_without_a_legal_action_ends_the_round(tmp_path):
+    body = f"{FLUENTS} cpfs {{ n' = n + 1; }}; reward = 1 + a; action-preconditions {{ n < 2; }};"
+    program = program_of(tmp_path, body)
+    decision, _ = decide(program, 1000)
+    assert (decision.solved, decision.value, names_in(program, decision.action)) == (True, 4, {"a"})
