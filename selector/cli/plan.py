@@ -1,0 +1,112 @@
+"""`selector plan`."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+_STATISTICS = {
+    "solved_cache_entries": "Solved-state cache, entries",
+    "solved_cache_buckets": "Solved-state cache, buckets",
+    "action_cache_entries": "Applicable-action cache, entries",
+    "action_cache_buckets": "Applicable-action cache, buckets",
+    "first_solved_steps": "First solved state, steps to go",
+    "first_solved_value": "First solved state, expected reward",
+    "initial_trials": "Initial state, trials",
+    "initial_nodes": "Initial state, search nodes",
+    "initial_exploration": "Initial state, share of exploration",
+    "initial_heuristic_depth": "Initial state, mean heuristic depth",
+    "reward_lock_states": "States that were reward locks",
+    "single_action_states": "States with one applicable action",
+    "memory_cap_states": "States that reached the memory cap",
+    "ids_cache_entries": "IDS value cache, entries",
+    "ids_cache_buckets": "IDS value cache, buckets",
+    "heuristic_runs": "Heuristic, runs",
+    "heuristic_depth": "Heuristic, mean depth",
+}
+
+
+def _ingredient(text: str) -> Any:
+    return typer.Option(help=text, show_default=False, rich_help_panel="Changes to the preset")
+
+
+def _number(value: float | None) -> str:
+    return "none" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:,.3f}"
+
+
+def plan(
+    domain: Annotated[str, typer.Argument(help="A domain file, or a competition domain such as SysAdmin.")],
+    instance: Annotated[str, typer.Argument(help="An instance file, or a competition instance's number.")],
+    actions: Annotated[str, typer.Option(help="flattened, factored or auto.")] = "auto",
+    preset: Annotated[str, typer.Option(help="uct-star or uct.")] = "uct-star",
+    rounds: Annotated[int, typer.Option(help="Rounds to play.")] = 1,
+    seconds: Annotated[float | None, typer.Option(help="Search time for a step.", show_default="0.1")] = None,
+    trials: Annotated[int | None, typer.Option(help="Trials for a step instead; runs then repeat.")] = None,
+    seed: Annotated[int, typer.Option(help="Seed of the search and of the simulated world.")] = 0,
+    memory: Annotated[int, typer.Option(help="Cap on the tree and the caches, in MB.")] = 1024,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    heuristic: Annotated[str | None, _ingredient("ids, minimal-lookahead, random-walk or uniform.")] = None,
+    selection: Annotated[str | None, _ingredient("ucb1 or breadth-first.")] = None,
+    outcomes: Annotated[str | None, _ingredient("unsolved or plain.")] = None,
+    backup: Annotated[str | None, _ingredient("partial-bellman, max-monte-carlo or monte-carlo.")] = None,
+    initializer: Annotated[str | None, _ingredient("expand or single-child.")] = None,
+    recommendation: Annotated[str | None, _ingredient("best-value or most-visited.")] = None,
+    tree: Annotated[str | None, _ingredient("Of factored actions: auto, grounded or dynamic.")] = None,
+    variables: Annotated[str | None, _ingredient("Of factored actions: finite-domain or binary.")] = None,
+    heuristic_weight: Annotated[float | None, _ingredient("Factor on heuristic values.")] = None,
+    initial_visits: Annotated[int | None, _ingredient("Visits that a heuristic value counts for.")] = None,
+    new_nodes: Annotated[int | None, _ingredient("New decision nodes in a trial.")] = None,
+    depth: Annotated[int | None, _ingredient("Steps to look ahead at most.")] = None,
+    ids_evaluations: Annotated[int | None, _ingredient("Transitions that IDS may try for a state.")] = None,
+) -> None:
+    """Play an RDDL instance with trial-based heuristic tree search."""
+    from selector import planning
+
+    ingredients: dict[str, Any] = {
+        "heuristic": heuristic,
+        "selection": selection,
+        "outcomes": outcomes,
+        "backup": backup,
+        "initializer": initializer,
+        "recommendation": recommendation,
+        "tree": tree,
+        "variables": variables,
+        "heuristic_weight": heuristic_weight,
+        "initial_visits": initial_visits,
+        "new_nodes": new_nodes,
+        "depth": depth,
+        "ids_evaluations": ids_evaluations,
+    }
+    numbers = iter(range(1, rounds + 1))
+
+    def report(total: float, statistics: Any) -> None:
+        number = next(numbers)
+        typer.echo(f"Round {number} of {rounds}: return {total:,.3f}", err=as_json)
+        if number == rounds and not as_json:
+            typer.echo(f"\nStatistics of round {number}")
+            for name, label in _STATISTICS.items():
+                typer.echo(f"  {label:<38}{_number(getattr(statistics, name)):>12}")
+
+    result = planning.plan(
+        domain,
+        instance,
+        actions=actions,
+        preset=preset,
+        rounds=rounds,
+        seconds=seconds,
+        trials=trials,
+        seed=seed,
+        memory=memory,
+        on_round=report,
+        **{name: value for name, value in ingredients.items() if value is not None},
+    )
+    if as_json:
+        typer.echo(json.dumps(asdict(result)))
+        return
+    first = result.first_step
+    spread = "" if result.stderr is None else f" ± {result.stderr:,.3f} (standard error)"
+    typer.echo(f"\n{result.instance}, {result.actions} actions")
+    typer.echo(f"First action: {', '.join(first.action) or 'do nothing'}")
+    typer.echo(f"{'Exact' if first.solved else 'Estimated'} value: {_number(first.value)}")
+    typer.echo(f"Mean return: {result.mean:,.3f}{spread}")
