@@ -1,0 +1,1 @@
+"""Grid maps, their files, and problems on them."""

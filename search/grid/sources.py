@@ -1,0 +1,103 @@
+"""Files wherever users keep them: alone, in folders, or in zip archives."""
+
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from search.errors import InputError
+from search.files import StrPath
+
+MAX_FILE_BYTES = 128 << 20
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or a member of the zip archive at `path`."""
+
+    path: Path
+    member: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.path) if self.member is None else f"{self.path}:{self.member}"
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.member is None else file_name(self.member)
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
+    def read(self) -> bytes:
+        if self.member is None:
+            self._check_size(self.path.stat().st_size)
+            return self.path.read_bytes()
+        with _open_archive(self.path) as archive:
+            size = archive.getinfo(self.member).file_size
+            self._check_size(size)
+            try:
+                with archive.open(self.member) as stream:
+                    return stream.read(size + 1)
+            except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+                raise InputError(f"{self} can't be unpacked ({error}). Get a fresh, unencrypted copy.") from None
+
+    def _check_size(self, size: int) -> None:
+        if size > MAX_FILE_BYTES:
+            raise InputError(f"{self} holds {size:,} bytes; the limit is {MAX_FILE_BYTES >> 20} MiB a file.")
+
+
+def file_name(written: str) -> str:
+    """The last part of a path written with either kind of slash."""
+    return written.replace("\\", "/").rpartition("/")[2]
+
+
+def find_sources(paths: Iterable[StrPath]) -> list[Source]:
+    """Every file under the paths, once, in an order that doesn't depend on the file system."""
+    return list(dict.fromkeys(source for path in paths for source in _expand(Path(path))))
+
+
+def named_source(path: StrPath) -> Source:
+    """One file. A member of an archive is written `maps.zip/arena.map` or `maps.zip:arena.map`."""
+    text = str(path)
+    if Path(text).is_file():
+        return Source(Path(text))
+    if Path(text).is_dir():
+        raise InputError(f"{text} is a folder. Name one file in it.")
+    end = text.lower().find(".zip") + len(".zip")
+    if end >= len(".zip") and Path(text[:end]).is_file():
+        wanted = text[end + 1 :].replace("\\", "/").casefold()
+        for source in _expand(Path(text[:end])):
+            if f"/{source.member}".casefold().endswith(f"/{wanted}"):
+                return source
+    raise InputError(f"{text} does not exist. Check the path.")
+
+
+def _expand(path: Path) -> Iterator[Source]:
+    if path.is_dir():
+        for child in sorted(path.rglob("*")):
+            if child.is_file() and not _hidden(child.relative_to(path).as_posix()):
+                yield from _expand(child)
+    elif path.suffix.lower() == ".zip" and path.is_file():
+        with _open_archive(path) as archive:
+            members = sorted(archive.namelist())
+        yield from (Source(path, name) for name in members if not name.endswith("/") and not _hidden(name))
+    else:
+        yield named_source(path)
+
+
+def _hidden(relative: str) -> bool:
+    """macOS adds `._name` twins to archives and foreign disks; they hold no map."""
+    return any(part.startswith(".") and part not in (".", "..") for part in relative.split("/"))
+
+
+def _open_archive(path: Path) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError):
+        raise InputError(f"{path} is not a zip archive, or is cut off. Get a fresh copy.") from None

@@ -1,0 +1,1 @@
+"""Real-time search agents."""

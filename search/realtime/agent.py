@@ -1,0 +1,169 @@
+"""Agent names: blocks joined by `+`, such as `lrta+prune+anxiety:3000:10:0.19`."""
+
+import difflib
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from search.errors import InputError
+from search.grid.grid import DIRECTIONS
+
+OPERATORS = ("min", "mean", "median", "max")
+SIDES = ("left", "right", "both")
+MAX_LOOKAHEAD = 100_000
+
+_BASES = ("lrta", "hill", "lss")
+_USAGE = {
+    "lrta": "lrta",
+    "hill": "hill",
+    "lss": "lss:LOOKAHEAD",
+    "prune": "prune[:LEVEL]",
+    "avoid": "avoid",
+    "weight": "weight:W[:COST_WEIGHT]",
+    "lateral": "lateral:SHARE:" + "|".join(OPERATORS),
+    "anxiety": "anxiety:RATE:DECAY:SPAN",
+    "revisits": "revisits:RATE:DECAY:SPAN",
+    "hug": "hug:PULL[:left|right]",
+    "lean": "lean:BETA",
+    "ties": "ties:DIRECTION[:DIRECTION...]",
+}
+
+
+@dataclass(frozen=True)
+class Agent:
+    """`str(agent)` is its one canonical name. docs/agents.md defines each block."""
+
+    base: str = "lrta"
+    lookahead: int = 1
+    prune: bool = False
+    prune_level: float = 0.0
+    avoid: bool = False
+    weight: float = 1.0
+    cost_weight: float = 1.0
+    lateral: tuple[float, str] | None = None
+    anxiety: tuple[float, float, float] | None = None
+    revisits: tuple[float, float, float] | None = None
+    hug: float = 0.0
+    hug_side: str = "both"
+    lean: float = 0.0
+    ties: tuple[str, ...] = DIRECTIONS
+
+    def __str__(self) -> str:
+        blocks = [_block("lss", self.lookahead) if self.base == "lss" else self.base]
+        blocks += [_block("prune", self.prune_level).removesuffix(":0")] * self.prune + ["avoid"] * self.avoid
+        if self.cost_weight != 1:
+            blocks.append(_block("weight", self.weight, self.cost_weight))
+        elif self.weight != 1:
+            blocks.append(_block("weight", self.weight))
+        for name in ("lateral", "anxiety", "revisits"):
+            if values := getattr(self, name):
+                blocks.append(_block(name, *values))
+        if self.hug:
+            blocks.append(_block("hug", self.hug, self.hug_side).removesuffix(":both"))
+        if self.lean:
+            blocks.append(_block("lean", self.lean))
+        if self.ties != DIRECTIONS:
+            length = next(n for n in range(1, 8) if _tie_order(self.ties[:n]) == self.ties)
+            blocks.append(_block("ties", *self.ties[:length]))
+        return "+".join(blocks)
+
+    @property
+    def anxious(self) -> bool:
+        setting = self.anxiety or self.revisits
+        return setting is not None and setting[0] > 0
+
+    def mirrored(self) -> "Agent":
+        """The agent that does about the same on the mirrored map. Tie order is too slight to count."""
+        other_side = {"left": "right", "right": "left", "both": "both"}[self.hug_side]
+        return replace(self, lean=-self.lean, hug_side=other_side)
+
+
+def parse_agent(name: str | Agent) -> Agent:
+    if isinstance(name, Agent):
+        return name
+    fields: dict[str, Any] = {}
+    seen: list[str] = []
+    try:
+        for block in re.split(r"\+(?![\d.])", "".join(name.split()).lower()):  # a number may hold a +
+            word, *arguments = block.split(":")
+            if word not in _USAGE:
+                close = difflib.get_close_matches(word, _USAGE, n=1)
+                cure = f"Did you mean {_USAGE[close[0]]}?" if close else f"Blocks: {', '.join(_USAGE.values())}."
+                raise InputError(f"unknown block {word!r}. {cure}")
+            if word in seen:
+                raise InputError(f"{word} appears twice. Keep one.")
+            seen.append(word)
+            fields |= _block_fields(word, arguments)
+        _check_combination(seen)
+    except InputError as error:
+        raise InputError(f"Agent {name!r}: {error}") from None
+    return Agent(**fields)
+
+
+def _block_fields(word: str, arguments: list[str]) -> dict[str, Any]:
+    def number(index: int, meaning: str, low: float, high: float) -> float:
+        try:
+            value = float(arguments[index])
+        except ValueError:
+            value = np.nan
+        if not low <= value <= high:
+            limits = f"{_text(low)} to {_text(high)}"
+            raise InputError(f"{meaning} in {_USAGE[word]} must be a number from {limits}.")
+        return value + 0.0  # turns -0.0 into 0.0
+
+    match word, len(arguments):
+        case ("lrta" | "hill", 0):
+            return {"base": word}
+        case ("lss", 1) if number(0, "LOOKAHEAD", 1, MAX_LOOKAHEAD).is_integer():
+            return {"base": word, "lookahead": int(float(arguments[0]))}
+        case ("prune" | "avoid", 0):
+            return {word: True}
+        case ("prune", 1):
+            return {word: True, "prune_level": number(0, "LEVEL", 0, 1e9)}
+        case ("weight", 1):
+            return {"weight": number(0, "W", 1, 1000)}
+        case ("weight", 2):
+            return {"weight": number(0, "W", 1, 1000), "cost_weight": number(1, "COST_WEIGHT", 1, 1000)}
+        case ("lateral", 2) if arguments[1] in OPERATORS:
+            return {word: (number(0, "SHARE", 0, 1), arguments[1])}
+        case ("anxiety" | "revisits", 3):
+            return {word: (number(0, "RATE", 0, 1e6), number(1, "DECAY", 0, 1e6), number(2, "SPAN", 0, 1e6))}
+        case ("hug", 1):
+            return {word: number(0, "PULL", 0, 1)}
+        case ("hug", 2) if arguments[1] in SIDES:
+            return {word: number(0, "PULL", 0, 1), "hug_side": arguments[1]}
+        case ("lean", 1):
+            return {word: number(0, "BETA", -0.9999, 0.9999)}
+        case ("ties", count) if count > 0:
+            first = tuple(direction.upper() for direction in arguments)
+            if len(set(first) & set(DIRECTIONS)) < count:
+                raise InputError(f"ties takes distinct directions out of {', '.join(DIRECTIONS)}.")
+            return {word: _tie_order(first)}
+    raise InputError(f"write {word} as {_USAGE[word]}.")
+
+
+def _check_combination(words: list[str]) -> None:
+    if words[0] not in _BASES or any(word in _BASES for word in words[1:]):
+        raise InputError("start with exactly one of lrta, lss:LOOKAHEAD and hill.")
+    if "anxiety" in words and "revisits" in words:
+        raise InputError("anxiety and revisits drive the same anxiety level. Keep one.")
+    if words[0] == "hill" and set(words[1:]) - {"lean", "ties"}:
+        raise InputError("hill learns nothing, so it combines with lean and ties only. Start with lrta.")
+    if words[0] == "lss" and {"lateral", "hug"} & set(words):
+        raise InputError("lateral and hug are defined over one cell's neighbours. Start with lrta.")
+    if "hug" in words and not {"anxiety", "revisits"} & set(words):
+        raise InputError("hug pulls in proportion to anxiety. Add anxiety or revisits.")
+
+
+def _tie_order(first: tuple[str, ...]) -> tuple[str, ...]:
+    return first + tuple(direction for direction in DIRECTIONS if direction not in first)
+
+
+def _block(word: str, *values: float | str) -> str:
+    return ":".join([word, *(value if isinstance(value, str) else _text(value) for value in values)])
+
+
+def _text(value: float) -> str:
+    return np.format_float_positional(value, trim="-")

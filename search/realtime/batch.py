@@ -1,0 +1,66 @@
+"""Many problems, as fast as a core allows."""
+
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+
+import numpy as np
+
+from search.grid.problems import GridProblems
+from search.realtime.agent import Agent
+from search.realtime.engine import Engine
+from search.realtime.state import ARRIVED, LANES, make_tasks, travel_cost
+
+_CELLS_PER_THREAD = 17 << 20  # every lane on a 1024 x 1024 map; fewer lanes on larger ones
+
+_per_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One entry a problem. An unsolved run has the cost that it had travelled when it ended."""
+
+    cost: np.ndarray
+    steps: np.ndarray
+    outcome: np.ndarray
+    kernel_seconds: float
+
+    @property
+    def solved(self) -> np.ndarray:
+        return self.outcome == ARRIVED
+
+
+class Batch:
+    """Problems on one or several maps, laid out once for any number of agents."""
+
+    def __init__(self, groups: Sequence[GridProblems], *, max_steps: int | np.ndarray | None = None) -> None:
+        grids = list(dict.fromkeys(group.grid for group in groups))
+        offsets = dict(zip(grids, np.cumsum([0] + [len(grid.moves) for grid in grids]), strict=False))
+        self._moves = grids[0].moves if len(grids) == 1 else np.concatenate([grid.moves for grid in grids])
+        self._width, self._height = max(grid.width for grid in grids), max(grid.height for grid in grids)
+        tasks = np.concatenate([make_tasks(g.grid, g.starts, g.goals, offsets[g.grid]) for g in groups])
+        if max_steps is not None:
+            tasks["max_steps"] = max_steps
+        self.optimal = np.concatenate([group.optimal for group in groups])
+        # Large maps and long problems go first, so that the lanes run dry together.
+        sizes = np.repeat([group.grid.free.size for group in groups], [len(group) for group in groups])
+        self._order = np.lexsort((-self.optimal, tasks["map_offset"], -sizes))
+        self._tasks = tasks[self._order]
+
+    def run(self, agent: Agent, *, stop: threading.Event | None = None) -> Runs:
+        """Setting `stop` raises CancelledError."""
+        lanes = max(min(LANES, _CELLS_PER_THREAD // (self._width * self._height), len(self._tasks)), 1)
+        # Walks leave the arrays blank, so a thread reuses them and a short problem never pays for
+        # its map. An interrupted run doesn't hand them back.
+        engine = Engine(agent, self._moves, self._width, self._height, lanes, _per_thread.__dict__.pop("spare", None))
+        tasks = self._tasks.copy()
+        began = time.perf_counter()
+        while engine.advance(tasks):
+            if stop is not None and stop.is_set():
+                raise CancelledError
+        seconds = time.perf_counter() - began
+        _per_thread.spare = engine.knowledge
+        done = tasks[np.argsort(self._order)]
+        return Runs(travel_cost(done["steps"], done["straight_steps"]), done["steps"], done["outcome"], seconds)

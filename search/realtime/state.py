@@ -1,0 +1,164 @@
+"""What kernels know about an agent: its fixed rule, its place, and what it has learned.
+
+Heuristic values are whole numbers of UNIT held in floats. Sums of them are exact up to 2**27 cells, so
+mathematically equal values compare equal; beyond that they round instead of overflowing.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from search.grid.grid import DIRECTIONS, DX, DY, MOVE_COSTS, SQRT2, Grid
+from search.realtime.agent import OPERATORS, SIDES, Agent
+
+UNIT = float(2**26)
+STEP_COSTS = np.rint(MOVE_COSTS * UNIT)
+DIAGONAL_EXTRA = float(STEP_COSTS[0] - UNIT)
+
+WALKING, ARRIVED, CAPPED, STUCK = range(4)
+OUTCOMES = ("walking", "arrived", "capped", "stuck")
+
+CALM, BY_LEARNING, BY_REVISITS = range(3)
+MIN, MEAN, MEDIAN, MAX = range(4)
+
+LANES = 16
+LANE_FIELDS = {
+    "outcome": np.int64,
+    "problem": np.int64,
+    "cell": np.int64,  # index into the moves
+    "map_stride": np.int64,
+    "slot": np.int64,  # index into the Knowledge arrays
+    "base": np.int64,  # where this walker's part of them starts
+    "touched_end": np.int64,
+    "dx": np.float64,  # from the goal to the cell
+    "dy": np.float64,
+    "lean_x": np.float64,  # the lean's slope along each axis
+    "lean_y": np.float64,
+    "anxiety": np.float64,
+    "steps": np.int64,
+    "straight_steps": np.int64,
+    "max_steps": np.int64,
+    "new_learned": np.float64,  # on their way to the Knowledge arrays
+    "new_memory": np.float64,
+}
+
+TASK = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("start_x", "start_y", "goal_x", "goal_y", "map_offset", "map_stride", "max_steps"),
+            *("steps", "straight_steps", "outcome"),  # filled in when the walk ends
+        )
+    ]
+)
+
+
+class Rule(NamedTuple):
+    """An Agent as plain numbers, which stay in registers."""
+
+    learns: bool
+    prune: bool
+    prune_level: float
+    avoid: bool
+    remembers: bool
+    weighted: bool
+    lateral: bool
+    weight: float
+    cost_weight: float
+    share: float
+    operator: int
+    drive: int
+    rate: float
+    decay: float
+    span: float
+    hug: float
+    hug_sides: int
+    lean: float
+
+
+class Knowledge(NamedTuple):
+    """Arrays over padded flat cells, all zero at the start of a walk.
+
+    learned: h - h0, negated once the cell is pruned.
+    memory: what drives anxiety, either recent learning or visits.
+    touched: the cells where those two are not zero, so that clearing costs no more than the walk did.
+    """
+
+    learned: np.ndarray
+    memory: np.ndarray
+    touched: np.ndarray
+    stride: int
+
+
+def blank_walkers(lanes: int) -> np.ndarray:
+    """One record that holds the walkers a field at a time, so that a vector load reads the field of all."""
+    fields: list[tuple] = [(name, kind, (lanes,)) for name, kind in LANE_FIELDS.items()]
+    record = np.dtype([*fields, ("tasks_taken", np.int64), ("keeps_knowledge", np.int64)])
+    raw = np.zeros(record.itemsize + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][: record.itemsize].view(record)  # aligned to a cache line
+
+
+def lay_out(width: int, height: int, lanes: int, spare: Knowledge | None = None) -> tuple[np.ndarray, Knowledge]:
+    """Idle walkers and blank knowledge for `lanes` of them, reusing `spare` if it is large enough."""
+    stride = (width + 2 + 15) // 16 * 16 + 8  # an odd number of cache lines spreads rows over the cache
+    cells = stride * (height + 2) + 200  # and this keeps the lanes out of each other's cache sets
+    size = lanes * cells + 3 * stride
+    if spare is None or len(spare.learned) < size:
+        spare = Knowledge(np.zeros(size), np.zeros(size), np.zeros(size, np.uint32), stride)
+    walkers = blank_walkers(1 if lanes == 1 else LANES)
+    walkers["outcome"], walkers["problem"] = ARRIVED, -1
+    # Lanes that never walk still read and write, so they share three rows after the others.
+    walkers["base"] = walkers["touched_end"] = np.minimum(np.arange(walkers["base"].size), lanes) * cells
+    walkers["slot"] = walkers["base"] + stride + 1
+    return walkers, spare._replace(stride=stride)
+
+
+def rule_of(agent: Agent) -> Rule:
+    rate, decay, span = agent.anxiety or agent.revisits or (0.0, 0.0, 0.0)
+    share, operator = agent.lateral or (1.0, "min")
+    drive = BY_LEARNING if agent.anxiety else BY_REVISITS if agent.revisits else CALM
+    lateral = agent.cost_weight != 1 or operator != "min"
+    return Rule(
+        learns=agent.base != "hill",
+        prune=agent.prune,
+        prune_level=agent.prune_level * UNIT,
+        avoid=agent.avoid,
+        remembers=drive != CALM or agent.base == "hill",
+        weighted=agent.weight != 1 or lateral,
+        lateral=lateral,
+        weight=float(agent.weight),
+        cost_weight=float(agent.cost_weight),
+        share=float(share),
+        operator=OPERATORS.index(operator),
+        drive=drive,
+        rate=rate * UNIT,
+        decay=decay * UNIT,
+        span=float(span),
+        hug=float(agent.hug),
+        hug_sides=1 + SIDES.index(agent.hug_side) if agent.hug else 0,
+        lean=float(agent.lean),
+    )
+
+
+def tie_codes(agent: Agent) -> np.ndarray:
+    """For each direction, a number that sorts by tie order and whose low bits hold dy + 1 and dx + 1."""
+    ranks = np.array([agent.ties.index(name) for name in DIRECTIONS])
+    return ranks * 16 + (DY + 1) * 4 + DX + 1
+
+
+def travel_cost(steps: np.ndarray, straight_steps: np.ndarray) -> np.ndarray:
+    return straight_steps + (steps - straight_steps) * SQRT2
+
+
+def default_max_steps(cells: int) -> int:
+    """Far above what a pruning or anxious agent needs, yet minutes rather than days for any agent."""
+    return min(max(10_000_000, math.ceil(cells**1.5 / 8)), 10_000_000_000)
+
+
+def make_tasks(grid: Grid, starts: np.ndarray, goals: np.ndarray, map_offset: int = 0) -> np.ndarray:
+    tasks = np.zeros(len(starts), TASK)
+    (tasks["start_x"], tasks["start_y"]), (tasks["goal_x"], tasks["goal_y"]) = starts.T, goals.T
+    tasks["map_offset"], tasks["map_stride"] = map_offset, grid.stride
+    tasks["max_steps"] = default_max_steps(grid.width * grid.height)
+    return tasks

@@ -1,0 +1,211 @@
+"""One move of a lookahead-1 agent in every lane, with every block. All of it is inlined into the kernels that call it."""
+
+from typing import Any
+
+import numpy as np
+
+from search.grid.grid import DX, DY
+from search.jit import inlined
+from search.realtime import simd
+from search.realtime.simd import by_direction, greater, lesser, load, lowest, rint, store, total, where, zeros_like
+from search.realtime.state import (
+    ARRIVED,
+    BY_LEARNING,
+    BY_REVISITS,
+    CAPPED,
+    DIAGONAL_EXTRA,
+    MAX,
+    MEAN,
+    MEDIAN,
+    STEP_COSTS,
+    STUCK,
+    UNIT,
+    WALKING,
+    Knowledge,
+    Rule,
+)
+
+# Past this, a weight adds instead of multiplying. That keeps the order of values and can't overflow.
+WEIGHT_CEILING = 2.0**900
+
+_DX, _DY = DX.astype(np.float64), DY.astype(np.float64)
+_BITS = 1 << np.arange(8)
+# By Rule.hug_sides: for each move, the moves that a wall on the hugged side would block.
+_BESIDE = np.array([0 * _BITS, np.roll(_BITS, 1), np.roll(_BITS, -1), np.roll(_BITS, 1) | np.roll(_BITS, -1)])
+_PREFETCH_ROWS = 3  # each new row is a cache miss, and one lane's miss stalls all
+_NO_MOVE = 8 * 16 + 4 + 1  # a tie code that sorts last and stays in place
+
+
+@inlined
+def _place(walkers: Any, lane: int, rule: Rule, knowledge: Knowledge, task: Any) -> None:
+    dx, dy = task.start_x - task.goal_x, task.start_y - task.goal_y
+    distance = max(np.sqrt(dx**2 + dy**2), 1.0)
+    walkers.cell[lane] = task.map_offset + (task.start_y + 1) * task.map_stride + task.start_x + 1
+    walkers.map_stride[lane] = task.map_stride
+    walkers.slot[lane] = walkers.base[lane] + (task.start_y + 1) * knowledge.stride + task.start_x + 1
+    walkers.dx[lane], walkers.dy[lane] = dx, dy
+    walkers.lean_x[lane] = np.rint(-rule.lean * UNIT * dy / distance)
+    walkers.lean_y[lane] = np.rint(rule.lean * UNIT * dx / distance)
+    walkers.anxiety[lane] = 0.0
+    walkers.steps[lane] = walkers.straight_steps[lane] = 0
+    walkers.max_steps[lane] = task.max_steps
+    walkers.outcome[lane] = ARRIVED if dx == 0 and dy == 0 else WALKING
+
+
+@inlined
+def keep_busy(walkers: Any, lane: int, rule: Rule, knowledge: Knowledge, tasks: np.ndarray) -> bool:
+    """If a lane has finished, file its result and start it on the next task. Says whether it now walks."""
+    while walkers.outcome[lane] != WALKING:
+        if walkers.problem[lane] >= 0:
+            task = tasks[walkers.problem[lane]]
+            task.steps, task.straight_steps = walkers.steps[lane], walkers.straight_steps[lane]
+            task.outcome, walkers.problem[lane] = walkers.outcome[lane], -1
+            if not walkers.keeps_knowledge:
+                for index in range(walkers.base[lane], walkers.touched_end[lane]):
+                    slot = knowledge.touched[np.uintp(index)]
+                    knowledge.learned[slot] = knowledge.memory[slot] = 0.0
+                walkers.touched_end[lane] = walkers.base[lane]
+        if walkers.tasks_taken == len(tasks):
+            return False
+        walkers.problem[lane] = walkers.tasks_taken
+        _place(walkers, lane, rule, knowledge, tasks[walkers.tasks_taken])
+        walkers.tasks_taken += 1
+    return True
+
+
+@inlined
+def initial_h(dx: Any, dy: Any, lean_x: Any, lean_y: Any) -> Any:
+    across, down = abs(dx), abs(dy)
+    return greater(across, down) * UNIT + lesser(across, down) * DIAGONAL_EXTRA + (dx * lean_x + dy * lean_y)
+
+
+@inlined
+def worry(rule: Rule, anxiety: Any, memory: Any, h: Any) -> tuple[Any, Any]:
+    """The anxiety level on visiting a cell, and the cell's memory after the visit."""
+    stress = memory / h if rule.drive == BY_LEARNING else memory
+    remembered = stress < rule.span
+    anxiety = greater(anxiety - rule.decay, 0.0) + where(remembered, stress * rule.rate, 0.0)
+    return anxiety, where(remembered, memory, 0.0) + np.float64(rule.drive == BY_REVISITS)
+
+
+@inlined
+def amplify(rule: Rule, value: Any) -> Any:
+    return rint(value + lesser(value, WEIGHT_CEILING) * (rule.weight - 1.0))
+
+
+@inlined
+def _is_one_arc(reachable: Any) -> Any:
+    """Whether at most one reachable neighbour follows an unreachable one around the ring."""
+    return total(where(reachable & ~simd.turned(reachable), 1, 0)) < 2
+
+
+@inlined
+def _ranks(values: Any, codes: Any) -> Any:
+    """Each direction's place when sorted by value and then by tie order, from 0."""
+    ranks, others, other_codes = zeros_like(values), values, codes
+    for _ in range(7):
+        others, other_codes = simd.turned(others), simd.turned(other_codes)
+        ranks = where((others < values) | ((others == values) & (other_codes < codes)), ranks + 1.0, ranks)
+    return ranks
+
+
+@inlined
+def _lateral_value(rule: Rule, f: Any, h: Any, reachable: Any, codes: Any) -> Any:
+    values = h + by_direction(STEP_COSTS) * rule.cost_weight
+    kept = reachable
+    if rule.share < 1.0:
+        wanted = total(where(reachable, 1.0, 0.0)) * rule.share - 1e-9
+        kept = _ranks(f, codes) < greater(wanted, 0.5)
+    if rule.operator == MAX:
+        return simd.highest(where(kept, values, 0.0))
+    if rule.operator == MEDIAN:
+        middle = (total(where(kept, 1.0, 0.0)) - 1.0) / 2.0
+        kept = abs(_ranks(where(kept, values, np.inf), codes) - middle) < 1.0
+    if rule.operator == MEAN or rule.operator == MEDIAN:
+        return total(where(kept, values, 0.0)) / total(where(kept, 1.0, 0.0))
+    return lowest(where(kept, values, np.inf))
+
+
+@inlined
+def step(walkers: Any, rule: Rule, ties: np.ndarray, moves: np.ndarray, knowledge: Knowledge) -> bool:
+    """Move every walking lane once, and say whether any of them has finished."""
+    old_learned, learned_around = simd.neighbourhood(knowledge.learned, walkers.slot, knowledge.stride)
+    old_memory = zeros_like(old_learned)
+    if rule.remembers:
+        old_memory = simd.gather(knowledge.memory, walkers.slot)
+    move_bits = simd.gather(moves, walkers.cell)
+    reachable = ((move_bits & by_direction(_BITS)) > 0) & (learned_around >= 0.0)
+    dx, dy, lean_x, lean_y = load(walkers.dx), load(walkers.dy), load(walkers.lean_x), load(walkers.lean_y)
+    h_around = initial_h(dx + by_direction(_DX), dy + by_direction(_DY), lean_x, lean_y) + learned_around
+    f = where(reachable, h_around + by_direction(STEP_COSTS), np.inf)
+    best_f = lowest(f)
+    codes = by_direction(ties)
+
+    walking = load(walkers.outcome) == WALKING
+    moving = walking & (best_f < np.inf)
+    if not rule.learns:  # a second visit to a cell would repeat the first for ever
+        moving = moving & (old_memory == 0.0)
+
+    learned, memory = old_learned, old_memory
+    if rule.learns:
+        h = initial_h(dx, dy, lean_x, lean_y) + learned
+        target = best_f
+        if rule.weighted:
+            target = amplify(rule, _lateral_value(rule, f, h_around, reachable, codes) if rule.lateral else best_f)
+        if rule.drive:
+            anxiety, memory = worry(rule, load(walkers.anxiety), memory, h)
+            store(walkers.anxiety, where(moving, anxiety, load(walkers.anxiety)))
+            target = target + rint(anxiety)
+        rise = greater(target - h, 0.0)
+        learned = learned + rise
+        if rule.drive == BY_LEARNING:
+            memory = memory + rise
+        if rule.prune:
+            expendable = (rise > 0.0) & _is_one_arc(reachable) & (load(walkers.anxiety) >= rule.prune_level)
+            learned = where(expendable, 0.0 - learned, learned)
+    else:
+        memory = memory + 1.0
+    learned, memory = where(moving, learned, old_learned), where(moving, memory, old_memory)
+
+    store(walkers.new_learned, learned)
+    store(walkers.new_memory, memory)
+    for lane in range(len(walkers.slot)):
+        slot = np.uintp(walkers.slot[lane])
+        knowledge.learned[slot] = walkers.new_learned[lane]
+        knowledge.touched[np.uintp(walkers.touched_end[lane])] = slot
+        if rule.remembers:
+            knowledge.memory[slot] = walkers.new_memory[lane]
+        for rows in (-_PREFETCH_ROWS, _PREFETCH_ROWS):
+            simd.prefetch(knowledge.learned, walkers.slot[lane] + rows * knowledge.stride)
+            if rule.remembers:
+                simd.prefetch(knowledge.memory, walkers.slot[lane] + rows * knowledge.stride)
+    first_touch = (old_learned + old_memory == 0.0) & (abs(learned) + memory > 0.0)
+    store(walkers.touched_end, load(walkers.touched_end) + where(first_touch, 1, 0))
+
+    if rule.avoid:
+        f = where(learned_around == lowest(where(reachable, learned_around, np.inf)), f, np.inf)
+    if rule.hug_sides:
+        beside_wall = (~move_bits & by_direction(_BESIDE[rule.hug_sides])) > 0
+        f = where(beside_wall, f - rint(load(walkers.anxiety) * rule.hug), f)
+    if rule.avoid or rule.hug_sides:
+        best_f = lowest(f)
+    _move(walkers, knowledge.stride, where(moving, lowest(where(f == best_f, codes, _NO_MOVE)), _NO_MOVE))
+    arrived = (load(walkers.dx) == 0.0) & (load(walkers.dy) == 0.0)
+    capped = load(walkers.steps) >= load(walkers.max_steps)
+    if not simd.in_any_lane(walking & (arrived | capped | ~moving)):
+        return False
+    outcome = where(moving, where(arrived, ARRIVED, where(capped, CAPPED, WALKING)), STUCK)
+    store(walkers.outcome, where(walking, outcome, load(walkers.outcome)))
+    return True
+
+
+@inlined
+def _move(walkers: Any, stride: int, code: Any) -> None:
+    west, east, north, south = (code & 3) == 0, (code & 2) > 0, (code & 12) == 0, (code & 8) > 0
+    column_step, map_stride = (code & 3) - 1, load(walkers.map_stride)
+    store(walkers.slot, load(walkers.slot) + column_step + where(north, -stride, where(south, stride, 0)))
+    store(walkers.cell, load(walkers.cell) + column_step + where(north, 0 - map_stride, where(south, map_stride, 0)))
+    store(walkers.dx, load(walkers.dx) + where(west, -1.0, where(east, 1.0, 0.0)))
+    store(walkers.dy, load(walkers.dy) + where(north, -1.0, where(south, 1.0, 0.0)))
+    store(walkers.steps, load(walkers.steps) + where(code < _NO_MOVE, 1, 0))
+    store(walkers.straight_steps, load(walkers.straight_steps) + ((code + (code >> 2)) & 1))

@@ -1,0 +1,59 @@
+"""One problem, walked once or in repeated trials that keep the heuristic."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from search.errors import InputError
+from search.grid.problems import GridProblems
+from search.realtime.agent import Agent
+from search.realtime.engine import Engine
+from search.realtime.state import OUTCOMES, make_tasks, travel_cost
+
+MAX_RECORDED_STEPS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Walk:
+    """`path` is [steps + 1, 2] as (x, y), if it was recorded. `learned` says whether any h rose."""
+
+    outcome: str
+    cost: float
+    steps: int
+    learned: bool
+    path: np.ndarray | None
+
+
+def trials(problem: GridProblems, agent: Agent, *, max_steps: int | None = None, record: bool = False) -> Iterator[Walk]:
+    """Walk the first problem again and again. Between trials pruned cells return and anxiety starts afresh."""
+    grid = problem.grid
+    engine = Engine(agent, grid.moves, grid.width, grid.height)
+    engine.walkers["keeps_knowledge"] = True
+    tasks = make_tasks(grid, problem.starts[:1], problem.goals[:1])
+    if max_steps is not None:
+        tasks["max_steps"] = max_steps
+    learned, memory, touched, _ = engine.knowledge
+    before = np.empty(0)
+    while True:
+        engine.walkers["tasks_taken"] = 0
+        pieces = [grid.cells(problem.starts[:1])]
+        while engine.advance(tasks, _next_piece(pieces, engine) if record else None):
+            pass
+        steps, straight_steps, outcome = tasks[["steps", "straight_steps", "outcome"]][0]
+        slots = touched[: engine.walkers["touched_end"][0, 0]]
+        memory[slots] = 0.0
+        slots = slots[learned[slots] != 0.0]
+        touched[: len(slots)], engine.walkers["touched_end"][0, 0] = slots, len(slots)
+        learned[slots] = after = np.abs(learned[slots])
+        path = grid.points(np.concatenate(pieces)[: steps + 1]) if record else None
+        cost = float(travel_cost(steps, straight_steps))
+        yield Walk(OUTCOMES[outcome], cost, int(steps), not np.array_equal(before, after), path)
+        before = after
+
+
+def _next_piece(pieces: list[np.ndarray], engine: Engine) -> np.ndarray:
+    if len(pieces) * engine.rounds_per_call > MAX_RECORDED_STEPS:
+        raise InputError(f"A walk of over {MAX_RECORDED_STEPS:,} steps can't be recorded. Lower --max-steps.")
+    pieces.append(np.empty(engine.rounds_per_call, np.int64))
+    return pieces[-1]
