@@ -14,11 +14,12 @@ from search.rddl.grounding import load
 from search.rddl.model import Fluent, Model
 from search.rddl.program import Program
 from search.thts import settings
-from search.thts.planner import MOST_LISTED_BY_AUTO, Budget, Decision, Planner
+from search.thts.planner import Budget, Decision, Planner, has_concurrency
 from search.thts.rounds import RoundStatistics, mean_and_stderr, planner_seed, play_planned, summarize
 from search.thts.simulator import Simulator
 
 DEFAULT_SECONDS = 0.1
+MOST_ACTIONS_FLATTENED = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,14 +47,7 @@ class PlanResult:
 
 def choose_actions(program: Program) -> str:
     """The representation that `actions="auto"` stands for: flattened while the actions are few."""
-    simulator = Simulator(program)
-    state = program.model.initial
-    for _ in range(min(program.model.horizon, 100)):
-        if simulator.count_actions(state, MOST_LISTED_BY_AUTO) > MOST_LISTED_BY_AUTO:
-            return "factored"
-        action = simulator.random_action(state)
-        state = program.model.initial if action is None else simulator.step(state, action)[0]
-    return "flattened"
+    return "factored" if has_concurrency(program, MOST_ACTIONS_FLATTENED) else "flattened"
 
 
 def _set_up(

@@ -1,12 +1,13 @@
 """Ground expressions as machine code, through LLVM.
 
 Every function is `double f(int32 *state, void *second, void *third, double *reals)` and has no branches.
-Leaves "state" and "draw" read `state`. `second` holds "action" as bits, or "upper" as int32. `third` holds
-"possible" as bits, or receives integers or bits.
+Leaves "state" and "draw" read `state`. `second` holds "action" as bits, "upper" as int32 or "mean" as
+doubles. `third` holds "possible" as bits, or receives integers or bits.
 """
 
+import re
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import llvmlite.binding as llvm
@@ -14,12 +15,13 @@ import llvmlite.binding as llvm
 from search.rddl.expression import FUNCTIONS, Expr, Node, high, is_boolean, is_integral, low, nodes_under
 
 # LLVM's time grows faster than a function's length, so long functions are cut into parts.
-PART_SIZE = 600
+PART_SIZE = 1000
 _PARAMETERS = "ptr noalias %state, ptr noalias %second, ptr noalias %third, ptr noalias %reals"
 _ARGUMENTS = _PARAMETERS.replace(" noalias", "")
 _LOADS = {"state": "%state", "draw": "%state", "upper": "%second"}
 _BIT_LOADS = {"action": "%second", "possible": "%third"}
 _WIDTHS = ("i1", "i32", "double")
+_SCALAR = re.compile(r"(?<!splat \()\b(i1|i32|double)\b")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Function:
     integers: Mapping[int, Expr] = field(default_factory=dict)  # by position in `third`
     bits: Sequence[Expr] = ()  # packed into `third`
     reals: Mapping[int, Expr] = field(default_factory=dict)
+    lanes: int = 1  # with more, it reads only "mean" and writes only `reals`, a vector at each position
 
     def size(self) -> int:
         """Roughly how many instructions a call runs."""
@@ -45,35 +48,74 @@ def _widest(args: Sequence[Expr]) -> str:
     return max(("i32", *map(_type_of, args)), key=_WIDTHS.index)
 
 
-class _Part:
-    """The body of one function."""
+class _Body:
+    """One function's instructions, in parts that hand values on through a buffer on the stack."""
 
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.names: dict[str, str] = {}
-        self.computed: dict[Node, tuple[str, str]] = {}  # register and type
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        self.parts: list[list[str]] = [[]]
+        self.names: dict[str, str] = {}  # the last part's registers, by instruction
+        self.computed: dict[Node, tuple[str, str, int]] = {}  # register, type and part
+        self.shared: dict[Node, int] = {}
 
-    def emit(self, instruction: str) -> str:
+    def widened(self, line: str) -> str:
+        """The same instruction on vectors."""
+        if self.lanes == 1:
+            return line
+        line = _SCALAR.sub(rf"<{self.lanes} x \1>", line)
+        return f"{line}, align 8" if "load " in line or "store " in line else line
+
+    def emit(self, instruction: str, *, as_written: bool = False) -> str:
         if instruction not in self.names:
-            self.names[instruction] = f"%v{len(self.lines)}"
-            self.lines.append(f"{self.names[instruction]} = {instruction}")
+            self.names[instruction] = f"%v{len(self.parts[-1])}"
+            line = f"{self.names[instruction]} = {instruction}"
+            self.parts[-1].append(line if as_written else self.widened(line))
         return self.names[instruction]
+
+    def _evaluate(self, roots: Sequence[Expr]) -> None:
+        for node in [*nodes_under(roots, self.computed), None]:
+            if len(self.parts[-1]) > PART_SIZE:
+                self.parts.append([])
+                self.names = {}
+            if node and node.args:
+                self.computed[node] = (*self._compute(node), len(self.parts) - 1)
+
+    def output(self, x: Expr, wanted: str) -> str:
+        self._evaluate([x])
+        return self.value(x, wanted)
+
+    def _register(self, node: Node) -> tuple[str, str]:
+        if not node.args:
+            return self._compute(node)
+        name, kind, part = self.computed[node]
+        if part == len(self.parts) - 1:
+            return name, kind
+        if node not in self.shared:
+            slot = self.shared[node] = len(self.shared)
+            lines = (
+                f"%s{slot} = getelementptr double, ptr %shared, i64 {slot}",
+                f"store {kind} {name}, ptr %s{slot}",
+            )
+            self.parts[part] += map(self.widened, lines)
+        return self.emit(f"load {kind}, ptr {self._place('double', '%shared', self.shared[node])}"), kind
 
     def value(self, x: Expr, wanted: str) -> str:
         if not isinstance(x, Node):
-            return f"0x{struct.pack('>d', x).hex()}" if wanted == "double" else str(int(x))
-        if x not in self.computed:
-            for node in nodes_under([x], self.computed):
-                self.computed[node] = self._compute(node)
-        name, have = self.computed[x]
+            literal = f"0x{struct.pack('>d', x).hex()}" if wanted == "double" else str(int(x))
+            return literal if self.lanes == 1 else f"splat ({wanted} {literal})"
+        name, have = self._register(x)
         if have == wanted:
             return name
         if wanted == "i1":
-            return self.emit(f"icmp ne i32 {name}, 0" if have == "i32" else f"fcmp one double {name}, 0.0")
+            return self.emit(
+                f"{'icmp ne' if have == 'i32' else 'fcmp one'} {have} {name}, {self.value(0, have)}"
+            )
         if have == "i1":
             return self.emit(f"{'zext' if wanted == 'i32' else 'uitofp'} i1 {name} to {wanted}")
         if have == "i32":
             return self.emit(f"sitofp i32 {name} to double")
+        if self.lanes > 1:
+            return self.emit(f"fptosi double {name} to i32")
         return self.emit(f"call i32 @llvm.fptosi.sat.i32.f64(double {name})")
 
     def _place(self, kind: str, base: str, index: int) -> str:
@@ -90,6 +132,8 @@ class _Part:
         if op in _LOADS:
             word = self.emit(f"load i32, ptr {self._place('i32', _LOADS[op], node.index)}")
             return (self.emit(f"trunc i32 {word} to i1"), "i1") if is_boolean(node) else (word, "i32")
+        if op == "mean":
+            return self.emit(f"load double, ptr {self._place('double', '%second', node.index)}"), "double"
         if op in _BIT_LOADS:
             word = self.emit(f"load i64, ptr {self._place('i64', _BIT_LOADS[op], node.index // 64)}")
             return self.emit(f"trunc i64 {self.emit(f'lshr i64 {word}, {node.index % 64}')} to i1"), "i1"
@@ -110,43 +154,53 @@ class _Part:
             kind = _type_of(node)
             condition, then, otherwise = map(self.value, args, ("i1", kind, kind))
             return self.emit(f"select i1 {condition}, {kind} {then}, {kind} {otherwise}"), kind
-        operands = ", ".join(f"double {self.value(arg, 'double')}" for arg in args)
-        return self.emit(f"call double @{op}({operands})"), "double"
+        return self._call(op, [self.value(arg, "double") for arg in args]), "double"
 
-    def store(self, kind: str, index: int, x: Sequence[Expr]) -> None:
-        if kind == "i64":
-            value = str(sum(1 << place for place, bit in enumerate(x) if bit == 1))
-            for shift, bit in enumerate(x):
-                if isinstance(bit, Node):
-                    wide = self.emit(f"zext i1 {self.value(bit, 'i1')} to i64")
-                    value = self.emit(f"or i64 {value}, {self.emit(f'shl i64 {wide}, {shift}')}")
-        else:
-            value = self.value(x[0], kind)
-        place = self._place(kind, "%reals" if kind == "double" else "%third", index)
-        self.lines.append(f"store {kind} {value}, ptr {place}")
+    def _call(self, name: str, operands: list[str]) -> str:
+        def scalar(operands: Iterable[str]) -> str:
+            return self.emit(f"call double @{name}(double {', double '.join(operands)})", as_written=True)
+
+        if self.lanes == 1:
+            return scalar(operands)
+        result = "poison"
+        for lane in range(self.lanes):
+            one = scalar(self.emit(f"extractelement double {x}, i64 {lane}") for x in operands)
+            vector = f"<{self.lanes} x double> {result}"
+            result = self.emit(f"insertelement {vector}, double {one}, i64 {lane}", as_written=True)
+        return result
+
+    def pack(self, bits: Sequence[Expr]) -> str:
+        self._evaluate(bits)
+        word = str(sum(1 << shift for shift, bit in enumerate(bits) if bit == 1))
+        for shift, bit in enumerate(bits):
+            if isinstance(bit, Node):
+                wide = self.emit(f"zext i1 {self.value(bit, 'i1')} to i64")
+                word = self.emit(f"or i64 {word}, {self.emit(f'shl i64 {wide}, {shift}')}")
+        return word
+
+    def store(self, kind: str, base: str, index: int, value: str) -> None:
+        place = self._place(kind, base, index)
+        self.parts[-1].append(self.widened(f"store {kind} {value}, ptr {place}"))
 
 
 def _define(name: str, function: Function) -> str:
-    stores: list[tuple[str, int, Sequence[Expr]]] = [("i32", at, [x]) for at, x in function.integers.items()]
-    stores += [("double", at, [x]) for at, x in function.reals.items()]
-    stores += [("i64", at // 64, function.bits[at : at + 64]) for at in range(0, len(function.bits), 64)]
-    parts, limit = [_Part()], 0
-    for store in stores:
-        if limit and len(parts[-1].lines) > limit:
-            parts.append(_Part())
-            limit = 0
-        parts[-1].store(*store)
-        # Parts recompute what they share, so a large shared expression gets a large part.
-        limit = limit or max(PART_SIZE, 3 * len(parts[-1].lines))
-    *earlier, last = parts
-    result = last.value(function.result, "double")
-    text = [
-        "\n".join([f"define void @{name}.{number}({_PARAMETERS}) nounwind {{", *part.lines, "ret void }"])
-        for number, part in enumerate(earlier)
-    ]
+    body = _Body(function.lanes)
+    for at, x in function.integers.items():
+        body.store("i32", "%third", at, body.output(x, "i32"))
+    for at, x in function.reals.items():
+        body.store("double", "%reals", at, body.output(x, "double"))
+    for at in range(0, len(function.bits), 64):
+        body.store("i64", "%third", at // 64, body.pack(function.bits[at : at + 64]))
+    result = body.output(function.result, "double") if function.lanes == 1 else "0.0"
+    *earlier, last = body.parts
+    text = []
+    for number, lines in enumerate(earlier):
+        text += [f"define void @{name}.{number}({_PARAMETERS}, ptr noalias %shared) nounwind {{", *lines]
+        text.append("ret void }")
     text.append(f"define double @{name}({_PARAMETERS}) nounwind {{")
-    text += [f"call void @{name}.{number}({_ARGUMENTS})" for number in range(len(earlier))]
-    return "\n".join([*text, *last.lines, f"ret double {result} }}"])
+    text.append(f"%shared = alloca [{len(body.shared) * function.lanes} x double], align 64")
+    text += [f"call void @{name}.{number}({_ARGUMENTS}, ptr %shared)" for number in range(len(earlier))]
+    return "\n".join([*text, *last, f"ret double {result} }}"])
 
 
 class Library:

@@ -93,7 +93,7 @@ def _describe(path: Path, text: str, token: Any) -> str:
     if token.value in ("\ufffd", "\0"):
         return f"{path}, line {token.lineno}: this is not UTF-8 text. Save the file as UTF-8"
     line = text.split("\n")[token.lineno - 1].strip()
-    return (
-        f"{path}, line {token.lineno}: syntax error at {str(token.value)!r} in `{line[:120]}`. "
-        "Check the spelling, and the brackets and semicolon before it"
-    )
+    cure = "Check the spelling, and the brackets and semicolon before it"
+    if token.value in _Lexer().reserved:
+        cure += ". It is a reserved word, so it cannot be a name"
+    return f"{path}, line {token.lineno}: syntax error at {str(token.value)!r} in `{line[:120]}`. {cure}"

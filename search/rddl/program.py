@@ -10,17 +10,20 @@
 | terminal | state | whether the round has ended |
 | limits | state | which atoms' guards hold, and the rows' bounds |
 | others | state, atoms chosen, atoms still possible | whether the other constraints can still hold |
+| step | means of fluents and atoms | the next means, and the mean reward; compiled on demand |
 | trapped, resting | a box of states | the box after one more step, and its one reward or NaN |
 """
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 
 from search.rddl.codegen import Function, Library
 from search.rddl.constraints import Constraints
 from search.rddl.distribution import Random, Value, most_likely, parts
 from search.rddl.expression import Expr, Node, high, leaves, low, reads_action, stage_of, terms
 from search.rddl.intervals import Interval, Intervals
+from search.rddl.meanfield import MeanField
 from search.rddl.model import Model
 
 
@@ -52,6 +55,13 @@ class Program:
     def address(self, name: str) -> int:
         """Zero if this model has no need of the function."""
         return self._library.addresses.get(name, 0)
+
+    @cached_property
+    def mean_field(self) -> tuple[Library, list[int], int]:
+        """The function "step" of search.rddl.meanfield, its layout and size. Only one heuristic needs it."""
+        field = MeanField(self.model, self.constraints.guards)
+        step = field.step()
+        return Library({"step": step}), field.starts, step.size()
 
     def _stage_functions(self) -> dict[str, Function]:
         functions, written = {}, 0
@@ -113,8 +123,7 @@ class Program:
         # With a negative best reward, ending the round early would be better still.
         if high(model.reward) >= 0 or (model.terminal == 0 and self.idle_is_legal == 1):
             functions["resting"] = self._widening(idle=True)
-        useful = {name: function for name, function in functions.items() if isinstance(function.result, Node)}
-        return useful
+        return {name: function for name, function in functions.items() if isinstance(function.result, Node)}
 
     def _widening(self, *, idle: bool) -> Function:
         model, algebra, count = self.model, self.model.algebra, len(self.model.fluents)

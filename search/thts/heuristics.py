@@ -6,9 +6,10 @@ import numpy as np
 
 from search.rddl.program import Program
 from search.thts.actions import Actions, first_action, list_actions, sample_action
+from search.thts.field import Field, expect, make_field
 from search.thts.machine import is_terminal, key_of, sample_step, scramble
 from search.thts.native import Ints, Reals, Records, Struct, call, routine
-from search.thts.settings import IDS, MINIMAL_LOOKAHEAD, RANDOM_WALK, Settings
+from search.thts.settings import IDS, MEAN_FIELD, MINIMAL_LOOKAHEAD, RANDOM_WALK, Settings
 from search.thts.table import Table, look_up, make_table, remember
 
 MAX_DEPTH = 40
@@ -30,6 +31,7 @@ class Heuristic(Struct):
     stack: Ints
     stack_size: int  # in actions
     deeper: Reals
+    field: Field
     depth: int  # how far the last estimate looked
     runs: int
     depths: int
@@ -53,6 +55,7 @@ def make_heuristic(
         stack=np.zeros(stack_size * machine.words, np.int64),
         stack_size=stack_size,
         deeper=np.zeros(listed),
+        field=make_field(program, machine, settings.heuristic == "mean-field"),
     )
 
 
@@ -186,6 +189,8 @@ def estimate(heuristic: Heuristic, state: Ints, listed: Ints, count: int, steps:
     heuristic.depth = 0
     if kind == IDS:
         _deepen(heuristic, state, listed, count, steps, values)
+    elif kind == MEAN_FIELD:
+        heuristic.depth = expect(heuristic.field, state, listed, count, steps, values)
     if heuristic.depth == 0:  # IDS falls back on minimal lookahead
         depth = steps if kind == RANDOM_WALK else min(steps, 2) if kind >= MINIMAL_LOOKAHEAD else 0
         for number in range(count):

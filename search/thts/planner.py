@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from search.thts.simulator import MAX_LISTED, Action, Simulator, State, atoms_in
 from search.thts.tree import NODE, STEP, TABULATED_VISITS, Search
 
 MOST_LISTED_BY_AUTO = 512
+MOST_ACTIONS_FOR_IDS = 64
+PROBED_STATES = 100
 MAX_TRIALS = 10**9  # visits are counted in 32 bits
 INSTRUCTIONS_BETWEEN_PAUSES = 300_000  # to look at the clock and let Ctrl-C through
 LOCK_CREDIT = 64
@@ -29,6 +31,7 @@ class Budget:
 
     seconds: float | None = None
     trials: int | None = None
+    cpu_time: bool = False  # count only this thread's seconds, which keeps comparisons fair on a busy machine
 
     def __post_init__(self) -> None:
         if (self.seconds is None) == (self.trials is None):
@@ -55,10 +58,20 @@ class Decision:
     heuristic_depths: int = 0  # summed over those runs
 
 
+def has_concurrency(program: Program, limit: int) -> bool:
+    """Whether atoms combine, and into over `limit` legal actions somewhere along a random walk."""
+    simulator = Simulator(program)
+    counts = (simulator.count_actions(state, limit) for state in simulator.wander(PROBED_STATES))
+    return len(simulator.variables) > 1 and any(count > limit for count in counts)
+
+
 class Planner:
     """Its caches last from one decision, and one round, to the next. Use one planner in one thread."""
 
     def __init__(self, program: Program, settings: Settings, seed: np.random.SeedSequence) -> None:
+        if settings.heuristic == "auto":
+            wide = has_concurrency(program, MOST_ACTIONS_FOR_IDS)
+            settings = replace(settings, heuristic="mean-field" if wide else "ids")
         self.model, self.settings = program.model, settings
         factored = settings.actions == "factored"
         tree = settings.tree if factored else "grounded"
@@ -109,7 +122,8 @@ class Planner:
 
     def decide(self, state: State, steps: int, budget: Budget) -> Decision | None:
         """What to do with `steps` to go; None if the state is terminal or has no legal action."""
-        started, simulator = time.perf_counter(), self.simulator
+        clock = time.thread_time if budget.cpu_time else time.perf_counter
+        started, simulator = clock(), self.simulator
         fallback = simulator.first_action(state)
         if fallback is None:
             return None
@@ -127,7 +141,7 @@ class Planner:
         while True:
             kernels.search_on(search, trials, self._effort)
             finished = search.trials >= trials or search.nodes[0]["solved"] or search.machine.fault
-            if finished or time.perf_counter() >= deadline:
+            if finished or clock() >= deadline:
                 break
         full = search.machine.fault == Fault.FULL
         simulator.raise_fault()
@@ -139,7 +153,7 @@ class Planner:
             solved=bool(search.nodes[0]["solved"]) and search.steps == steps,
             trials=search.trials,
             nodes=search.size,
-            seconds=time.perf_counter() - started,
+            seconds=clock() - started,
             forced=forced,
             full=full,
             explorations=search.explorations,

@@ -1,7 +1,8 @@
 """The potential heuristic: a weight for every choice, fitted to the heuristic values of sampled actions.
 
-The sample is the first legal action (the base), the first legal action with each other choice, and a few
-random ones. An action is modelled as the base's value plus a weight for each atom on which it differs.
+The sample is a base action, the nearest legal action with each other choice, and a few random ones. An action
+is modelled as the base's value plus a weight for each atom on which it differs. Such a model is only good
+near its base, so it is fitted again around the best action found, with the last fit's favourite as a sample.
 """
 
 import numpy as np
@@ -17,12 +18,15 @@ from search.thts.actions import (
     sample_action,
     swap_levels,
 )
-from search.thts.heuristics import Heuristic, estimate
+from search.thts.heuristics import SIGNIFICANT, Heuristic, estimate
 from search.thts.machine import copy
 from search.thts.native import Ints, Reals, Struct, lowest_bit, routine
 
 RANDOM_SAMPLES = 8
-SWEEPS = 8
+SWEEPS = 16
+SETTLING_SWEEPS = 3  # the first ones, which share nothing
+MAX_FITS = 6
+SETTLED = -1  # in place of a count of uses
 
 
 class Potentials(Struct):
@@ -35,7 +39,7 @@ class Potentials(Struct):
 
 
 def sample_size(actions: Actions) -> int:
-    return len(actions.atoms) + RANDOM_SAMPLES + 1
+    return len(actions.atoms) + RANDOM_SAMPLES + 2
 
 
 def make_potentials(heuristic: Heuristic) -> Potentials:
@@ -64,27 +68,29 @@ def place_in(actions: Actions, level: int, action: Ints) -> int:
 
 
 @routine
-def _collect(potentials: Potentials, state: Ints) -> int:
+def _collect(potentials: Potentials, state: Ints, first_fit: bool) -> int:
+    """Sample around `samples[0]`. After the first fit, `samples[1]` is given too."""
     actions, samples = potentials.heuristic.actions, potentials.samples
-    words = actions.machine.words
-    if not first_action(actions, state):
-        return 0
-    copy(actions.action, samples, words)
-    count = 1
+    words, sequence = actions.machine.words, actions.sequence
+    count = 1 if first_fit else 2
     prepare(actions, state)
-    stop = 1 if actions.loose else actions.levels
+    end = 1 if actions.loose else actions.levels  # around doing nothing, one choice is a whole action
+    for level in range(actions.levels):
+        usual, first = place_in(actions, level, samples), actions.first[level]
+        if usual != first:
+            sequence[usual], sequence[first] = sequence[first], sequence[usual]
+            end = actions.levels
     for level in range(actions.levels):
         swap_levels(actions, 0, level)
-        usual = place_in(actions, 0, samples)
-        for place in range(actions.first[0], actions.last[0]):
-            if place != usual and pick(actions, state, 0, place):
-                if advance(actions, state, 1, stop, False):
+        for place in range(actions.first[0] + 1, actions.last[0]):
+            if pick(actions, state, 0, place):
+                if advance(actions, state, 1, end, False):
                     copy(actions.action, samples[count * words :], words)
                     count += 1
-                    retract(actions, 1, stop)
+                    retract(actions, 1, end)
                 retract(actions, 0, 1)
         swap_levels(actions, 0, level)
-    for _ in range(RANDOM_SAMPLES):
+    for _ in range(RANDOM_SAMPLES if first_fit else 0):
         if sample_action(actions, state):
             copy(actions.action, samples[count * words :], words)
             count += 1
@@ -92,25 +98,30 @@ def _collect(potentials: Potentials, state: Ints) -> int:
 
 
 @routine
-def _sweep(potentials: Potentials, count: int) -> None:
-    """A step towards the least-squares fit: each sample shares its error among the atoms it changes."""
+def _sweep(potentials: Potentials, count: int, settling: bool) -> None:
+    """Each sample shares its error among the unsettled atoms it changes. If that is one, it is settled."""
     words, samples = potentials.heuristic.actions.machine.words, potentials.samples
     for number in range(1, count):
         error, changed = potentials.values[number] - potentials.values[0], 0
         for sharing in range(2):
+            if sharing and settling and changed != 1:
+                break
             for word in range(words):
                 bits = samples[number * words + word] ^ samples[word]
                 while bits:
                     atom = 64 * word + lowest_bit(bits)
                     bits ^= 1 << lowest_bit(bits)
-                    if sharing:
+                    if not sharing:
+                        error -= potentials.differences[atom]
+                        changed += potentials.uses[atom] != SETTLED
+                    elif potentials.uses[atom] != SETTLED:
                         potentials.corrections[atom] += error / changed
                         potentials.uses[atom] += 1
-                    else:
-                        error -= potentials.differences[atom]
-                        changed += 1
+                        if changed == 1:
+                            potentials.differences[atom] += error
+                            potentials.uses[atom] = SETTLED
     for atom in range(64 * words):
-        if potentials.uses[atom]:
+        if potentials.uses[atom] > 0:
             potentials.differences[atom] += potentials.corrections[atom] / potentials.uses[atom]
             potentials.corrections[atom], potentials.uses[atom] = 0.0, 0
 
@@ -132,21 +143,12 @@ def _sort_best_first(actions: Actions, weights: Reals) -> None:
 
 
 @routine
-def fit(potentials: Potentials, state: Ints, steps: int, weights: Reals) -> float:
-    """Write a weight for each choice, zero for none, and return the constant; NaN without a legal action.
-
-    `actions` is left prepared with the best choices first, so that its first completion is the greedy one.
-    """
+def _fit_weights(potentials: Potentials, count: int, weights: Reals) -> float:
     actions = potentials.heuristic.actions
-    count = _collect(potentials, state)
-    if count == 0:
-        return np.nan
-    estimate(potentials.heuristic, state, potentials.samples, count, steps, potentials.values)
     for atom in range(64 * actions.machine.words):
-        potentials.differences[atom] = 0.0
-    for _ in range(SWEEPS):
-        _sweep(potentials, count)
-
+        potentials.differences[atom], potentials.corrections[atom], potentials.uses[atom] = 0.0, 0.0, 0
+    for sweep in range(SWEEPS):
+        _sweep(potentials, count, sweep < SETTLING_SWEEPS)
     constant = potentials.values[0]
     for choice in range(actions.first_choice[actions.variables]):
         atom, weights[choice] = actions.atoms[choice], 0.0
@@ -155,6 +157,35 @@ def fit(potentials: Potentials, state: Ints, steps: int, weights: Reals) -> floa
             if has_atom(potentials.samples, atom):  # the base has it, so the difference is for leaving it out
                 constant += weights[choice]
                 weights[choice] = -weights[choice]
-    prepare(actions, state)
-    _sort_best_first(actions, weights)
+    return constant
+
+
+@routine
+def fit(potentials: Potentials, state: Ints, steps: int, weights: Reals) -> float:
+    """Write a weight for each choice, zero for none, and return the constant; NaN without a legal action.
+
+    `actions` is left prepared with the best choices first, so that its first completion is the greedy one.
+    """
+    actions, samples, values = potentials.heuristic.actions, potentials.samples, potentials.values
+    words = actions.machine.words
+    if not first_action(actions, state):
+        return np.nan
+    copy(actions.action, samples, words)
+    constant = 0.0
+    for refit in range(MAX_FITS):
+        count = _collect(potentials, state, refit == 0)
+        estimate(potentials.heuristic, state, samples, count, steps, values)
+        constant = _fit_weights(potentials, count, weights)
+        prepare(actions, state)
+        _sort_best_first(actions, weights)
+        best = 0
+        for number in range(count):
+            if values[number] > values[best] + SIGNIFICANT:
+                best = number
+        if best == 0:
+            break
+        copy(samples[best * words :], samples, words)
+        advance(actions, state, 0, actions.levels, False)
+        copy(actions.action, samples[words:], words)
+        retract(actions, 0, actions.levels)
     return constant

@@ -14,10 +14,10 @@ CHOICES = {
     "outcomes": ("plain", "unsolved"),
     "backup": ("monte-carlo", "max-monte-carlo", "partial-bellman"),
     "initializer": ("expand", "single-child"),
-    "heuristic": ("uniform", "random-walk", "minimal-lookahead", "ids"),
+    "heuristic": ("uniform", "random-walk", "minimal-lookahead", "ids", "mean-field", "auto"),
     "recommendation": ("best-value", "most-visited"),
 }
-UNIFORM, RANDOM_WALK, MINIMAL_LOOKAHEAD, IDS = range(4)
+UNIFORM, RANDOM_WALK, MINIMAL_LOOKAHEAD, IDS, MEAN_FIELD = range(5)
 MONTE_CARLO, MAX_MONTE_CARLO, PARTIAL_BELLMAN = range(3)
 
 RANGES = {
@@ -49,7 +49,7 @@ class Settings:
     outcomes: str = "unsolved"
     backup: str = "partial-bellman"
     initializer: str = "expand"
-    heuristic: str = "ids"
+    heuristic: str = "auto"  # IDS, or mean-field on an instance with many actions
     recommendation: str = "best-value"
     heuristic_weight: float = 0.5
     initial_visits: int = 1

@@ -1,6 +1,6 @@
 """A model's legal actions and transitions, from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -97,6 +97,14 @@ class Simulator:
         if count > MAX_LISTED:
             raise too_many_actions(self.model.name)
         return [atoms_in(words) for words in self._query.listed.reshape(MAX_LISTED, -1)[:count]]
+
+    def wander(self, steps: int) -> Iterator[State]:
+        """The states of a random walk, which starts again whenever a round ends."""
+        state = self.model.initial
+        for step in range(1, steps + 1):
+            yield state
+            action = self.random_action(state) if step % self.model.horizon else None
+            state = self.model.initial if action is None else self.step(state, action)[0]
 
     def locked_reward(self, state: State, steps: int) -> float:
         """The reward in each of the next steps if the state is a reward lock, or else NaN."""

@@ -46,7 +46,9 @@ def plan(
     seed: Annotated[int, typer.Option(help="Seed of the search and of the simulated world.")] = 0,
     memory: Annotated[int, typer.Option(help="Cap on the tree and the caches, in MB.")] = 1024,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    heuristic: Annotated[str | None, _ingredient("ids, minimal-lookahead, random-walk or uniform.")] = None,
+    heuristic: Annotated[
+        str | None, _ingredient("auto, ids, mean-field, minimal-lookahead, random-walk or uniform.")
+    ] = None,
     selection: Annotated[str | None, _ingredient("ucb1 or breadth-first.")] = None,
     outcomes: Annotated[str | None, _ingredient("unsolved or plain.")] = None,
     backup: Annotated[str | None, _ingredient("partial-bellman, max-monte-carlo or monte-carlo.")] = None,

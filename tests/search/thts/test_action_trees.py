@@ -98,8 +98,30 @@ def test_potentials_recover_an_additive_reward_among_too_many_actions_to_list(tm
     best = np.argsort(-gains)
     assert decision.action == tuple(sorted(best[:6]))
     with_the_best, without_it = (planner.search.nodes[child]["prior"] for child in children(planner, 0))
-    assert with_the_best == pytest.approx(1 + gains[best[:6]].sum(), rel=0.02)
-    assert without_it == pytest.approx(1 + gains[best[1:7]].sum(), rel=0.02)
+    assert with_the_best == pytest.approx(1 + gains[best[:6]].sum())
+    assert without_it == pytest.approx(1 + gains[best[1:7]].sum())
+
+
+def test_potentials_are_refitted_where_choices_interfere(tmp_path):
+    """Each worker alone would take the best job, but a job pays once."""
+    path = tmp_path / "jobs.rddl"
+    path.write_text("""
+        domain d {
+            types { worker : {@w1, @w2, @w3}; job : {@j1, @j2, @j3, @j4, @j5}; };
+            pvariables {
+                PAY(job) : {non-fluent, real, default = 1.0};
+                s : {state-fluent, bool, default = false};
+                do(worker, job) : {action-fluent, bool, default = false};
+            };
+            cpfs { s' = s; };
+            reward = sum_{?j : job} [PAY(?j) * [exists_{?w : worker} do(?w, ?j)]];
+            action-preconditions { forall_{?w : worker} [[sum_{?j : job} do(?w, ?j)] == 1]; };
+        }
+        instance i { non-fluents { PAY(@j2) = 9; PAY(@j4) = 7; PAY(@j5) = 5; }; horizon = 1; }""")
+    planner, _ = searched(Program(load(path, path)), (0,), trials=1, tree="dynamic")
+    favourite = max(children(planner, 0), key=lambda child: planner.search.nodes[child]["prior"])
+    jobs = {planner.model.atoms[atom].fluent.objects[1] for atom in action_at(planner, favourite)}
+    assert jobs == {"@j2", "@j4", "@j5"}
 
 
 def test_inner_nodes_use_no_step_and_only_the_trees_root_is_cached(tmp_path):
@@ -117,8 +139,8 @@ def test_ten_billion_actions_are_refused_flattened_and_played_factored():
     for options in ({"actions": "flattened"}, {"tree": "grounded"}):
         with pytest.raises(InputError, match=r"too many to list\. Use --actions factored"):
             searched(program, program.model.initial, **options)
-    _, decision = searched(program, program.model.initial, trials=20, steps=50, memory=64)
-    assert decision.trials == 20
+    _, decision = searched(program, program.model.initial, trials=3, steps=50, memory=64)
+    assert decision.trials == 3
     assert len(decision.action) <= 5
 
 

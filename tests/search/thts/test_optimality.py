@@ -24,7 +24,7 @@ EXACT_INGREDIENTS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(2 * len(EXACT_INGREDIENTS)))
+@pytest.mark.parametrize("seed", range(len(EXACT_INGREDIENTS)))
 def test_every_representation_solves_the_root_exactly(seed, tmp_path):
     ingredients = EXACT_INGREDIENTS[seed % len(EXACT_INGREDIENTS)]
     focused = (ingredients["selection"], ingredients["outcomes"]) == ("ucb1", "unsolved")

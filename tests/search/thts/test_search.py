@@ -8,6 +8,7 @@ import pytest
 from search.errors import InputError
 from search.rddl.grounding import load
 from search.rddl.program import Program
+from search.thts.field import LATER_RATE
 from search.thts.planner import Budget, Planner
 from search.thts.rounds import floor, planner_seed, play_planned
 from search.thts.settings import preset
@@ -52,6 +53,41 @@ def test_heuristic_values_a_step(options, waiting, climbing, tmp_path):
     body = f"{FLUENTS} cpfs {{ n' = n + (a ^ Bernoulli(0.6)); }}; reward = 12 * (n >= 3) - a;"
     _, children = decide(program_of(tmp_path, body, "horizon = 10;"), 1, **options)
     assert list(children["prior"]) == pytest.approx([waiting, climbing])
+
+
+def test_mean_field_is_exact_where_fluents_are_independent(tmp_path):
+    body = """types { rung : {@low, @mid, @top}; };
+        pvariables {
+            x : {state-fluent, bool, default = false};
+            y : {state-fluent, rung, default = @low};
+            a : {action-fluent, bool, default = false};
+        };
+        cpfs {
+            x' = if (a) then Bernoulli(0.3) else x;
+            y' = if (y == @low) then Discrete(rung, @low : 0.5, @mid : 0.3, @top : 0.2) else y;
+        };
+        reward = 10 * (x + (y ~= @low) >= 2) + (y == @top);
+        action-preconditions { a => ~x; };"""
+    _, children = decide(program_of(tmp_path, body, "horizon = 3;"), 1, heuristic="mean-field")
+    for child, x in zip(children, (0, 0.3), strict=True):
+        later = x + (1 - x) * LATER_RATE * 0.3
+        assert 3 * child["prior"] == pytest.approx(10 * (x * 0.5 + later * 0.75) + 0.2 + 0.3)
+
+
+def test_mean_field_applies_functions_to_each_actions_own_means(tmp_path):
+    body = f"{FLUENTS} cpfs {{ n' = a + 2 * b; }}; reward = pow[n + 1, 1.5] + floor[n / 2];"
+    _, children = decide(program_of(tmp_path, body, "horizon = 2;"), 1, heuristic="mean-field")
+    assert sorted(2 * children["prior"]) == pytest.approx([1 + (n + 1) ** 1.5 + n // 2 for n in range(4)])
+
+
+def test_factored_search_beats_the_floor_among_thousands_of_actions():
+    program = competition("AcademicAdvising-2018", 12)
+    planner, world = (
+        Planner(program, preset("uct-star", actions="factored", memory=64), planner_seed(0)),
+        Simulator(program),
+    )
+    returns = [play_planned(world, planner, Budget(trials=3), 0, number)[0] for number in range(3)]
+    assert sum(returns) / 3 > floor(program, 3, 0) + 50
 
 
 def test_a_random_walk_is_the_discounted_return_of_legal_actions(tmp_path):
@@ -121,7 +157,7 @@ def test_a_lock_is_never_claimed_wrongly(tmp_path):
 def test_at_the_memory_cap_the_planner_still_answers(options):
     program = competition("AcademicAdvising-2018", 5)
     planner, world = (
-        Planner(program, preset("uct-star", memory=1, **options), planner_seed(0)),
+        Planner(program, preset("uct-star", memory=1, heuristic="ids", **options), planner_seed(0)),
         Simulator(program),
     )
     state = program.model.initial
