@@ -56,7 +56,7 @@ class _Body:
         self.parts: list[list[str]] = [[]]
         self.names: dict[str, str] = {}  # the last part's registers, by instruction
         self.computed: dict[Node, tuple[str, str, int]] = {}  # register, type and part
-        self.shared: dict[Node, int] = {}
+        self.shared: dict[tuple[str, int], int] = {}  # places in the buffer, by register and part
 
     def widened(self, line: str) -> str:
         """The same instruction on vectors."""
@@ -72,13 +72,27 @@ class _Body:
             self.parts[-1].append(line if as_written else self.widened(line))
         return self.names[instruction]
 
+    def _cut_if_long(self) -> None:
+        if len(self.parts[-1]) > PART_SIZE:
+            self.parts.append([])
+            self.names = {}
+
+    def _carried(self, name: str, kind: str, part: int) -> str:
+        """A register of any part, as one of the last."""
+        if part == len(self.parts) - 1:
+            return name
+        if (name, part) not in self.shared:
+            slot = self.shared[name, part] = len(self.shared)
+            self.parts[part].append(self.widened(f"%s{slot} = getelementptr double, ptr %shared, i64 {slot}"))
+            self.parts[part].append(self.widened(f"store {kind} {name}, ptr %s{slot}"))
+        return self.emit(f"load {kind}, ptr {self._place('double', '%shared', self.shared[name, part])}")
+
     def _evaluate(self, roots: Sequence[Expr]) -> None:
-        for node in [*nodes_under(roots, self.computed), None]:
-            if len(self.parts[-1]) > PART_SIZE:
-                self.parts.append([])
-                self.names = {}
-            if node and node.args:
+        self._cut_if_long()
+        for node in nodes_under(roots, self.computed):
+            if node.args:
                 self.computed[node] = (*self._compute(node), len(self.parts) - 1)
+                self._cut_if_long()
 
     def output(self, x: Expr, wanted: str) -> str:
         self._evaluate([x])
@@ -87,17 +101,7 @@ class _Body:
     def _register(self, node: Node) -> tuple[str, str]:
         if not node.args:
             return self._compute(node)
-        name, kind, part = self.computed[node]
-        if part == len(self.parts) - 1:
-            return name, kind
-        if node not in self.shared:
-            slot = self.shared[node] = len(self.shared)
-            lines = (
-                f"%s{slot} = getelementptr double, ptr %shared, i64 {slot}",
-                f"store {kind} {name}, ptr %s{slot}",
-            )
-            self.parts[part] += map(self.widened, lines)
-        return self.emit(f"load {kind}, ptr {self._place('double', '%shared', self.shared[node])}"), kind
+        return self._carried(*self.computed[node]), self.computed[node][1]
 
     def value(self, x: Expr, wanted: str) -> str:
         if not isinstance(x, Node):
@@ -124,6 +128,9 @@ class _Body:
     def _chain(self, operation: str, kind: str, args: Sequence[Expr]) -> tuple[str, str]:
         result = self.value(args[0], kind)
         for arg in args[1:]:
+            part = len(self.parts) - 1
+            self._cut_if_long()
+            result = self._carried(result, kind, part)
             result = self.emit(f"{operation} {kind} {result}, {self.value(arg, kind)}")
         return result, kind
 

@@ -1,6 +1,7 @@
 """Action constraints in the forms that can be checked quickly on a partial action, and their mutexes."""
 
 import itertools
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -145,4 +146,4 @@ class Constraints:
 
 
 def _members(mask: int) -> list[int]:
-    return [position for position, digit in enumerate(reversed(bin(mask))) if digit == "1"]
+    return [digit.start() for digit in re.finditer("1", bin(mask)[::-1])]

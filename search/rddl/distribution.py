@@ -11,6 +11,7 @@ from typing import TypeAlias
 from search.rddl.expression import Algebra, Expr, Node, is_boolean
 
 MAX_OUTCOMES = 256
+TOLERANCE = 1e-4  # on a sum of probabilities, which files give to a few digits
 
 
 class TooManyOutcomes(Exception):

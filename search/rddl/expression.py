@@ -104,6 +104,7 @@ class Algebra:
 
     def __init__(self) -> None:
         self._nodes: dict[tuple[Any, ...], Node] = {}
+        self._cases: dict[Node, dict[float, Expr]] = {}
 
     def _node(self, op: str, args: tuple[Expr, ...], least: float, most: float, integral: bool) -> Node:
         node = self._nodes.get((op, args))
@@ -213,13 +214,34 @@ class Algebra:
 
     def _compare_branches(self, compare: Callable[[Expr, Expr], Expr], a: Expr, b: Expr) -> Expr | None:
         """Comparing a choice of constants with a constant needs no numbers at run time."""
-        for choice, other in ((a, b), (b, a)):
-            if isinstance(choice, Node) and choice.op == "if" and not isinstance(other, Node):
-                condition, *branches = choice.args
-                if not all(isinstance(branch, Node) for branch in branches):
-                    results = [compare(x, b) if choice is a else compare(a, x) for x in branches]
-                    return self.choose(condition, *results)
-        return None
+        if isinstance(a, Node) and isinstance(b, Node):
+            return None
+        rest, chain = a if isinstance(a, Node) else b, []
+        while isinstance(rest, Node) and rest.op == "if":
+            condition, then, otherwise = rest.args
+            if isinstance(then, Node) and isinstance(otherwise, Node):
+                break
+            if isinstance(then, Node):
+                condition, then, otherwise = self.negate(condition), otherwise, then
+            chain.append((condition, then))
+            rest = otherwise
+        if not chain:
+            return None
+        result = compare(rest, b) if isinstance(a, Node) else compare(a, rest)
+        for condition, then in reversed(chain):
+            result = self.choose(
+                condition, compare(then, b) if isinstance(a, Node) else compare(a, then), result
+            )
+        return result
+
+    def one_of(self, cases: dict[float, Expr], default: float) -> Expr:
+        """The value whose condition holds. The caller vouches that no two hold together."""
+        result: Expr = default
+        for value, condition in cases.items():
+            result = self.choose(condition, value, result)
+        if isinstance(result, Node) and len(cases) > 1:
+            self._cases[result] = cases | {default: self.negate(self.any(cases.values()))}
+        return result
 
     def less(self, a: Expr, b: Expr) -> Expr:
         if high(a) < low(b):
@@ -245,6 +267,8 @@ class Algebra:
             return False
         if isinstance(b, Node):
             return self._node("equal", tuple(sorted((a, b), key=_by_serial)), 0, 1, True)
+        if a in self._cases:
+            return self._cases[a].get(b, False)
         if is_boolean(a):
             return a if b == 1 else self.negate(a) if b == 0 else False
         folded = self._compare_branches(self.equal, a, b)

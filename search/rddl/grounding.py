@@ -78,9 +78,9 @@ class _Grounder:
             key: self.algebra.leaf("state", index, *words.bounds(key[0]))
             for index, key in enumerate(words.groundings("state-fluent"))
         }
-        self.atoms: dict[tuple[str, Objects], list[tuple[Node, int]]] = defaultdict(list)
+        self.atoms: dict[tuple[str, Objects], dict[float, Expr]] = defaultdict(dict)
         for index, (name, objects, value) in enumerate(settings):
-            self.atoms[name, objects].append((self.algebra.leaf("action", index), value))
+            self.atoms[name, objects][value] = self.algebra.leaf("action", index)
         self.draws: list[Draw] = []
         self.defined: dict[tuple[str, Objects], Value | None] = {}  # None while being worked out
         self.cpfs = self._cpfs()
@@ -120,10 +120,8 @@ class _Grounder:
             return lambda objects: self.states[name, objects]
         return partial(self._drawn, name)
 
-    def _action(self, name: str, result: Expr, objects: Objects) -> Expr:
-        for atom, value in self.atoms.get((name, objects), ()):
-            result = self.algebra.choose(atom, value, result)
-        return result
+    def _action(self, name: str, default: float, objects: Objects) -> Expr:
+        return self.algebra.one_of(self.atoms.get((name, objects), {}), default)
 
     def _define(self, name: str, objects: Objects) -> Value:
         if (name, objects) not in self.defined:
@@ -187,7 +185,7 @@ class _Grounder:
 
     def _constraints(self) -> list[Expr]:
         algebra, found = self.algebra, list(self.stated)
-        groups = [[atom for atom, _ in values] for values in self.atoms.values()]
+        groups = [list(values.values()) for values in self.atoms.values()]
         found += [algebra.at_most(algebra.add(group), 1) for group in groups]
         limit = getattr(self.words.instance, "max_nondef_actions", "pos-inf")
         if limit != "pos-inf":

@@ -306,6 +306,9 @@ class Translator:
             if name == "UnnormDiscrete":
                 total = algebra.add(shares)
                 shares = [algebra.divide(share, total) for share in shares]
+            total = algebra.add(shares)
+            if not isinstance(total, Node) and not abs(total - 1) < distribution.TOLERANCE:
+                raise self.error(scope, f"the probabilities of this {name} add up to {total:g}, not 1", name)
             return distribution.mixture(algebra, zip(members, shares, strict=True))
 
         return ground

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from search.rddl import codegen
 from search.rddl.grounding import load
 from search.rddl.program import Program
 from search.thts.simulator import Simulator
@@ -88,5 +89,7 @@ def test_competition_domain(domain):
     follow(domain, 3, steps=200)
 
 
-def test_the_rest_of_the_language():
-    follow(HERE / "language.rddl", HERE / "language.rddl", steps=1500)
+@pytest.mark.parametrize("part_size", [codegen.PART_SIZE, 3])
+def test_the_rest_of_the_language(part_size, monkeypatch):
+    monkeypatch.setattr(codegen, "PART_SIZE", part_size)
+    follow(HERE / "language.rddl", HERE / "language.rddl", steps=800)

@@ -64,6 +64,8 @@ def test_files_as_editors_save_them(saved, tmp_path):
         ("storm = Bernoulli(", "storm = # Bernoulli(", "syntax error at '#'"),
         ("storm = Bernoulli(SPEED", "storm = Bernoulli(speed", "unknown name speed. Did you mean SPEED?"),
         ("Bernoulli(0.1)", "Normal(0, 1)", "Normal is not supported"),
+        ("[1 / 3]", "[1 / 4]", "the probabilities of this Discrete add up to 0.75"),
+        ("age : {state", "level : {state", "It is a reserved word"),
         ("tanh[load]", "sigmoid[load]", "sigmoid is not supported"),
         ("age : {state-fluent, int", "age : {state-fluent, real", "age is a continuous state-fluent"),
         ("storm : {interm-fluent", "storm : {observ-fluent", "storm is an observation"),
