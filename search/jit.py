@@ -19,4 +19,6 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A helper for kernels that LLVM always inlines, so that constant arguments fold away."""
-    return numba.njit(function, nogil=True, forceinline=True, error_model="numpy", _nrt=False)
+    # Without numba's runtime a helper can't allocate, and needn't count references to its arrays.
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False}
+    return numba.njit(function, nogil=True, error_model="numpy", **options)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -29,6 +30,10 @@ class SkippedRow:
     cause: str
 
 
+def count_causes(rows: Sequence[SkippedRow]) -> dict[str, int]:
+    return dict(Counter(row.cause for row in rows).most_common())
+
+
 def read_scenarios(
     paths: Sequence[StrPath], wanted: NameFilter = lambda name: True
 ) -> tuple[list[GridProblems], list[SkippedRow]]:
@@ -39,7 +44,9 @@ def read_scenarios(
     finder = _MapFinder(sources)
     scenarios = [source for source in sources if source.suffix == ".scen"]
     if not scenarios:
-        cure = "Add scenario files, or draw problems with --generate N." if finder.given else "Check the paths."
+        cure = (
+            "Add scenario files, or draw problems with --generate N." if finder.given else "Check the paths."
+        )
         raise InputError(f"No .scen file in {', '.join(map(str, paths))}. {cure}")
     parts: dict[str, list[GridProblems]] = {}
     skipped: list[SkippedRow] = []
@@ -82,7 +89,10 @@ def solvable_rows(grid: Grid, rows: ScenarioRows, origin: object) -> tuple[GridP
 
     cause = causes(rows.starts, rows.goals)
     misplaced = np.isin(cause, (0, 1))
-    if misplaced.sum() > max(len(cause) / 4, 1) and (causes(rows.starts[:, ::-1], rows.goals[:, ::-1]) < 0).mean() > 0.9:
+    if (
+        misplaced.sum() > max(len(cause) / 4, 1)
+        and (causes(rows.starts[:, ::-1], rows.goals[:, ::-1]) < 0).mean() > 0.9
+    ):
         raise InputError(
             f"{origin}, line {rows.lines[misplaced][0]}: {misplaced.sum()} of {len(cause)} rows are in a wall or "
             "outside the map, but fit with x and y swapped. x is the column and y the row."
@@ -141,7 +151,9 @@ def _distinct_rows(scenarios: list[Source]) -> Iterator[tuple[Source, ScenarioRo
 
 
 def _joined(parts: list[GridProblems]) -> GridProblems:
-    arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("starts", "goals", "optimal"))
+    arrays = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("starts", "goals", "optimal")
+    )
     return GridProblems(parts[0].grid, *arrays)
 
 
@@ -164,7 +176,9 @@ class _MapFinder:
     def register(self, grid: Grid, origin: object) -> Grid:
         known, known_origin = self._named.setdefault(grid.name.casefold(), (grid, origin))
         if known.fingerprint != grid.fingerprint:
-            raise InputError(f"{known_origin} and {origin} are different maps called {grid.name}. Rename one.")
+            raise InputError(
+                f"{known_origin} and {origin} are different maps called {grid.name}. Rename one."
+            )
         return known
 
     def find(self, scenario: Source, rows: ScenarioRows) -> Grid:

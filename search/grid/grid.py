@@ -37,7 +37,10 @@ class Grid:
     name: str = "map"
 
     def __post_init__(self) -> None:
-        cells = np.asarray(self.free)
+        try:
+            cells = np.asarray(self.free)
+        except ValueError:
+            raise InputError(f"{self.name}: a map is a 2-D array, with rows of one length.") from None
         if cells.ndim != 2 or cells.dtype.kind not in "biuf":
             raise InputError(
                 f"{self.name}: a map is a 2-D array of booleans or numbers, "
@@ -101,6 +104,14 @@ class Grid:
         # A diagonal needs both cells beside it, so it joins nothing that straight moves don't.
         return ndimage.label(self.free)[0]
 
+    @cached_property
+    def _kept_regions(self) -> np.ndarray:
+        return self.regions()
+
+    def joins(self, start: Point, goal: Point) -> bool:
+        """Whether a path leads from one free cell to another. Only the first question costs anything."""
+        return bool(self._kept_regions[start[1], start[0]] == self._kept_regions[goal[1], goal[0]])
+
     def contains(self, point: Point) -> bool:
         return 0 <= point[0] < self.width and 0 <= point[1] < self.height
 
@@ -116,17 +127,19 @@ class Grid:
     def endpoints(self, start: Sequence[int], goal: Sequence[int]) -> tuple[Point, Point]:
         """The start and goal as points, once both are known to be on free ground."""
         start, goal = as_point(start, "start"), as_point(goal, "goal")
-        for role, point in (("start", start), ("goal", goal)):
-            if self.is_free(point):
-                continue
+        swapped = self.is_free((start[1], start[0])) and self.is_free((goal[1], goal[0]))
+        cure = "x and y may be swapped" if swapped else "Choose a free cell"
+        return self.free_point(start, "start", cure), self.free_point(goal, "goal", cure)
+
+    def free_point(self, value: Sequence[int], role: str, cure: str = "Choose a free cell") -> Point:
+        point = as_point(value, role)
+        if not self.is_free(point):
             where = "in a wall" if self.contains(point) else f"outside the {self.width} x {self.height} map"
-            swapped = self.is_free((start[1], start[0])) and self.is_free((goal[1], goal[0]))
             raise InputError(
                 f"{self.name}: the {role} {point[0]},{point[1]} is {where}. "
-                + ("x and y may be swapped: " if swapped else "Choose a free cell: ")
-                + "x is the column and y the row, from 0,0 at the top left."
+                f"{cure}: x is the column and y the row, from 0,0 at the top left."
             )
-        return start, goal
+        return point
 
 
 def as_point(value: Sequence[int], role: str) -> Point:

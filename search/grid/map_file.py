@@ -97,9 +97,13 @@ def _parse_array(content: bytes, origin: object) -> np.ndarray:
         read_header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
         shape, by_column, dtype = read_header(stream)
         # A view of the bytes, so that a header can't make us allocate what the file doesn't hold.
-        return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape, order="F" if by_column else "C")
+        return np.frombuffer(content, dtype, offset=stream.tell()).reshape(
+            shape, order="F" if by_column else "C"
+        )
     except (ValueError, SyntaxError, tokenize.TokenError) as error:
-        raise InputError(f"{origin} is not a whole NumPy array of numbers ({error}). Save it again.") from None
+        raise InputError(
+            f"{origin} is not a whole NumPy array of numbers ({error}). Save it again."
+        ) from None
 
 
 def _parse_image(content: bytes, origin: object) -> np.ndarray:

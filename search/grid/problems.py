@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from search.errors import InputError
-from search.grid.grid import Grid, Point
+from search.grid.grid import Grid
 from search.grid.shortest import distances_from, optimal_costs
 
 _CANDIDATES_PER_PROBLEM = 16
@@ -67,22 +67,24 @@ class GridProblems:
     def from_bytes(cls, name: str, content: bytes) -> "GridProblems":
         arrays = np.load(io.BytesIO(content))
         grid = Grid(np.unpackbits(arrays["free"], axis=1, count=int(arrays["width"])).view(bool), name)
-        return cls(grid, arrays["starts"].astype(np.int64), arrays["goals"].astype(np.int64), arrays["optimal"])
+        return cls(
+            grid, arrays["starts"].astype(np.int64), arrays["goals"].astype(np.int64), arrays["optimal"]
+        )
 
 
-def single_problem(grid: Grid, start: Sequence[int], goal: Sequence[int]) -> GridProblems:
+def single_problem(
+    grid: Grid, start: Sequence[int], goal: Sequence[int], *, measured: bool = True
+) -> GridProblems:
+    """Unless it is `measured`, the problem's optimal length is left as NaN."""
     start, goal = grid.endpoints(start, goal)
+    if not grid.joins(start, goal):
+        raise InputError(
+            f"{grid.name}: no path leads from {start[0]},{start[1]} to {goal[0]},{goal[1]}. "
+            "Choose cells in the same open area; diagonals can't cut corners."
+        )
     starts, goals = np.array([start]), np.array([goal])
-    optimal = optimal_costs(grid, starts, goals)
-    if optimal[0] == np.inf:
-        raise no_path(grid, start, goal)
-    return GridProblems(grid, starts, goals, optimal)
-
-
-def no_path(grid: Grid, start: Point, goal: Point) -> InputError:
-    return InputError(
-        f"{grid.name}: no path leads from {start[0]},{start[1]} to {goal[0]},{goal[1]}. "
-        "Choose cells in the same open area; diagonals can't cut corners."
+    return GridProblems(
+        grid, starts, goals, optimal_costs(grid, starts, goals) if measured else np.full(1, np.nan)
     )
 
 

@@ -59,10 +59,7 @@ def _as_arrays(rows: list[tuple[int, tuple[str, ...]]], origin: object) -> Scena
     lines, fields = zip(*rows, strict=True)
     map_path, width, height = fields[0][:3]
     if re.search(r"\.\w+[\s,;\"]+-?\d+$", map_path):
-        raise InputError(
-            f"{origin}, line {lines[0]}: the row has too many numbers, or a decimal comma between commas. "
-            f"A row holds: {_COLUMNS}."
-        )
+        raise InputError(f"{origin}, line {lines[0]}: the row has too many numbers. A row holds: {_COLUMNS}.")
     points = np.array([row[3:7] for row in fields], dtype=np.int64)
     optimal = np.array([float(row[7].replace(",", ".")) for row in fields])
     return ScenarioRows(

@@ -45,7 +45,9 @@ class Source:
                 with archive.open(self.member) as stream:
                     return stream.read(size + 1)
             except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-                raise InputError(f"{self} can't be unpacked ({error}). Get a fresh, unencrypted copy.") from None
+                raise InputError(
+                    f"{self} can't be unpacked ({error}). Get a fresh, unencrypted copy."
+                ) from None
 
     def _check_size(self, size: int) -> None:
         if size > MAX_FILE_BYTES:

@@ -90,7 +90,9 @@ def parse_agent(name: str | Agent) -> Agent:
             word, *arguments = block.split(":")
             if word not in _USAGE:
                 close = difflib.get_close_matches(word, _USAGE, n=1)
-                cure = f"Did you mean {_USAGE[close[0]]}?" if close else f"Blocks: {', '.join(_USAGE.values())}."
+                cure = (
+                    f"Did you mean {_USAGE[close[0]]}?" if close else f"Blocks: {', '.join(_USAGE.values())}."
+                )
                 raise InputError(f"unknown block {word!r}. {cure}")
             if word in seen:
                 raise InputError(f"{word} appears twice. Keep one.")

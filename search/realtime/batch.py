@@ -54,7 +54,9 @@ class Batch:
         lanes = max(min(LANES, _CELLS_PER_THREAD // (self._width * self._height), len(self._tasks)), 1)
         # Walks leave the arrays blank, so a thread reuses them and a short problem never pays for
         # its map. An interrupted run doesn't hand them back.
-        engine = Engine(agent, self._moves, self._width, self._height, lanes, _per_thread.__dict__.pop("spare", None))
+        engine = Engine(
+            agent, self._moves, self._width, self._height, lanes, _per_thread.__dict__.pop("spare", None)
+        )
         tasks = self._tasks.copy()
         began = time.perf_counter()
         while engine.advance(tasks):
@@ -63,4 +65,6 @@ class Batch:
         seconds = time.perf_counter() - began
         _per_thread.spare = engine.knowledge
         done = tasks[np.argsort(self._order)]
-        return Runs(travel_cost(done["steps"], done["straight_steps"]), done["steps"], done["outcome"], seconds)
+        return Runs(
+            travel_cost(done["steps"], done["straight_steps"]), done["steps"], done["outcome"], seconds
+        )

@@ -17,7 +17,13 @@ _NO_TRAIL = np.empty(0, np.int64)
 
 class Engine:
     def __init__(
-        self, agent: Agent, moves: np.ndarray, width: int, height: int, lanes: int = 1, spare: Knowledge | None = None
+        self,
+        agent: Agent,
+        moves: np.ndarray,
+        width: int,
+        height: int,
+        lanes: int = 1,
+        spare: Knowledge | None = None,
     ) -> None:
         """`width` and `height` bound the maps in `moves`. `spare` is blank knowledge to reuse."""
         looks_ahead = agent.base == "lss"
@@ -38,7 +44,9 @@ class Engine:
         if _advance(self.walkers, *arguments, self._lanes, 1 if self._lanes == 1 else _FEWEST_LANES):
             return True
         if self._lanes > 1:
-            self._stragglers = [_alone(self.walkers, lane) for lane in np.flatnonzero(self.walkers["problem"][0] >= 0)]
+            self._stragglers = [
+                _alone(self.walkers, int(lane)) for lane in np.flatnonzero(self.walkers["problem"][0] >= 0)
+            ]
         if not self._stragglers:
             return False
         self.walkers, self._lanes = self._stragglers.pop(), 1

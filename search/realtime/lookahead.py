@@ -49,7 +49,9 @@ def _reachable(node: Any, direction: int, moves: np.ndarray, knowledge: Knowledg
 
 
 @kernel
-def _expand(walkers: Any, ties: np.ndarray, moves: np.ndarray, knowledge: Knowledge, space: SearchSpace) -> int:
+def _expand(
+    walkers: Any, ties: np.ndarray, moves: np.ndarray, knowledge: Knowledge, space: SearchSpace
+) -> int:
     """Run A* from the walker until the budget is spent or the goal is next. Returns the number of nodes."""
     nodes, lean_x, lean_y = space.nodes, walkers.lean_x[0], walkers.lean_y[0]
     root = nodes[0]
@@ -84,7 +86,7 @@ def _expand(walkers: Any, ties: np.ndarray, moves: np.ndarray, knowledge: Knowle
             if not child.expanded and node.g + STEP_COSTS[direction] < child.g:
                 child.g, child.depth = node.g + STEP_COSTS[direction], node.depth + 1
                 child.parent, child.direction = index, direction
-                heapq.heappush(frontier, (child.g + child.h, -child.depth, np.int64(space.node_at[slot] - 1)))
+                heapq.heappush(frontier, (child.g + child.h, -child.depth, space.node_at[slot] - 1))
     return count
 
 
@@ -102,9 +104,14 @@ def _back_up(count: int, rule: Rule, moves: np.ndarray, knowledge: Knowledge, sp
         if value > node.backed_up:
             continue
         for direction in range(8):
-            other = np.int64(space.node_at[node.slot + DY[direction] * knowledge.stride + DX[direction]] - 1)
+            other = space.node_at[node.slot + DY[direction] * knowledge.stride + DX[direction]] - 1
             through = value + STEP_COSTS[direction] * rule.cost_weight
-            if other >= 0 and moves[node.cell] >> direction & 1 and nodes[other].expanded and through < nodes[other].backed_up:
+            if (
+                other >= 0
+                and moves[node.cell] >> direction & 1
+                and nodes[other].expanded
+                and through < nodes[other].backed_up
+            ):
                 nodes[other].backed_up = through
                 heapq.heappush(queue, (through, other))
 
@@ -122,7 +129,9 @@ def _destination(count: int, rule: Rule, knowledge: Knowledge, space: SearchSpac
 
 
 @inlined
-def _learn(count: int, walkers: Any, rule: Rule, moves: np.ndarray, knowledge: Knowledge, space: SearchSpace) -> None:
+def _learn(
+    count: int, walkers: Any, rule: Rule, moves: np.ndarray, knowledge: Knowledge, space: SearchSpace
+) -> None:
     for index in range(count):
         node = space.nodes[index]
         if not node.expanded:
@@ -141,7 +150,9 @@ def _learn(count: int, walkers: Any, rule: Rule, moves: np.ndarray, knowledge: K
         if index == 0 and rule.prune and rise > 0.0 and walkers.anxiety[0] >= rule.prune_level:
             arcs = 0
             for turn in range(8):
-                arcs += _reachable(node, turn, moves, knowledge) and not _reachable(node, (turn + 7) % 8, moves, knowledge)
+                arcs += _reachable(node, turn, moves, knowledge) and not _reachable(
+                    node, (turn + 7) % 8, moves, knowledge
+                )
             learned = -learned if arcs <= 1 else learned
         knowledge.learned[node.slot], knowledge.memory[node.slot] = learned, memory
 

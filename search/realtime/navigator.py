@@ -17,7 +17,9 @@ _RESTORED_PER_MOVE = 256
 class Navigator:
     """Walks as `solve` does, with work a move that is bounded by the agent's lookahead, not by the map."""
 
-    def __init__(self, map: MapLike, start: Sequence[int], goal: Sequence[int], *, agent: str | Agent) -> None:
+    def __init__(
+        self, map: MapLike, start: Sequence[int], goal: Sequence[int], *, agent: str | Agent
+    ) -> None:
         self._grid = grid = load_map(map)
         self._position, self._goal = grid.endpoints(start, goal)
         self._framed = np.pad(grid.free, 2)

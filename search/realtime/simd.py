@@ -11,9 +11,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+intrinsic: Any = extending.intrinsic  # callers leave out the first argument, which type checkers can't know
 
 _ELEMENTS = {types.float64: ir.DoubleType(), types.int64: ir.IntType(64), types.boolean: ir.IntType(1)}
 _INT32 = ir.IntType(32)
@@ -28,7 +30,9 @@ class Vector(types.Type):
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
-        super().__init__(manager, kind, ir.ArrayType(ir.VectorType(_ELEMENTS[kind.element], kind.lanes), kind.rows))
+        super().__init__(
+            manager, kind, ir.ArrayType(ir.VectorType(_ELEMENTS[kind.element], kind.lanes), kind.rows)
+        )
 
 
 def _element(kind: Any) -> Any:
@@ -55,7 +59,11 @@ def _apply(emit: Callable[..., Any], result: Any, *kinds: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def row(value: Any, kind: Any, index: int) -> Any:
-            return _spread(builder, builder.extract_value(value, index % kind.rows) if isinstance(kind, Vector) else value, lanes)
+            return _spread(
+                builder,
+                builder.extract_value(value, index % kind.rows) if isinstance(kind, Vector) else value,
+                lanes,
+            )
 
         if rows == 0:
             return emit(builder, *values)
@@ -88,7 +96,9 @@ def _llvm_function(name: str) -> Callable[..., Any]:
     def emit(builder: Any, value: Any) -> Any:
         suffix = f"v{value.type.count}f64" if isinstance(value.type, ir.VectorType) else "f64"
         shape = ir.FunctionType(value.type, [value.type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.{suffix}"), [value])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.{suffix}"), [value]
+        )
 
     return emit
 
@@ -109,9 +119,11 @@ def _define_unary(symbol: Any, operation: Any) -> None:
 
 def _define_binary(symbol: Any, operation: Any) -> None:
     overload(symbol, jit_options={"forceinline": True})(
-        lambda left, right: (lambda left, right: operation(left, right))
-        if isinstance(left, Vector) or isinstance(right, Vector)
-        else None
+        lambda left, right: (
+            (lambda left, right: operation(left, right))
+            if isinstance(left, Vector) or isinstance(right, Vector)
+            else None
+        )
     )
 
 
@@ -186,7 +198,9 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, coun
 
 
 def _lane_indices(context: Any, builder: Any, kind: Any, array: Any) -> list[Any]:
-    return [builder.load(_address(context, builder, kind, array, _INT32(lane))) for lane in range(kind.shape[0])]
+    return [
+        builder.load(_address(context, builder, kind, array, _INT32(lane))) for lane in range(kind.shape[0])
+    ]
 
 
 @intrinsic
@@ -216,7 +230,9 @@ def by_direction(_: Any, array: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointers = (_address(context, builder, array, values[0], _INT32(row)) for row in range(8))
-        return cgutils.pack_array(builder, [_spread(builder, builder.load(pointer), 1) for pointer in pointers])
+        return cgutils.pack_array(
+            builder, [_spread(builder, builder.load(pointer), 1) for pointer in pointers]
+        )
 
     return Vector(array.dtype, 8, 1)(array), generate
 

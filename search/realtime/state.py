@@ -22,6 +22,8 @@ OUTCOMES = ("walking", "arrived", "capped", "stuck")
 CALM, BY_LEARNING, BY_REVISITS = range(3)
 MIN, MEAN, MEDIAN, MAX = range(4)
 
+MAX_STEP_CAP = 10**15
+
 LANES = 16
 LANE_FIELDS = {
     "outcome": np.int64,
@@ -99,7 +101,9 @@ def blank_walkers(lanes: int) -> np.ndarray:
     return raw[-raw.ctypes.data % 64 :][: record.itemsize].view(record)  # aligned to a cache line
 
 
-def lay_out(width: int, height: int, lanes: int, spare: Knowledge | None = None) -> tuple[np.ndarray, Knowledge]:
+def lay_out(
+    width: int, height: int, lanes: int, spare: Knowledge | None = None
+) -> tuple[np.ndarray, Knowledge]:
     """Idle walkers and blank knowledge for `lanes` of them, reusing `spare` if it is large enough."""
     stride = (width + 2 + 15) // 16 * 16 + 8  # an odd number of cache lines spreads rows over the cache
     cells = stride * (height + 2) + 200  # and this keeps the lanes out of each other's cache sets

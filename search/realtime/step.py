@@ -1,4 +1,4 @@
-"""One move of a lookahead-1 agent in every lane, with every block. All of it is inlined into the kernels that call it."""
+"""One move of a lookahead-1 agent in every lane, with every block. Kernels inline all of it."""
 
 from typing import Any
 
@@ -7,7 +7,18 @@ import numpy as np
 from search.grid.grid import DX, DY
 from search.jit import inlined
 from search.realtime import simd
-from search.realtime.simd import by_direction, greater, lesser, load, lowest, rint, store, total, where, zeros_like
+from search.realtime.simd import (
+    by_direction,
+    greater,
+    lesser,
+    load,
+    lowest,
+    rint,
+    store,
+    total,
+    where,
+    zeros_like,
+)
 from search.realtime.state import (
     ARRIVED,
     BY_LEARNING,
@@ -151,7 +162,9 @@ def step(walkers: Any, rule: Rule, ties: np.ndarray, moves: np.ndarray, knowledg
         h = initial_h(dx, dy, lean_x, lean_y) + learned
         target = best_f
         if rule.weighted:
-            target = amplify(rule, _lateral_value(rule, f, h_around, reachable, codes) if rule.lateral else best_f)
+            target = amplify(
+                rule, _lateral_value(rule, f, h_around, reachable, codes) if rule.lateral else best_f
+            )
         if rule.drive:
             anxiety, memory = worry(rule, load(walkers.anxiety), memory, h)
             store(walkers.anxiety, where(moving, anxiety, load(walkers.anxiety)))
@@ -204,7 +217,10 @@ def _move(walkers: Any, stride: int, code: Any) -> None:
     west, east, north, south = (code & 3) == 0, (code & 2) > 0, (code & 12) == 0, (code & 8) > 0
     column_step, map_stride = (code & 3) - 1, load(walkers.map_stride)
     store(walkers.slot, load(walkers.slot) + column_step + where(north, -stride, where(south, stride, 0)))
-    store(walkers.cell, load(walkers.cell) + column_step + where(north, 0 - map_stride, where(south, map_stride, 0)))
+    store(
+        walkers.cell,
+        load(walkers.cell) + column_step + where(north, 0 - map_stride, where(south, map_stride, 0)),
+    )
     store(walkers.dx, load(walkers.dx) + where(west, -1.0, where(east, 1.0, 0.0)))
     store(walkers.dy, load(walkers.dy) + where(north, -1.0, where(south, 1.0, 0.0)))
     store(walkers.steps, load(walkers.steps) + where(code < _NO_MOVE, 1, 0))

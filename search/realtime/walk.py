@@ -25,7 +25,9 @@ class Walk:
     path: np.ndarray | None
 
 
-def trials(problem: GridProblems, agent: Agent, *, max_steps: int | None = None, record: bool = False) -> Iterator[Walk]:
+def trials(
+    problem: GridProblems, agent: Agent, *, max_steps: int | None = None, record: bool = False
+) -> Iterator[Walk]:
     """Walk the first problem again and again. Between trials pruned cells return and anxiety starts afresh."""
     grid = problem.grid
     engine = Engine(agent, grid.moves, grid.width, grid.height)

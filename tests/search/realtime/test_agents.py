@@ -1,0 +1,366 @@
+"""The kernels against a plain reading of docs/agents.md, against published costs, and on their promises."""
+
+import csv
+import itertools
+import math
+import statistics
+import threading
+from concurrent.futures import CancelledError
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from search.errors import InputError
+from search.grid.collection import read_maps
+from search.grid.grid import Grid
+from search.grid.problems import GridProblems, draw_problems, single_problem
+from search.realtime.agent import parse_agent
+from search.realtime.batch import Batch
+from search.realtime.navigator import Navigator
+from search.realtime.walk import trials
+from selector import solve
+from selector.portfolios import GRID_PORTFOLIOS
+
+MOVES = {
+    "NW": (-1, -1),
+    "N": (0, -1),
+    "NE": (1, -1),
+    "E": (1, 0),
+    "SE": (1, 1),
+    "S": (0, 1),
+    "SW": (-1, 1),
+    "W": (-1, 0),
+}
+RING = list(MOVES.values())
+UNIT = 2**26
+DIAGONAL = round(math.sqrt(2) * UNIT)
+
+
+def can_move(free, x, y, dx, dy):
+    cells = [(x + dx, y + dy), (x + dx, y), (x, y + dy)]
+    return all(0 <= a < free.shape[1] and 0 <= b < free.shape[0] and free[b, a] for a, b in cells)
+
+
+def reference_walk(free, start, goal, agent, limit):
+    """One agent, one cell at a time, in dictionaries."""
+    distance = math.dist(start, goal)
+    slope_x = round(agent.lean * UNIT * (goal[1] - start[1]) / distance)
+    slope_y = round(-agent.lean * UNIT * (goal[0] - start[0]) / distance)
+    learned, memory, removed, anxiety, path = {}, {}, set(), 0.0, [start]
+
+    def h(cell):
+        dx, dy = cell[0] - goal[0], cell[1] - goal[1]
+        short, long = sorted((abs(dx), abs(dy)))
+        return long * UNIT + short * (DIAGONAL - UNIT) + slope_x * dx + slope_y * dy + learned.get(cell, 0)
+
+    while (here := path[-1]) != goal and len(path) <= limit:
+        ahead = {move: (here[0] + move[0], here[1] + move[1]) for move in map(MOVES.get, agent.ties)}
+        moves = [move for move in ahead if can_move(free, *here, *move) and ahead[move] not in removed]
+        cost = {move: DIAGONAL if all(move) else UNIT for move in moves}
+        f = {move: cost[move] + h(ahead[move]) for move in moves}
+
+        if setting := agent.anxiety or agent.revisits:
+            rate, decay, span = setting
+            stress = memory.get(here, 0) / (h(here) if agent.anxiety else 1)
+            if stress >= span:
+                stress = memory[here] = 0
+            anxiety = max(0.0, anxiety - decay * UNIT) + stress * (rate * UNIT)
+        share, operator = agent.lateral or (1, "min")
+        kept = sorted(moves, key=f.get)[: max(math.ceil(share * len(moves) - 1e-9), 1)]
+        combine = {"min": min, "max": max, "mean": statistics.mean, "median": statistics.median}[operator]
+        value = combine([agent.cost_weight * cost[move] + h(ahead[move]) for move in kept])
+        rise = max(round(value + value * (agent.weight - 1)) + round(anxiety) - h(here), 0)
+        learned[here] = learned.get(here, 0) + rise
+        memory[here] = memory.get(here, 0) + (1 if agent.revisits else rise)
+        arcs = sum(move in moves and RING[index - 1] not in moves for index, move in enumerate(RING))
+        if agent.prune and rise > 0 and arcs <= 1 and anxiety >= agent.prune_level * UNIT:
+            removed.add(here)
+
+        if agent.avoid:
+            least = min(learned.get(ahead[move], 0) for move in moves)
+            moves = [move for move in moves if learned.get(ahead[move], 0) == least]
+        for move in moves:
+            turns = {"left": [-1], "right": [1], "both": [-1, 1]}[agent.hug_side]
+            if any(not can_move(free, *here, *RING[(RING.index(move) + turn) % 8]) for turn in turns):
+                f[move] -= round(anxiety * agent.hug)
+        path.append(ahead[min(moves, key=f.get)])
+        if max(learned.values()) > 2**50:  # beyond this the kernel rounds, and exact integers don't
+            break
+    return path
+
+
+@st.composite
+def problems(draw):
+    random = np.random.default_rng(draw(st.integers(0, 10**6)))
+    free = random.random((random.integers(4, 20), random.integers(4, 20))) > random.uniform(0.05, 0.3)
+    for _ in range(3):
+        y, x = random.integers(free.shape)
+        free[y, x : x + 9] = free[y : y + 9, x] = False
+    assume(Grid(free).moves.any())
+    drawn = draw_problems(Grid(free), 6, 0)
+    return drawn.take(np.argsort(-drawn.optimal))
+
+
+def maybe(*blocks):
+    return st.sampled_from(["", *(f"+{block}" for block in blocks)])
+
+
+SHARED_BLOCKS = (
+    maybe("prune", "prune:2"),
+    maybe("avoid"),
+    maybe("weight:1.25", "weight:1:3", "weight:2:2"),
+    maybe("lean:0.6", "lean:-0.3"),
+    maybe("ties:s:e", "ties:nw:ne:se:sw"),
+)
+DRIVES = ("anxiety:50:1:0.13", "anxiety:3000:10:0.19", "revisits:1:0.5:4")
+HUGS = tuple(drive + hug for drive in DRIVES for hug in ("+hug:0.7", "+hug:1:left", "+hug:0.5:right"))
+LATERALS = ("lateral:0.5:mean", "lateral:0.6:median", "lateral:1:median", "lateral:0.3:max", "lateral:0:min")
+blocks_of_any_base = st.tuples(*SHARED_BLOCKS, maybe(*DRIVES)).map("".join)
+lookahead_one = st.tuples(st.just("lrta"), *SHARED_BLOCKS, maybe(*DRIVES, *HUGS), maybe(*LATERALS)).map(
+    "".join
+)
+lookahead_more = st.tuples(st.sampled_from(["lss:2", "lss:7", "lss:40"]), blocks_of_any_base).map("".join)
+
+
+def walk(problem, name, **options):
+    return next(trials(problem, parse_agent(name), record=True, **options))
+
+
+def ends(problem):
+    return tuple(problem.starts[0].tolist()), tuple(problem.goals[0].tolist())
+
+
+def as_tuples(path):
+    return list(map(tuple, path.tolist()))
+
+
+@given(problems(), lookahead_one | st.sampled_from(GRID_PORTFOLIOS["portfolio"]))
+def test_walk_equals_the_plain_reference(problem, name):
+    expected = reference_walk(problem.grid.free, *ends(problem), parse_agent(name), 400)
+    assert as_tuples(walk(problem, name).path)[: len(expected)] == expected
+
+
+@given(problems(), lookahead_one | lookahead_more)
+def test_walks_are_legal_and_arrive(problem, name):
+    """Arriving also shows that pruning never cut off the goal."""
+    found = walk(problem, name)
+    moves = np.diff(found.path, axis=0)
+    assert found.outcome == "arrived"
+    assert (as_tuples(found.path)[0], as_tuples(found.path)[-1]) == ends(problem)
+    assert all(
+        tuple(move) in RING and can_move(problem.grid.free, *cell, *move)
+        for cell, move in zip(found.path, moves, strict=False)
+    )
+    assert found.cost == pytest.approx(np.hypot(*moves.T).sum())
+    assert found.cost >= problem.optimal[0] - 1e-9
+
+
+@given(st.lists(problems(), min_size=1, max_size=5), lookahead_one | lookahead_more)
+def test_a_batch_over_several_maps_equals_single_walks(groups, name):
+    alone = [
+        walk(group.take(slice(row, row + 1)), name).cost for group in groups for row in range(len(group))
+    ]
+    assert Batch(groups).run(parse_agent(name)).cost.tolist() == alone
+
+
+@given(problems(), blocks_of_any_base)
+def test_lookahead_one_equals_the_plain_agent(problem, blocks):
+    assert np.array_equal(walk(problem, "lss:1" + blocks).path, walk(problem, "lrta" + blocks).path)
+
+
+@given(problems())
+def test_a_lookahead_that_covers_the_map_is_optimal(problem):
+    assert walk(problem, "lss:400").cost == pytest.approx(problem.optimal[0])
+
+
+@given(problems(), st.sampled_from(["lrta", "lss:5"]))
+def test_repeated_trials_converge_to_the_optimum(problem, name):
+    for found in itertools.islice(trials(problem, parse_agent(name)), 5000):
+        if not found.learned:
+            break
+    assert not found.learned
+    assert found.cost == pytest.approx(problem.optimal[0])
+
+
+def test_trials_end_at_the_optimum_and_bring_pruned_cells_back(cup):
+    plain = solve(cup, (6, 5), (12, 5), agent="lrta", trials=1000)
+    assert plain.trial_costs[0] > 2 * plain.optimal
+    assert plain.suboptimality == pytest.approx(1)
+    assert len(plain.trial_costs) < 1000
+    pruned = solve(cup, (6, 5), (12, 5), agent="lrta+prune", trials=3)
+    assert pruned.solved
+    assert len(pruned.trial_costs) > 1
+
+
+@pytest.mark.parametrize(
+    "name", ["lrta+weight:1000:1000", "lrta+weight:1000+lateral:1:mean", "lss:3+weight:1000"]
+)
+def test_huge_weights_neither_overflow_nor_stop_learning(name):
+    """Backing out of the dead end multiplies h by the weight 600 times over."""
+    free = np.ones((3, 604), bool)
+    free[1, 1:] = free[0, 601] = False
+    free[1, 603] = True
+    solution = solve(free, (1, 0), (603, 0), agent=name)
+    assert solution.solved
+    assert solution.steps < 5000
+
+
+def test_hill_climbing_is_stuck_in_a_cup_and_fine_outside(cup):
+    stuck = solve(cup, (6, 5), (12, 5), agent="hill")
+    assert (stuck.solved, stuck.outcome, stuck.suboptimality) == (False, "stuck", None)
+    assert solve(cup, (0, 0), (14, 0), agent="hill").cost == 14
+
+
+def test_a_capped_run_is_unsolved(cup):
+    needed = solve(cup, (6, 5), (12, 5), agent="lrta").steps
+    assert solve(cup, (6, 5), (12, 5), agent="lrta", max_steps=needed).solved
+    capped = solve(cup, (6, 5), (12, 5), agent="lrta", max_steps=needed - 1)
+    assert (capped.solved, capped.outcome, capped.steps) == (False, "capped", needed - 1)
+
+
+def test_a_positive_lean_passes_on_the_right(cup):
+    """Heading east on screen, right is down."""
+    for lean, row in ((0.6, 9), (-0.6, 1)):
+        path = solve(cup, (0, 5), (14, 5), agent=f"lrta+prune+lean:{lean}", keep_path=True).path
+        assert path[path[:, 0] == 9][-1, 1] == row
+
+
+def test_a_stopped_batch_leaves_nothing_behind():
+    free = np.ones((300, 300), bool)
+    free[1:, 150] = False
+    long = Batch([single_problem(Grid(free), (149, 299), (151, 299))])
+    stop = threading.Event()
+    before = long.run(parse_agent("lrta+prune")).cost
+    stop.set()
+    with pytest.raises(CancelledError):
+        long.run(parse_agent("lrta"), stop=stop)
+    assert long.run(parse_agent("lrta+prune")).cost == before
+
+
+def test_reference_costs(movingai):
+    rows = list(csv.DictReader((movingai / "reference-costs.csv").read_text().splitlines()))
+    grids = {grid.name: grid for grid in read_maps([movingai], {row["map"] for row in rows}.__contains__)}
+    groups = [
+        single_problem(
+            grids[row["map"]],
+            (int(row["start_x"]), int(row["start_y"])),
+            (int(row["goal_x"]), int(row["goal_y"])),
+        )
+        for row in rows
+    ]
+    batch = Batch(groups)
+    assert batch.optimal == pytest.approx([float(row["optimal"]) for row in rows], abs=1e-3)
+    for name in list(rows[0])[6:]:
+        agree = np.abs(batch.run(parse_agent(name)).cost - [float(row[name]) for row in rows]) < 1e-3
+        assert agree.mean() >= (0.97 if "anxiety" in name else 1), name
+
+
+@given(problems(), lookahead_one | lookahead_more | st.just("hill"))
+def test_the_navigator_walks_as_the_kernel_does(problem, name):
+    expected = walk(problem, name)
+    navigator = Navigator(problem.grid, *ends(problem), agent=name)
+    assert [navigator.move() for _ in range(expected.steps)] == as_tuples(expected.path)[1:]
+    assert navigator.move() == as_tuples(expected.path)[-1]
+    assert (navigator.arrived, navigator.stuck) == (
+        expected.outcome == "arrived",
+        expected.outcome == "stuck",
+    )
+    assert (navigator.cost, navigator.steps) == (expected.cost, expected.steps)
+
+
+@given(problems(), lookahead_one | lookahead_more, st.integers(0, 1000))
+def test_the_navigator_copes_with_changing_walls(problem, name, seed):
+    random, free = np.random.default_rng(seed), problem.grid.free.copy()
+    navigator = Navigator(free, *ends(problem), agent=name)
+
+    def move_legally():
+        (x, y), (next_x, next_y) = navigator.position, navigator.move()
+        assert (x, y) == (next_x, next_y) or can_move(free, x, y, next_x - x, next_y - y)
+
+    for _ in range(40):
+        y, x = random.integers(free.shape).tolist()
+        if (x, y) not in (navigator.position, ends(problem)[1]):
+            free[y, x] ^= True
+            navigator.set_wall((x, y), blocked=not free[y, x])
+        move_legally()
+    assume(Grid(free).joins(navigator.position, ends(problem)[1]))
+    while not navigator.arrived:
+        assert not navigator.stuck
+        assert navigator.steps < 100_000
+        move_legally()
+
+
+def test_a_door_that_opens_behind_pruned_cells_is_found():
+    free = np.ones((40, 40), bool)
+    free[:, 30] = False
+    navigator = Navigator(free, (28, 20), (35, 20), agent="lrta+prune")
+    while not navigator.stuck:
+        navigator.move()
+    navigator.set_wall((30, 20), blocked=False)
+    for _ in range(10_000):
+        navigator.move()
+    assert navigator.arrived
+
+
+def test_the_navigator_refuses_walls_that_make_no_sense(cup):
+    navigator = Navigator(cup, (6, 5), (12, 5), agent="lrta")
+    with pytest.raises(InputError, match="stands on"):
+        navigator.set_wall((6, 5))
+    with pytest.raises(InputError, match="outside"):
+        navigator.set_wall((-1, 5))
+
+
+@given(lookahead_one | lookahead_more)
+def test_names_are_canonical(name):
+    agent = parse_agent(name)
+    base, *blocks = name.split("+")
+    assert parse_agent(str(agent)) == agent == parse_agent(" + ".join([base, *reversed(blocks)]).upper())
+    assert (
+        replace(agent.mirrored(), lean=agent.lean, hug_side=agent.hug_side)
+        == agent
+        == agent.mirrored().mirrored()
+    )
+
+
+@pytest.mark.parametrize(
+    ("typed", "canonical"),
+    [
+        ("lrta+anxiety:3e+3:10.0:.19+prune", "lrta+prune+anxiety:3000:10:0.19"),
+        ("lrta+lean:+0.50+weight:1", "lrta+lean:0.5"),
+        ("lrta+lean:-0+ties:nw:n+prune:0", "lrta+prune"),
+    ],
+)
+def test_spellings(typed, canonical):
+    assert str(parse_agent(typed)) == canonical
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("lrta+prnue", "Did you mean prune"),
+        ("", "unknown block"),
+        ("prune", "start with exactly one"),
+        ("lrta+anxiety:3000", "anxiety:RATE:DECAY:SPAN"),
+        ("lrta+lean:1", "BETA"),
+        ("lrta+lean:nan", "BETA"),
+        ("lrta+weight:0.5", "from 1 to 1000"),
+        ("lrta+prune+prune", "twice"),
+        ("lss:2.5", "lss:LOOKAHEAD"),
+        ("hill+prune", "learns nothing"),
+        ("lrta+hug:0.5", "Add anxiety"),
+        ("lrta+ties:n:n", "distinct"),
+        ("lss:4+lateral:1:max", "one cell's neighbours"),
+    ],
+)
+def test_mistyped_agents(name, message):
+    with pytest.raises(InputError, match=message):
+        parse_agent(name)
+
+
+def test_start_on_the_goal(cup):
+    problem = GridProblems(Grid(cup), np.array([[0, 0]] * 20), np.array([[0, 0]] * 20), np.zeros(20))
+    assert Batch([problem]).run(parse_agent("lrta")).solved.all()
+    assert solve(cup, (0, 0), (0, 0), agent="lrta").suboptimality == 1
