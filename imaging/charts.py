@@ -1,0 +1,120 @@
+"""Charts of results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+from imaging.figures import new_figure, save_figure
+
+_CLUSTER_COLOURS = ("#d7301f", "#969696", "#2171b5")
+
+
+def save_sweep(
+    path: Path,
+    values: np.ndarray,
+    rates: Sequence[float],
+    decays: Sequence[float],
+    spans: Sequence[float],
+    meaning: str,
+) -> None:
+    """`values` is [without and with pruning, rates, decays, spans]. A star marks the best of each row."""
+    figure = new_figure(2.1 * len(decays) + 2, 6)
+    panels = figure.subplots(2, len(decays), sharex=True, sharey=True, squeeze=False)
+    norm = LogNorm(values.min(), values.max() * 1.001)
+    for (pruning, decay), axes in np.ndenumerate(panels):
+        drawn = axes.imshow(
+            values[pruning, :, decay], norm=norm, cmap="viridis_r", origin="lower", aspect="auto"
+        )
+        axes.set_title(f"{'pruning' if pruning else 'no pruning'}, decay {decays[decay]:g}", fontsize=9)
+        axes.set_xticks(range(len(spans)), [f"{span:g}" for span in spans], rotation=90, fontsize=8)
+        axes.set_yticks(range(len(rates)), [f"{rate:g}" for rate in rates], fontsize=8)
+    for pruning in (0, 1):
+        rate, decay, span = np.unravel_index(values[pruning].argmin(), values.shape[1:])
+        panels[pruning, decay].plot(span, rate, "r*", markersize=12)
+    figure.supxlabel("memory span")
+    figure.supylabel("anxiety rate")
+    bar = figure.colorbar(drawn, ax=panels, label=meaning, format=LogFormatter(labelOnlyBase=False))
+    bar.ax.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+    save_figure(figure, path)
+
+
+def save_clusters(path: Path, benefits: np.ndarray, member: np.ndarray) -> None:
+    """`member` gives each problem's cluster from lowest to highest, or -1 for an outlier."""
+    figure = new_figure(8, 4)
+    axes = figure.subplots()
+    reach = np.arcsinh(np.abs(benefits).max())
+    parts = [benefits[member == cluster] for cluster in (0, 1, 2, -1)]
+    labels = [f"{len(part):,} problems, mean {part.mean():.1f}" for part in parts[:3]] + [
+        f"{len(parts[3]):,} outliers"
+    ]
+    axes.hist(
+        parts,
+        np.sinh(np.linspace(-reach, reach, 121)).tolist(),
+        stacked=True,
+        color=[*_CLUSTER_COLOURS, "black"],
+        label=labels,
+    )
+    axes.set_xscale("symlog")
+    axes.set(
+        yscale="log",
+        xlabel="benefit of anxiety: suboptimality without it minus with it",
+        ylabel="hard problems",
+    )
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    save_figure(figure, path)
+
+
+def save_examples(path: Path, rows: dict[str, Sequence[np.ndarray]]) -> None:
+    """A titled row of images for each entry."""
+    figure = new_figure(12, 2.3 * len(rows))
+    for part, (title, images) in zip(
+        figure.subfigures(len(rows), squeeze=False)[:, 0], rows.items(), strict=True
+    ):
+        part.suptitle(title)
+        for axes, image in zip(part.subplots(1, len(images), squeeze=False)[0], images, strict=True):
+            axes.imshow(image)
+            axes.axis("off")
+    save_figure(figure, path)
+
+
+def performance_profile(costs: np.ndarray, gated: np.ndarray, best: int) -> Figure:
+    """For each solver of `costs` [problems, solvers], the share of problems within a factor of the oracle."""
+    figure = new_figure(5.5, 4.5)
+    axes = figure.subplots()
+    factors, oracle = np.geomspace(1, 30, 200), costs.min(axis=1)
+
+    def curve(own: np.ndarray, **style: Any) -> None:
+        axes.plot(factors, np.searchsorted(np.sort(own / oracle), factors * (1 + 1e-9)) / len(own), **style)
+
+    for place, solver in enumerate(np.delete(np.arange(costs.shape[1]), best)):
+        curve(costs[:, solver], color="#c5c9d3", linewidth=1, label=None if place else "other agents")
+    curve(costs[:, best], color="#2171b5", linewidth=2, label="best single agent")
+    curve(gated, color="#d94801", linewidth=2, label="gated")
+    axes.set(
+        xscale="log",
+        xlim=(1, 30),
+        ylim=(0, 1),
+        xlabel="factor over the oracle's cost",
+        ylabel="share of problems within it",
+    )
+    axes.set_xticks([1, 2, 5, 10, 30], ["1", "2", "5", "10", "30"])
+    axes.legend(loc="lower right", frameon=False)
+    return figure
+
+
+def gated_against_single(gated: np.ndarray, single: np.ndarray) -> Figure:
+    figure = new_figure(5.5, 4.5)
+    axes = figure.subplots()
+    edges = np.geomspace(min(gated.min(), single.min()) * 0.95, max(gated.max(), single.max(), 10) * 1.05, 70)
+    drawn = axes.hist2d(single, gated, bins=[edges, edges], norm=LogNorm(), cmap="viridis")[3]
+    axes.plot(edges, edges, color="#d94801", linewidth=1)
+    axes.set(
+        xscale="log", yscale="log", xlabel="best single agent's suboptimality", ylabel="gated suboptimality"
+    )
+    figure.colorbar(drawn, label="problems")
+    return figure

@@ -1,0 +1,62 @@
+"""What all pictures for people share."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+
+from search.errors import InputError
+from search.files import StrPath, claim_output, replacing
+from search.grid.grid import Grid
+
+START_COLOUR, GOAL_COLOUR = "#1a9641", "#7b3294"
+_GROUND = ListedColormap(["#3a3f4b", "#f7f7f4"])
+_STILL = (".png", ".svg", ".pdf")
+
+
+def claim_picture(path: StrPath, *, overwrite: bool, animated: bool = False) -> Path:
+    endings = (*_STILL, ".gif") if animated else _STILL
+    if Path(path).suffix.lower() not in endings:
+        raise InputError(f"{path}: a picture's name must end in one of {', '.join(endings)}.")
+    return claim_output(path, overwrite=overwrite)
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Made without pyplot, so it needs no screen and touches no global state."""
+    return Figure((width, height), dpi=110, layout="constrained")
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=path.suffix.lower()[1:])
+
+
+def as_png(figure: Figure) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", metadata={"Software": None})
+    return stream.getvalue()
+
+
+def plain(text: str) -> str:
+    """A user's text, kept from being read as a formula."""
+    return text.replace("$", r"\$")
+
+
+def map_height(grid: Grid, width: float) -> float:
+    return width * float(np.clip(grid.height / grid.width, 0.35, 1.4))
+
+
+def draw_map(axes: Axes, grid: Grid) -> None:
+    axes.imshow(grid.free, cmap=_GROUND, vmin=0, vmax=1, interpolation_stage="rgba")
+    axes.set(xticks=[], yticks=[])
+
+
+def mark_ends(axes: Axes, start: Any, goal: Any) -> None:
+    style: dict[str, Any] = {"linestyle": "", "markeredgecolor": "white", "zorder": 5, "clip_on": False}
+    if start is not None:
+        axes.plot(*start, marker="o", markersize=10, color=START_COLOUR, label="start", **style)
+    axes.plot(*goal, marker="*", markersize=16, color=GOAL_COLOUR, label="goal", **style)

@@ -1,0 +1,76 @@
+"""A map at every halving of its resolution, so that a pixel costs the same at any zoom."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from search.grid.grid import Grid
+from search.jit import inlined
+
+_FRACTION_BITS = 8
+_ONE = 1 << _FRACTION_BITS
+
+
+class Pyramid(NamedTuple):
+    """`texels` holds the levels one below the other, each framed by wall: 255 for free ground, 0 for wall.
+
+    A level's place follows from its number by arithmetic alone, which lets `locate` run on vectors.
+    """
+
+    texels: np.ndarray
+    width: int
+    height: int
+    top_level: int
+
+
+_pyramids: WeakKeyDictionary[Grid, Pyramid] = WeakKeyDictionary()
+
+
+def pyramid_of(grid: Grid) -> Pyramid:
+    if grid not in _pyramids:
+        _pyramids[grid] = _build(grid)
+    return _pyramids[grid]
+
+
+def _build(grid: Grid) -> Pyramid:
+    top_level = (max(grid.width, grid.height) - 1).bit_length()
+    texels = np.zeros((_first_row.py_func(grid.height, top_level + 1) + 1, grid.width + 4), np.uint8)
+    level = grid.free.view(np.uint8) * np.uint8(255)
+    for number in range(top_level + 1):
+        texels[_first_row.py_func(grid.height, number) + 1 :, 1:][: level.shape[0], : level.shape[1]] = level
+        even = np.pad(level, [(0, side % 2) for side in level.shape]).astype(np.uint16)
+        level = (even[::2, ::2] + even[1::2, ::2] + even[::2, 1::2] + even[1::2, 1::2] + 2) // 4
+    return Pyramid(texels.ravel(), grid.width, grid.height, top_level)
+
+
+@inlined
+def _first_row(height: int, level: int) -> int:
+    return 2 * height - (2 * height >> level) + 4 * level
+
+
+@inlined
+def locate(pyramid: Pyramid, level: int, x: float, y: float) -> int:
+    """A texel and the point's place between it and the next ones, packed for `blend`."""
+    level = min(max(level, 0), pyramid.top_level)
+    u = min(max((int((x + 0.5) * _ONE) >> level) + _ONE // 2, 0), ((pyramid.width >> level) + 2) * _ONE)
+    v = min(max((int((y + 0.5) * _ONE) >> level) + _ONE // 2, 0), ((pyramid.height >> level) + 2) * _ONE)
+    texel = (_first_row(pyramid.height, level) + (v >> _FRACTION_BITS)) * (pyramid.width + 4) + (
+        u >> _FRACTION_BITS
+    )
+    return (texel * _ONE + (v & _ONE - 1)) * _ONE + (u & _ONE - 1)
+
+
+@inlined
+def blend(pyramid: Pyramid, place: int) -> int:
+    right, down, upper = place & _ONE - 1, place >> _FRACTION_BITS & _ONE - 1, place >> 2 * _FRACTION_BITS
+    texels, lower = pyramid.texels, upper + pyramid.width + 4
+    above = texels[np.uintp(upper)] * (_ONE - right) + texels[np.uintp(upper + 1)] * right
+    below = texels[np.uintp(lower)] * (_ONE - right) + texels[np.uintp(lower + 1)] * right
+    return above * (_ONE - down) + below * down + _ONE * _ONE // 2 >> 2 * _FRACTION_BITS
+
+
+@inlined
+def sample(pyramid: Pyramid, level: int, x: float, y: float) -> int:
+    """The share of free ground, 0 to 255, within about 2**level cells of a point. Outside the map is wall."""
+    return blend(pyramid, locate(pyramid, level, x, y))

@@ -1,0 +1,141 @@
+"""Grid problems as network inputs. A renderer reads the walls, the start and the goal, and nothing else."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from imaging.pyramid import Pyramid, blend, locate, pyramid_of, sample
+from imaging.views import View, view_points
+from search.errors import InputError, check_range
+from search.grid.problems import GridProblems
+from search.jit import kernel
+
+_MAX_SIZE = 1024
+_MARK_SHARE = 0.02  # a mark's radius, of the image's side
+
+
+@dataclass(frozen=True)
+class GoalAligned:
+    """Turned and scaled so that the goal lies one unit to the right of the start, with a channel a view.
+
+    Beside the image go the log distance and the log map area, which the scaling hides.
+    """
+
+    name: ClassVar[str] = "goal-aligned"
+    extra_count: ClassVar[int] = 2
+
+    size: int = 64
+    views: tuple[View, ...] = (("square", 0.5, 0.6), ("square", 0.5, 1.5), ("square", 0.5, 3.5))
+
+    @property
+    def image_shape(self) -> tuple[int, int, int]:
+        return len(self.views), self.size, self.size
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "size": self.size, "views": [list(view) for view in self.views]}
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """[3, pixels]: along, across and log2 of the pixel's width, in start-goal distances."""
+        return np.stack([view_points(view, self.size) for view in self.views], axis=2).reshape(-1, 3).T.copy()
+
+    def render(self, group: GridProblems, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        images = np.empty((len(rows), self.size, self.size, len(self.views)), np.uint8)
+        extras = np.empty((len(rows), 2), np.float32)
+        area = group.grid.width * group.grid.height
+        _draw_aligned(
+            pyramid_of(group.grid), self.points, group.starts[rows], group.goals[rows], area, images, extras
+        )
+        return images, extras
+
+
+@dataclass(frozen=True)
+class WholeMap:
+    """The lecture's image: the whole map, free ground white, with a green start and a red goal."""
+
+    name: ClassVar[str] = "whole-map"
+    extra_count: ClassVar[int] = 0
+
+    size: int = 224
+
+    @property
+    def image_shape(self) -> tuple[int, int, int]:
+        return 3, self.size, self.size
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "size": self.size}
+
+    def render(self, group: GridProblems, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        images = np.empty((len(rows), self.size, self.size, 3), np.uint8)
+        side = max(group.grid.width, group.grid.height)
+        _draw_whole(pyramid_of(group.grid), side / self.size, group.starts[rows], group.goals[rows], images)
+        return images, np.empty((len(rows), 0), np.float32)
+
+
+def renderer_from(settings: Mapping[str, Any]) -> GoalAligned | WholeMap:
+    options = {key: value for key, value in settings.items() if key != "name"}
+    check_range("The image size", options.get("size"), 16, _MAX_SIZE)
+    if settings["name"] == WholeMap.name:
+        return WholeMap(**options)
+    if settings["name"] != GoalAligned.name:
+        raise InputError(
+            f"Unknown renderer {settings['name']!r}. Choose {GoalAligned.name} or {WholeMap.name}."
+        )
+    if "views" in options:
+        options["views"] = tuple(map(tuple, options["views"]))
+    return GoalAligned(**options)
+
+
+@kernel
+def _draw_aligned(
+    pyramid: Pyramid,
+    points: np.ndarray,
+    starts: np.ndarray,
+    goals: np.ndarray,
+    area: int,
+    images: np.ndarray,
+    extras: np.ndarray,
+) -> None:
+    along, across, log_width = points[0], points[1], points[2]
+    places = np.empty(len(along), np.int64)
+    for index in range(len(starts)):
+        x, y = float(starts[index, 0]), float(starts[index, 1])
+        dx, dy = goals[index, 0] - x, goals[index, 1] - y
+        log_distance = np.log2(max(np.hypot(dx, dy), 1.0))
+        extras[index, 0], extras[index, 1] = (log_distance - 7) / 2, (np.log2(area) - 17) / 2
+        for pixel in range(len(places)):  # a loop of its own, since it vectorises and the next doesn't
+            a, b = along[pixel], across[pixel]
+            places[pixel] = locate(
+                pyramid, int(log_width[pixel] + log_distance), x + a * dx - b * dy, y + a * dy + b * dx
+            )
+        image = images[index].reshape(-1)
+        for pixel in range(len(places)):
+            image[pixel] = blend(pyramid, places[pixel])
+
+
+@kernel
+def _draw_whole(
+    pyramid: Pyramid, pixel: float, starts: np.ndarray, goals: np.ndarray, images: np.ndarray
+) -> None:
+    size, level = images.shape[1], int(np.log2(pixel))
+    plain = np.empty((size, size), np.uint8)
+    for row in range(size):
+        for column in range(size):
+            plain[row, column] = sample(
+                pyramid, level, (column + 0.5) * pixel - 0.5, (row + 0.5) * pixel - 0.5
+            )
+    radius = max(_MARK_SHARE * size, 1.0)
+    for index in range(len(starts)):
+        start_x, start_y = (starts[index, 0] + 0.5) / pixel - 0.5, (starts[index, 1] + 0.5) / pixel - 0.5
+        goal_x, goal_y = (goals[index, 0] + 0.5) / pixel - 0.5, (goals[index, 1] + 0.5) / pixel - 0.5
+        for row in range(size):
+            for column in range(size):
+                at_start = (column - start_x) ** 2 + (row - start_y) ** 2 <= radius**2
+                at_goal = (column - goal_x) ** 2 + (row - goal_y) ** 2 <= radius**2
+                grey = 0 if at_start or at_goal else plain[row, column]
+                images[index, row, column, 0] = 255 if at_goal else grey
+                images[index, row, column, 1] = 255 if at_start else grey
+                images[index, row, column, 2] = grey
