@@ -1,0 +1,148 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file, save_file
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+import selector
+from imaging.renderers import GoalAligned, WholeMap
+from search.errors import InputError
+from search.grid.grid import Grid
+from search.grid.problems import GridProblems
+from selector.kinds import KINDS
+from training.base import Examples, silent
+from training.clusters import cluster_benefits, find_outliers
+from training.model_file import read_model
+from training.networks import build_network, for_inference
+from training.recipes import RECIPES
+from training.recipes.base import Options, Task
+from training.recipes.trees import as_arrays, predict
+
+LEANS = ["lrta+lean:0.5", "lrta+lean:-0.5"]
+
+
+def walls_with_one_gap(count, seed):
+    """The gap is at the top or the bottom, and the agent that leans towards it costs half as much."""
+    random, groups, costs = np.random.default_rng(seed), [], []
+    for index in range(count):
+        free = np.ones((40, 40), bool)
+        free[slice(8, None) if index % 2 else slice(-8), 18 + random.integers(3) :][:, :3] = False
+        starts, goals = (
+            random.integers([2, 12], [12, 28], (30, 2)),
+            random.integers([28, 12], [38, 28], (30, 2)),
+        )
+        groups.append(GridProblems(Grid(free), starts, goals, np.ones(30)))
+        costs.append(np.tile([4.0, 2.0] if index % 2 else [2.0, 4.0], (30, 1)))
+    return Examples(groups, costs)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "options"), [("costs", Options(width=16, epochs=4, batch_size=32)), ("trees", Options())]
+)
+def test_a_recipe_learns_a_rule_that_shows_in_the_picture(tmp_path, recipe, options):
+    task = Task(
+        KINDS["grid"],
+        LEANS,
+        walls_with_one_gap(20, 0),
+        walls_with_one_gap(6, 1),
+        options,
+        tmp_path / "m",
+        silent,
+    )
+    fitted = RECIPES[recipe].fit(task)
+    assert (fitted.scores.argmin(axis=1) == fitted.checked.log_costs.argmin(axis=1)).mean() > 0.9
+
+
+def test_stored_trees_predict_as_scikit_learn_does():
+    random = np.random.default_rng(0)
+    features = random.standard_normal((600, 5)).astype(np.float32)
+    targets = (features[:, 0] * features[:, 1], np.sin(features[:, 4]))
+    models = [HistGradientBoostingRegressor(max_iter=12).fit(features, target) for target in targets]
+    expected = np.stack([model.predict(features) for model in models], axis=1)
+    assert predict(as_arrays(models), features) == pytest.approx(expected)
+
+
+def test_folding_the_normalisation_changes_no_score():
+    torch.manual_seed(0)
+    renderer = GoalAligned()
+    network = build_network({"name": "compact", "width": 8}, renderer, 3)
+    channels, *sides = renderer.image_shape
+    inputs = torch.randint(256, (4, *sides, channels), dtype=torch.uint8), torch.randn(4, 2)
+    network(*inputs)  # moves the running statistics off their defaults
+    expected = network.eval()(*inputs)
+    assert torch.allclose(for_inference(network)(*inputs), expected, atol=1e-5)
+
+
+def test_the_full_network_is_torchvisions_alexnet():
+    network = build_network({"name": "alexnet"}, WholeMap(), 2)
+    assert sum(weights.numel() for weights in network.parameters()) == 57_012_034
+    assert network(torch.zeros((1, 224, 224, 3), dtype=torch.uint8), torch.zeros(1, 0)).shape == (1, 2)
+
+
+SMALL = {"width": 8, "image_size": 32, "epochs": 3, "sample": 400, "batch_size": 64}
+
+
+def test_training_is_seeded_and_an_interrupted_run_resumes_to_the_same_model(labels, tmp_path):
+    def weights(name, **options):
+        return read_model(selector.train(labels, out=tmp_path / name, **SMALL, **options).path).metadata[
+            "checksum"
+        ]
+
+    def interrupt(activity, done, total):
+        if done > total / 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        weights("resumed", progress=interrupt)
+    assert not (tmp_path / "resumed").exists()
+    steps = []
+    assert weights("resumed", progress=lambda _, done, total: steps.append(done / total)) == weights(
+        "unbroken"
+    )
+    assert steps[0] > 1 / 3
+    assert weights("other", seed=1) != weights("again")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["again", "other", "resumed", "unbroken"]
+
+
+def test_training_stops_early_and_keeps_the_best_epoch(labels, tmp_path):
+    figures = selector.train(labels, out=tmp_path / "m", **SMALL | {"epochs": 60, "patience": 2}).validation
+    errors = figures["errors_by_epoch"]
+    assert len(errors) < 60
+    assert np.argmin(errors) == len(errors) - 3
+
+
+def test_outlier_rules():
+    benefits = np.array([0.0] * 97 + [30, -60, 100])
+    assert np.flatnonzero(find_outliers(benefits, "2sigma")).tolist() == [97, 98, 99]
+    assert np.flatnonzero(find_outliers(benefits, "2 %")).tolist() == [98, 99]
+    assert not find_outliers(benefits, "None").any()
+    with pytest.raises(InputError, match="--outliers"):
+        find_outliers(benefits, "few")
+
+
+def test_clusters_come_in_order_and_a_missing_sign_names_the_cure():
+    benefits = np.repeat([400.0, 1.0, -500.0, 90.0], [30, 1000, 5, 3])
+    clusters = cluster_benefits(benefits, "none", 0)
+    assert (clusters.sizes, clusters.means[::2]) == ([5, 1003, 30], [-500, 400])
+    clusters.require_both_signs("none")
+    with pytest.raises(InputError, match=r"no cluster has a negative benefit.*--outliers none"):
+        cluster_benefits(benefits, "0.5%", 0).require_both_signs("0.5%")
+
+
+def test_damaged_foreign_and_newer_models(trees, tmp_path):
+    content, metadata, tensors = trees.read_bytes(), read_model(trees).metadata, load_file(trees)
+    (tmp_path / "cut").write_bytes(content[:-10])
+    (tmp_path / "flipped").write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    (tmp_path / "empty").touch()
+    save_file(tensors, tmp_path / "foreign")
+    save_file(tensors, tmp_path / "partial", {"selector": json.dumps(metadata | {"single_best": "hill"})})
+    save_file(tensors, tmp_path / "newer", {"selector": json.dumps(metadata | {"version": 2})})
+    for name in ("cut", "flipped", "empty", "foreign", "partial"):
+        with pytest.raises(InputError, match=f"{name} is damaged"):
+            selector.load_model(tmp_path / name)
+    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+        selector.load_model(tmp_path / "newer")
+    with pytest.raises(InputError, match="Shipped: anxiety, portfolio"):
+        selector.load_model("portfolo")

@@ -1,0 +1,112 @@
+"""What training and prediction need to know about problems of any kind."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+Progress = Callable[[str, int, int], None]
+"""How long jobs report without printing: what is being done, how much of it is done, how much there is."""
+
+
+def silent(activity: str, done: int, total: int) -> None:
+    """Ignore progress."""
+
+
+class Group(Protocol):
+    """Problems that share a map or a domain, and so are never split between training and validation."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies what the problems share, whatever it is called."""
+
+    def __len__(self) -> int: ...
+
+    def take(self, rows: np.ndarray | slice) -> Self: ...
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """What tells the problems apart in a table of runs."""
+
+    def to_bytes(self) -> bytes:
+        """Everything needed to run and draw the problems elsewhere; equal groups give equal bytes."""
+
+
+class Renderer(Protocol):
+    """Draws problems from their statement alone: nothing that a search computed may go in."""
+
+    @property
+    def image_shape(self) -> tuple[int, int, int]:
+        """Channels, height and width."""
+
+    @property
+    def extra_count(self) -> int: ...
+
+    def settings(self) -> dict[str, Any]:
+        """JSON from which the kind rebuilds this renderer."""
+
+    def render(self, group: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Images [n, height, width, channels] as bytes, and numbers [n, extra_count] to go beside them."""
+
+
+class Describer(Protocol):
+    """The ways in which a kind of problem shows itself to a learner, all from the problem's statement alone."""
+
+    name: str
+
+    def renderer(self, settings: Mapping[str, Any]) -> Renderer:
+        """From `Renderer.settings`, or from `{"name": ...}` alone for the defaults."""
+
+    def default_renderer(self, network: str) -> str: ...
+
+    def mirror(self, solvers: Sequence[str], renderer: Renderer) -> list[int] | None:
+        """For each solver, the one that does the same on the image turned upside down; None if one lacks it."""
+
+    def features(self, group: Any) -> np.ndarray:
+        """Cheap hand-made numbers, [problems, features]."""
+
+    def coordinates(self, group: Any) -> np.ndarray:
+        """[problems, n]: problems of one group that lie close here behave alike."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled problems. `costs[g]` is [problems of group g, solvers]: positive, and lower is better."""
+
+    groups: Sequence[Any]
+    costs: Sequence[np.ndarray]
+
+    def __len__(self) -> int:
+        return sum(len(costs) for costs in self.costs)
+
+    @cached_property
+    def log_costs(self) -> np.ndarray:
+        return np.log(np.concatenate(self.costs)).astype(np.float32)
+
+    def of_groups(self, chosen: np.ndarray) -> "Examples":
+        pairs = [
+            pair for pair, keep in zip(zip(self.groups, self.costs, strict=True), chosen, strict=True) if keep
+        ]
+        return Examples([group for group, _ in pairs], [costs for _, costs in pairs])
+
+    def of_problems(self, chosen: np.ndarray) -> "Examples":
+        """By one flag for each problem of all groups in order."""
+        parts = list(zip(self.groups, self.costs, by_group(chosen, self.groups), strict=True))
+        return Examples(
+            [group.take(mask) for group, _, mask in parts if mask.any()],
+            [costs[mask] for _, costs, mask in parts if mask.any()],
+        )
+
+
+def by_group(values: np.ndarray, groups: Sequence[Group]) -> list[np.ndarray]:
+    """Cut one value for each problem of all groups into one array a group."""
+    return np.split(values, np.cumsum([len(group) for group in groups])[:-1]) if groups else []
+
+
+def draw_flags(total: int, count: int, seed: int) -> np.ndarray:
+    """`total` flags, `count` of them true at random (or all, if there are fewer)."""
+    return np.random.default_rng(seed).permutation(total) < count

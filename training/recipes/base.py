@@ -1,0 +1,70 @@
+"""What a recipe is given and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from training.base import Describer, Examples, Progress
+from training.model_file import Tensors
+
+Scorer = Callable[[Any], np.ndarray | None]
+"""For a group, [problems, solvers] where lower is better, on a log scale; None if it knows nothing of it."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves the choice to the recipe."""
+
+    network: str | None = None
+    renderer: str | None = None
+    image_size: int | None = None
+    width: int | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    patience: int | None = None
+    outliers: str | None = None
+    accelerator: str = "auto"
+    devices: int | str = 1
+    strategy: str = "auto"
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Task:
+    describer: Describer
+    solvers: list[str]
+    fit: Examples
+    validation: Examples
+    options: Options
+    out: Path
+    progress: Progress
+
+    @property
+    def scratch(self) -> Path:
+        """Where a fit that is cut short leaves its state, for the same task to take up."""
+        return self.out.with_name(f"{self.out.name}.unfinished")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`scores` are the model's on `checked`: problems that it was not fitted to."""
+
+    architecture: dict[str, Any]
+    tensors: Tensors
+    checked: Examples
+    scores: np.ndarray
+    renderer: dict[str, Any] | None = None
+    figures: dict[str, Any] = field(default_factory=dict)
+
+
+def centred(log_costs: np.ndarray) -> np.ndarray:
+    """How hard a problem is says nothing about which solver to pick, so its mean is taken out."""
+    return log_costs - log_costs.mean(axis=1, keepdims=True)
+
+
+def chosen_costs(costs: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return costs[np.arange(len(costs)), scores.argmin(axis=1)]

@@ -1,0 +1,29 @@
+"""The default recipe: a network learns each solver's log cost, so a portfolio may have any size."""
+
+import torch
+from torch.nn import functional
+
+from training.fitting import fit_network
+from training.module import Objective, Schedule
+from training.recipes.base import Fitted, Task, centred
+
+_SCHEDULES = {
+    "compact": Schedule(epochs=6, batch_size=256, learning_rate=3e-3, weight_decay=0.05, patience=3),
+    "alexnet": Schedule(epochs=6, batch_size=64, learning_rate=1e-4, weight_decay=0.05, patience=3),
+}
+
+
+def fit(task: Task) -> Fitted:
+    network = task.options.network or "compact"
+    fit, validation = ((examples, centred(examples.log_costs)) for examples in (task.fit, task.validation))
+    schedule = _SCHEDULES.get(network, _SCHEDULES["compact"])
+    return fit_network(task, network, Objective(_loss, _regret), schedule, fit, validation)
+
+
+def _loss(scores: torch.Tensor, log_costs: torch.Tensor) -> torch.Tensor:
+    return functional.mse_loss(scores, log_costs)
+
+
+def _regret(scores: torch.Tensor, log_costs: torch.Tensor) -> torch.Tensor:
+    """The log of the gated solver's geometric mean over the oracle's."""
+    return (log_costs.gather(1, scores.argmin(1, keepdim=True))[:, 0] - log_costs.amin(1)).mean()
