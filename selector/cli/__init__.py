@@ -1,0 +1,51 @@
+"""The command line: thin calls to the public verbs. Only this package prints and exits."""
+
+import os
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from search.errors import InputError
+from selector.cli import data, demo, evaluate, export, label, plan, predict, solve, study, train
+
+app = typer.Typer(
+    help="Learn which search agent to run on each problem: label, train, predict, evaluate.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _command in (
+    demo.demo,
+    solve.solve,
+    label.label,
+    train.train,
+    predict.predict,
+    evaluate.evaluate,
+    label.portfolio,
+    study.tune,
+    study.reproduce,
+    plan.plan,
+):
+    app.command()(_command)
+app.add_typer(data.app, name="data")
+app.add_typer(export.app, name="export")
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    warnings.showwarning = _show_warning
+    # numpy's BLAS threads would spin beside the workers and torch, for matrices too small to need them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="selector")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.")
+    except MemoryError:
+        sys.exit("Error: out of memory. Use fewer --workers, or fewer problems.")

@@ -1,0 +1,57 @@
+"""`selector data`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import selector
+from selector.cli import options
+from selector.cli.output import progress_bar
+
+app = typer.Typer(help="Get maps and scenarios.", no_args_is_help=True)
+
+
+@app.command()
+def download(
+    sets: Annotated[
+        list[str] | None, typer.Argument(help="MovingAI sets.", show_default="dao sc1 bg512 wc3maps512")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder to fill.", show_default="your cache")] = None,
+    url: Annotated[
+        str | None, typer.Option(help="A mirror that has SET/SET-map.zip and SET/SET-scen.zip.")
+    ] = None,
+) -> None:
+    """Fetch N. R. Sturtevant's MovingAI benchmarks, and print the folder that holds them."""
+    with progress_bar() as progress:
+        folder = selector.download(sets or None, out=out, url=url, progress=progress)
+    print(folder)
+
+
+@app.command()
+def generate(
+    out: Annotated[Path, typer.Option(help="The folder to fill.")],
+    style: Annotated[
+        list[str] | None, typer.Option(help="room, cave or maze. May be repeated.", show_default="all")
+    ] = None,
+    maps: Annotated[int, typer.Option(help="Maps in all.")] = 12,
+    size: Annotated[int, typer.Option(help="A map's side in cells.")] = 128,
+    problems: Annotated[int, typer.Option(help="Problems in each map's scenario.")] = 200,
+    seed: options.Seed = 0,
+    workers: options.WorkerCount = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write seeded room, cave and maze maps, each with a scenario."""
+    with progress_bar() as progress:
+        written = selector.generate(
+            out,
+            styles=style or None,
+            maps=maps,
+            size=size,
+            problems=problems,
+            seed=seed,
+            workers=workers,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    print(f"Wrote {len(written):,} maps with their scenarios to {out}.")

@@ -1,0 +1,85 @@
+"""`selector label` and `selector portfolio`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import selector
+from selector.cli import options
+from selector.cli.output import note, print_json, print_table, progress_bar, report_skipped
+
+
+def label(
+    data: options.Data,
+    out: Annotated[
+        Path, typer.Option(help="The label folder. An existing one is completed, never replaced.")
+    ],
+    portfolio: Annotated[
+        str | None, typer.Option(help="portfolio, anxiety, candidates, or a file of one agent a line.")
+    ] = None,
+    agent: Annotated[list[str] | None, typer.Option(help="An agent to run. May be repeated.")] = None,
+    generate: options.Generate = None,
+    split: options.Split = None,
+    part: options.Part = None,
+    sample: options.Sample = None,
+    recompute_optimal: options.RecomputeOptimal = False,
+    max_steps: options.MaxSteps = None,
+    list_skipped: options.ListSkipped = False,
+    seed: options.Seed = 0,
+    workers: options.WorkerCount = None,
+    cluster: options.Cluster = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run every agent of a portfolio on every problem, and store the costs."""
+    with progress_bar() as progress:
+        result = selector.label(
+            data,
+            out=out,
+            portfolio=portfolio,
+            agents=agent or (),
+            generate=generate,
+            split=split,
+            part=part,
+            sample=sample,
+            recompute_optimal=recompute_optimal,
+            max_steps=max_steps,
+            seed=seed,
+            workers=workers,
+            cluster=cluster,
+            progress=progress,
+        )
+    report_skipped(result.skipped, each=list_skipped)
+    if as_json:
+        print_json(vars(result) | {"path": str(result.path), "skipped": len(result.skipped)})
+        return
+    runs = result.problems * len(result.agents)
+    print(
+        f"{out} holds {result.problems:,} problems on {result.maps:,} maps, run by {len(result.agents)} agents."
+    )
+    print(f"Of {runs:,} runs, {result.computed_runs:,} are new and {result.unsolved_runs:,} are unsolved.")
+
+
+def portfolio(
+    labels: options.Labels,
+    size: Annotated[int, typer.Option(help="The most members to choose.")] = 12,
+    include: Annotated[
+        list[str] | None, typer.Option(help="An agent that must be in. May be repeated.")
+    ] = None,
+    split: options.Split = None,
+    out: Annotated[Path | None, typer.Option(help="Write the members here, for label --portfolio.")] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Choose the labelled agents that complement each other best."""
+    members = selector.choose_portfolio(
+        labels, size=size, include=include or (), split=split, out=out, overwrite=overwrite
+    )
+    if as_json:
+        print_json([asdict(member) for member in members])
+    else:
+        rows = ((f"{member.alone:.3f}", f"{member.oracle:.3f}", member.agent) for member in members)
+        print_table("Geometric mean suboptimality", ("alone", "oracle so far", "agent"), rows)
+    if out is not None:
+        note(f"Wrote {out}.")

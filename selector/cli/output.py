@@ -1,0 +1,65 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Numbers first and the name last, so that a long agent name is never cut or wrapped."""
+    lines = [header, *rows]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(header) - 1)]
+    print(f"\n{title}")
+    for line in lines:
+        print(
+            "  ".join(["", *(cell.rjust(width) for cell, width in zip(line, widths, strict=False)), line[-1]])
+        )
+
+
+def report_skipped(skipped: Sequence[Any], *, each: bool) -> None:
+    from search.grid.collection import count_causes
+
+    if each:
+        for row in skipped:
+            note(f"{row.file}, line {row.line}: {row.cause}")
+    if skipped:
+        causes = ", ".join(f"{count:,} {cause}" for cause, count in count_causes(skipped).items())
+        note(
+            f"Skipped {len(skipped):,} rows: {causes}.{'' if each else ' --list-skipped gives their lines.'}"
+        )
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal; in a log file, a line now and then."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task, shown, logged = bar.add_task("Reading", total=None), "", time.monotonic()
+
+        def update(activity: str, done: int, total: int) -> None:
+            nonlocal shown, logged
+            if activity != shown:
+                bar.reset(task, description=(shown := activity), total=total, completed=done)
+            bar.update(task, completed=done, total=total)
+            if not console.is_terminal and time.monotonic() > logged + _SECONDS_BETWEEN_LOG_LINES:
+                note(f"{activity}: {done:,} of {total:,}")
+                logged = time.monotonic()
+
+        yield update

@@ -1,0 +1,79 @@
+"""`selector predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import selector
+from search.errors import InputError
+from selector.cli import options
+from selector.cli.output import note, print_json, print_table, report_skipped
+
+
+def predict(
+    map: options.Map,
+    start: Annotated[
+        str | None, typer.Option(help="Column and row, from 0,0 at the top left.", metavar="X,Y")
+    ] = None,
+    goal: Annotated[str | None, typer.Option(help="Column and row.", metavar="X,Y")] = None,
+    scen: Annotated[Path | None, typer.Option(help="Answer for every problem of this scenario file.")] = None,
+    model: options.ModelName = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            help="Draw the input and what drove the choice; with --goal alone, the choice at every start."
+        ),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    list_skipped: options.ListSkipped = False,
+    as_json: options.Json = False,
+) -> None:
+    """Say which agent a model picks for a problem, and whether it is anxious."""
+    model = "portfolio" if model is None else model
+    if scen is not None and start is None and goal is None and plot is None:
+        result = selector.predict_scenario(map, scen, model=model)
+        report_skipped(result.skipped, each=list_skipped)
+        if as_json:
+            for prediction in result.predictions:
+                print_json(vars(prediction))
+        else:
+            rows = (
+                (
+                    "{},{}".format(*row.start),
+                    "{},{}".format(*row.goal),
+                    _switch(row.anxiety),
+                    f"{row.scores[row.agent]:.3f}",
+                    row.agent,
+                )
+                for row in result.predictions
+            )
+            print_table(
+                f"{len(result.predictions):,} problems", ("start", "goal", "anxiety", "score", "agent"), rows
+            )
+    elif scen is None and goal is not None and start is not None:
+        points = options.point(start, "--start"), options.point(goal, "--goal")
+        prediction = selector.predict(map, *points, model=model, plot=plot, overwrite=overwrite)
+        if as_json:
+            print_json(vars(prediction))
+        else:
+            print_prediction(prediction)
+    elif scen is None and goal is not None and plot is not None:
+        selector.plot_choices(map, options.point(goal, "--goal"), out=plot, model=model, overwrite=overwrite)
+    else:
+        raise InputError(
+            "Give --start X,Y with --goal X,Y; or --scen FILE alone; or --goal X,Y with --plot FILE."
+        )
+    if plot is not None:
+        note(f"Drew {plot}.")
+
+
+def print_prediction(prediction: "selector.Prediction") -> None:
+    print(f"Anxiety: {_switch(prediction.anxiety)}\nAgent: {prediction.agent}")
+    ranked = sorted(prediction.scores.items(), key=lambda pair: pair[1])
+    rows = ((f"{score:.3f}", agent) for agent, score in ranked)
+    print_table("Predicted cost relative to the best single agent", ("score", "agent"), rows)
+
+
+def _switch(anxious: bool) -> str:
+    return "on" if anxious else "off"

@@ -1,0 +1,86 @@
+"""`selector train`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import selector
+from selector.cli import options
+from selector.cli.output import print_json, progress_bar
+
+
+def _tuning(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Changes to the recipe")
+
+
+def _hardware(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Hardware, as Lightning names it")
+
+
+def train(
+    labels: options.Labels,
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    recipe: Annotated[str, typer.Option(help="costs, known-maps, trees or paper.")] = "costs",
+    split: options.Split = None,
+    agent: Annotated[list[str] | None, typer.Option(help="Choose only among these. May be repeated.")] = None,
+    sample: options.Sample = None,
+    leave_out: Annotated[
+        str | None, typer.Option(help="Leave out the maps of this set of the split.")
+    ] = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+    epochs: Annotated[int | None, _tuning("Passes over the problems; for trees, boosting rounds.")] = None,
+    network: Annotated[str | None, _tuning("compact, or torchvision's alexnet.")] = None,
+    renderer: Annotated[str | None, _tuning("goal-aligned or whole-map.")] = None,
+    image_size: Annotated[int | None, _tuning("The image's side in pixels.")] = None,
+    width: Annotated[int | None, _tuning("Filters in a layer of the compact network.")] = None,
+    batch_size: Annotated[int | None, _tuning("Problems a step.")] = None,
+    learning_rate: Annotated[float | None, _tuning("The peak learning rate.")] = None,
+    patience: Annotated[int | None, _tuning("Stop after this many epochs without a better one.")] = None,
+    outliers: Annotated[
+        str | None, _tuning("Of the paper recipe: none, 2sigma, or a share such as 0.067%.")
+    ] = None,
+    accelerator: Annotated[str, _hardware("auto, cpu, gpu or mps.")] = "auto",
+    devices: Annotated[str, _hardware("How many, or a list such as 0,2.")] = "1",
+    strategy: Annotated[str, _hardware("Such as ddp.")] = "auto",
+) -> None:
+    """Fit a selector to labels. After an interruption, the same command resumes."""
+    with progress_bar() as progress:
+        result = selector.train(
+            labels,
+            out=out,
+            recipe=recipe,
+            split=split,
+            agents=agent or (),
+            sample=sample,
+            leave_out=leave_out,
+            network=network,
+            renderer=renderer,
+            image_size=image_size,
+            width=width,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            patience=patience,
+            outliers=outliers,
+            accelerator=accelerator,
+            devices=int(devices) if devices.isdecimal() else devices,
+            strategy=strategy,
+            seed=seed,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    if as_json:
+        print_json(vars(result) | {"path": str(result.path)})
+        return
+    figures = result.validation
+    print(f"Wrote {out}, fitted to {result.problems:,} problems on {result.maps:,} maps.")
+    print(
+        f"Geometric mean suboptimality on {figures['problems']:,} validation problems: gated {figures['gated']:.3f}, "
+        f"best single agent {figures['single_best']:.3f}, oracle {figures['oracle']:.3f}."
+    )
+    print(
+        f"Accuracy {figures['accuracy']:.1%}, beside {figures['majority_rate']:.1%} for the best fixed answer."
+    )

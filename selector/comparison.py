@@ -1,0 +1,90 @@
+"""The gated solver against each single solver and the oracle, on one set of problems."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from selector.statistics import Summary, bootstrap, summarise
+
+_TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Per problem: `costs` and `solved` are [n, solvers]; `choice`, `hard` and `group` are [n]."""
+
+    costs: np.ndarray
+    solved: np.ndarray
+    choice: np.ndarray
+    hard: np.ndarray
+    group: np.ndarray
+
+    def where(self, flags: np.ndarray) -> "Outcomes":
+        return Outcomes(*(array[flags] for array in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`single_best` is the best on these very problems. Intervals are 95%, bootstrapped over maps.
+
+    `ratio` is gated over single best in geometric mean, and `mean_ratio` in arithmetic mean. `gap_closed`
+    is the share of the way from single best to oracle, on a log scale. A choice is accurate if no agent was
+    cheaper; `majority_rate` is the accuracy of the best fixed answer. What can't be computed is None.
+    """
+
+    problems: int
+    agents: dict[str, Summary]
+    gated: Summary | None = None
+    oracle: Summary | None = None
+    single_best: str | None = None
+    ratio: float | None = None
+    ratio_interval: tuple[float, float] | None = None
+    mean_ratio: float | None = None
+    mean_ratio_interval: tuple[float, float] | None = None
+    gap_closed: float | None = None
+    gap_closed_interval: tuple[float, float] | None = None
+    chosen: dict[str, float] | None = None
+    accuracy: float | None = None
+    majority_rate: float | None = None
+
+    @property
+    def verdict(self) -> str:
+        if self.ratio is None:
+            return "There are no such problems."
+        change = f"{abs(1 - self.ratio):.1%} {'less' if self.ratio <= 1 else 'more'} travel"
+        if self.ratio_interval is None:
+            return f"The gate had {change} than the best single agent. One map is too few to tell that from chance."
+        low, high = self.ratio_interval
+        result = "beat" if high < 1 else "lost to" if low > 1 else "tied with"
+        numbers = f"ratio {self.ratio:.3f}, 95% interval {low:.3f} to {high:.3f}"
+        return f"The gate {result} the best single agent: {change} ({numbers})."
+
+
+def compare(outcomes: Outcomes, solvers: Sequence[str], seed: int = 0) -> Comparison:
+    costs, solved = outcomes.costs, outcomes.solved
+    if len(costs) == 0:
+        return Comparison(0, {})
+    rows = np.arange(len(costs))
+    agents = {solver: summarise(costs[:, index], solved[:, index]) for index, solver in enumerate(solvers)}
+    best = int(np.log(costs).mean(axis=0).argmin())
+    single, gated, oracle = (costs[rows, picks] for picks in (best, outcomes.choice, costs.argmin(axis=1)))
+    gain, gap = np.log(single / gated), np.log(single / oracle)
+    right = costs <= oracle[:, None] * (1 + _TIE)
+    shares = np.bincount(outcomes.choice, minlength=len(solvers)) / len(costs)
+    return Comparison(
+        problems=len(costs),
+        agents=agents,
+        gated=summarise(gated, solved[rows, outcomes.choice]),
+        oracle=summarise(oracle, solved[rows, costs.argmin(axis=1)]),
+        single_best=solvers[best],
+        ratio=float(np.exp(-gain.mean())),
+        ratio_interval=bootstrap(lambda gain: np.exp(-gain), [gain], outcomes.group, seed),
+        mean_ratio=float(gated.mean() / single.mean()),
+        mean_ratio_interval=bootstrap(np.divide, [gated, single], outcomes.group, seed),
+        gap_closed=float(gain.mean() / gap.mean()) if gap.mean() > _TIE else None,
+        gap_closed_interval=bootstrap(np.divide, [gain, gap], outcomes.group, seed),
+        chosen=dict(zip(solvers, shares.tolist(), strict=True)),
+        accuracy=float(right[rows, outcomes.choice].mean()),
+        majority_rate=float(right.mean(axis=0).max()),
+    )

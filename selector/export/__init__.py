@@ -1,0 +1,1 @@
+"""Labels and models in other tools' formats."""

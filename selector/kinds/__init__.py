@@ -1,0 +1,21 @@
+"""The kinds of problem. Adding one takes a class like `GridKind` and an entry here."""
+
+from collections.abc import Sequence
+
+from search.errors import InputError
+from search.files import StrPath
+from selector.kinds.base import Kind
+from selector.kinds.grid import GridKind
+
+KINDS: dict[str, Kind] = {"grid": GridKind()}
+
+
+def kind_of(paths: Sequence[StrPath]) -> Kind:
+    """Grids come last, since their reader explains best what is wrong with paths that fit no kind."""
+    return next(kind for kind in reversed(KINDS.values()) if kind.recognises(paths))
+
+
+def kind_named(name: str, origin: object) -> Kind:
+    if name not in KINDS:
+        raise InputError(f"{origin} is about problems of the unknown kind {name!r}. Upgrade selector.")
+    return KINDS[name]

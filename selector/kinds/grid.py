@@ -1,0 +1,111 @@
+"""Grid problems and real-time agents behind the seam."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError
+from typing import Any
+
+import numpy as np
+
+from imaging import features
+from imaging.renderers import GoalAligned, renderer_from
+from search.files import StrPath
+from search.grid.collection import SkippedRow, read_maps, read_scenarios
+from search.grid.problems import GridProblems, draw_problems
+from search.grid.shortest import optimal_costs
+from search.realtime.agent import Agent, parse_agent
+from search.realtime.batch import Batch
+from search.realtime.state import default_max_steps
+from search.realtime.walk import MAX_RECORDED_STEPS, trials
+from selector.kinds.base import Columns, Listing, Settings
+from selector.portfolios import GRID_PORTFOLIOS
+from selector.workers import Workers
+from training.base import Renderer
+
+HARD_SUBOPTIMALITY = 5
+UNSOLVED_SUBOPTIMALITY = 1000
+
+
+class GridKind:
+    name = "grid"
+    group_column = "map"
+    problems_per_job = 8192  # enough that the lanes rarely wait for one long walk
+    feature_names: Sequence[str] = features.NAMES
+    portfolios: Mapping[str, Sequence[str]] = GRID_PORTFOLIOS
+
+    def recognises(self, paths: Sequence[StrPath]) -> bool:
+        return True
+
+    def list_problems(
+        self, paths: Sequence[StrPath], listing: Listing, workers: Workers
+    ) -> tuple[list[GridProblems], list[SkippedRow]]:
+        if listing.generate is None:
+            return read_scenarios(paths, listing.wanted)
+        grids = read_maps(paths, listing.wanted)
+        return workers.map(draw_problems, ((grid, listing.generate, listing.seed) for grid in grids)), []
+
+    def restore(self, name: str, content: bytes) -> GridProblems:
+        return GridProblems.from_bytes(name, content)
+
+    def recompute_optimal(self, group: GridProblems, *, stop: threading.Event | None) -> GridProblems:
+        lengths = []
+        for first in range(0, len(group), 16):
+            if stop is not None and stop.is_set():
+                raise CancelledError
+            few = group.take(slice(first, first + 16))
+            lengths.append(optimal_costs(few.grid, few.starts, few.goals))
+        return GridProblems(group.grid, group.starts, group.goals, np.concatenate(lengths))
+
+    def solver_name(self, text: str) -> str:
+        return str(parse_agent(text))
+
+    def run(
+        self, groups: Sequence[GridProblems], solver: str, settings: Settings, *, stop: threading.Event | None
+    ) -> Columns:
+        runs = Batch(groups, max_steps=settings.get("max_steps")).run(parse_agent(solver), stop=stop)
+        return {"cost": runs.cost, "steps": runs.steps, "solved": runs.solved}
+
+    def relative_cost(self, group: GridProblems, runs: Columns) -> np.ndarray:
+        return suboptimality(runs["cost"], runs["solved"], group.optimal)
+
+    def hard(self, groups: Sequence[GridProblems], *, stop: threading.Event | None) -> np.ndarray:
+        threshold = HARD_SUBOPTIMALITY * np.concatenate([group.optimal for group in groups])
+        # No move costs under 1, so this many steps settle it.
+        runs = Batch(groups, max_steps=np.ceil(threshold).astype(np.int64)).run(Agent(), stop=stop)
+        return runs.cost >= threshold
+
+    def draw_runs(self, problem: GridProblems, solvers: Mapping[str, str], settings: Settings) -> Any:
+        from imaging.walks import side_by_side
+
+        cap = min(
+            settings.get("max_steps") or default_max_steps(problem.grid.free.size), MAX_RECORDED_STEPS // 2
+        )
+        walks = {
+            title: trials(problem, parse_agent(name), max_steps=cap, record=True)
+            for title, name in solvers.items()
+        }
+        return side_by_side(problem, {title: next(walk) for title, walk in walks.items()})
+
+    def renderer(self, settings: Settings) -> Renderer:
+        return renderer_from(settings)
+
+    def default_renderer(self, network: str) -> str:
+        return "whole-map" if network == "alexnet" else "goal-aligned"
+
+    def mirror(self, solvers: Sequence[str], renderer: Renderer) -> list[int] | None:
+        twins = [str(parse_agent(solver).mirrored()) for solver in solvers]
+        if not isinstance(renderer, GoalAligned) or set(twins) != set(solvers):
+            return None
+        return [solvers.index(twin) for twin in twins]
+
+    def features(self, group: GridProblems) -> np.ndarray:
+        return features.describe(group)
+
+    def coordinates(self, group: GridProblems) -> np.ndarray:
+        return np.hstack([group.starts, group.goals])
+
+
+def suboptimality(cost: np.ndarray, solved: np.ndarray, optimal: np.ndarray) -> np.ndarray:
+    """Cost over optimal cost. So that giving up never looks good, an unsolved run counts as 1,000 or more."""
+    ratio = cost / optimal
+    return np.where(solved, ratio, np.maximum(ratio, UNSOLVED_SUBOPTIMALITY))

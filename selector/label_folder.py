@@ -1,0 +1,203 @@
+"""The label folder: a manifest, each group's problems, and runs in Parquet shards. See docs/formats.md."""
+
+import hashlib
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from search.errors import InputError
+from search.files import StrPath, write_atomically
+from selector.kinds import kind_named
+from selector.kinds.base import Columns, Kind, Settings
+from training.base import Group
+
+FORMAT = "selector-labels"
+VERSION = 1
+MANIFEST = "manifest.json"
+SHARD_ROWS = 8192
+
+
+class DamagedFile(InputError):
+    """A part of a label folder that labelling again can rebuild."""
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The runs of one solver on SHARD_ROWS problems of one group."""
+
+    group: Group
+    solver: str
+    index: int
+
+    @property
+    def problems(self) -> Group:
+        return self.group.take(slice(self.index * SHARD_ROWS, (self.index + 1) * SHARD_ROWS))
+
+
+def shards_of(group: Group, solvers: Sequence[str]) -> Iterator[Shard]:
+    for solver in solvers:
+        yield from (Shard(group, solver, index) for index in range(-(-len(group) // SHARD_ROWS)))
+
+
+def problems_digest(group: Group) -> str:
+    digest = hashlib.sha256(group.fingerprint.encode())
+    for column in group.columns().values():
+        digest.update(column.tobytes())
+    return digest.hexdigest()[:16]
+
+
+def is_label_folder(path: Any) -> bool:
+    return (
+        isinstance(path, str | Path) and (Path(path) / MANIFEST).is_file() and (Path(path) / "runs").is_dir()
+    )
+
+
+class LabelFolder:
+    def __init__(self, path: Path, kind: Kind, settings: Settings) -> None:
+        self.path, self.kind, self.settings = path, kind, dict(settings)
+        self.solvers: list[str] = []
+        self.entries: dict[str, dict[str, Any]] = {}
+
+    @classmethod
+    def open(cls, path: StrPath) -> "LabelFolder":
+        manifest_path = Path(path) / MANIFEST
+        if not manifest_path.is_file():
+            raise InputError(
+                f"{path} is not a label folder: it has no {MANIFEST}. Make one with `selector label`."
+            )
+        try:
+            manifest = json.loads(manifest_path.read_bytes())
+            if manifest["format"] != FORMAT:
+                raise KeyError("format")
+            if manifest["version"] > VERSION:
+                raise InputError(
+                    f"{path} has format version {manifest['version']}, and this release reads up to {VERSION}. "
+                    "Upgrade selector."
+                )
+            folder = cls(Path(path), kind_named(manifest["kind"], path), manifest["settings"])
+            folder.solvers = list(manifest["solvers"])
+            fields = ("fingerprint", "digest", "problems")
+            folder.entries = {
+                name: {key: entry[key] for key in fields} for name, entry in manifest["groups"].items()
+            }
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise InputError(
+                f"{manifest_path} is damaged or foreign. Restore it, or label into a new folder."
+            ) from None
+        return folder
+
+    def holds(self, group: Group) -> bool:
+        return self.entries.get(group.name, {}).get("digest") == problems_digest(group)
+
+    def add(self, groups: Sequence[Group], solvers: Sequence[str]) -> None:
+        """Take on more groups and solvers. Nothing is written if one of them conflicts with what is here."""
+        for group in groups:
+            entry = self.entries.get(group.name)
+            if entry and entry["fingerprint"] != group.fingerprint:
+                raise InputError(
+                    f"{self.path} holds another {self.kind.group_column} called {group.name}. "
+                    "Rename the changed one, or label into a new folder."
+                )
+            if entry and not self.holds(group):
+                raise InputError(
+                    f"{self.path} holds other problems on {group.name}. Repeat the scenarios, --sample, "
+                    "--generate, --seed and --recompute-optimal that made it, or label into a new folder."
+                )
+        (self.path / "runs").mkdir(parents=True, exist_ok=True)
+        for group in groups:
+            write_atomically(self._group_path(group.name), group.to_bytes())
+            self.entries[group.name] = {
+                "fingerprint": group.fingerprint,
+                "digest": problems_digest(group),
+                "problems": len(group),
+            }
+        self.solvers = list(dict.fromkeys([*self.solvers, *solvers]))
+        manifest = {"format": FORMAT, "version": VERSION, "kind": self.kind.name, "settings": self.settings}
+        manifest |= {"solvers": self.solvers, "groups": self.entries}
+        write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=1, sort_keys=True))
+
+    def group(self, name: str) -> Group:
+        path = self._group_path(name)
+        try:
+            group = self.kind.restore(name, path.read_bytes())
+            if self.holds(group):
+                return group
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            pass
+        raise DamagedFile(f"{path} is missing or damaged. Repeat the `selector label` command that made it.")
+
+    def groups(self) -> list[Group]:
+        return [self.group(name) for name in sorted(self.entries)]
+
+    def runs(self, group: Group, solver: str) -> Columns:
+        parts = [self.read(shard) for shard in shards_of(group, [solver])]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def read(self, shard: Shard) -> Columns:
+        """A shard's results, once its checksums and its problems are found right."""
+        path = self.shard_path(shard)
+        keys = shard.problems.columns()
+        labels = {self.kind.group_column: shard.group.name, "agent": shard.solver}
+        try:
+            table = pq.ParquetFile(io.BytesIO(path.read_bytes()), page_checksum_verification=True).read(
+                use_threads=False
+            )
+            columns = {name: table[name].to_numpy() for name in table.column_names if name not in labels}
+            if (
+                all(table[name][0].as_py() == value for name, value in labels.items())
+                and all(np.array_equal(columns.pop(name), values) for name, values in keys.items())
+                and {"cost", "solved"} <= set(columns)
+            ):
+                return columns
+        except (OSError, pa.ArrowException, KeyError, IndexError, ValueError):
+            pass
+        raise DamagedFile(
+            f"{path} is {'damaged' if path.exists() else 'missing'}. "
+            f'Compute it with: selector label "{self.path}" --out "{self.path}"'
+        )
+
+    def write(self, shard: Shard, runs: Columns) -> None:
+        problems = shard.problems
+        table = pa.table(
+            {
+                self.kind.group_column: pa.repeat(shard.group.name, len(problems)),
+                **problems.columns(),
+                "agent": pa.repeat(shard.solver, len(problems)),
+                **runs,
+            }
+        )
+        stream = io.BytesIO()
+        pq.write_table(
+            table, stream, write_page_checksum=True, use_dictionary=[self.kind.group_column, "agent"]
+        )
+        write_atomically(self.shard_path(shard), stream.getvalue())
+
+    def shard_path(self, shard: Shard) -> Path:
+        return (
+            self.path
+            / "runs"
+            / f"{_file_stem(shard.group.name)}-{_short_hash(shard.solver)}-{shard.index}.parquet"
+        )
+
+    def _group_path(self, name: str) -> Path:
+        return self.path / f"{self.kind.group_column}s" / f"{_file_stem(name)}.npz"
+
+
+def _file_stem(name: str) -> str:
+    """Safe on every file system, those that ignore letter case too."""
+    return f"{re.sub('[^A-Za-z0-9]', '', name)[:40]}-{_short_hash(name)}".lstrip("-")
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]

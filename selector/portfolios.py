@@ -1,0 +1,59 @@
+"""Named sets of grid agents, and files that list a set."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from search.errors import InputError
+from search.files import decode
+from search.grid.sources import named_source
+from search.realtime.agent import parse_agent
+
+CALM = "lrta+prune"
+ANXIOUS = "lrta+prune+anxiety:3000:10:0.19"
+
+
+def _hugging(drive: str, hug: str = "0.7", lean: float = 0.0) -> tuple[str, ...]:
+    """An agent and its mirror image."""
+    agent = parse_agent(f"lrta+prune:300+{drive}+hug:{hug}+lean:{lean}+ties:NW:NE:SE:SW")
+    return tuple(dict.fromkeys([str(agent), str(agent.mirrored())]))
+
+
+_STEADY, _NERVOUS, _BY_LEARNING = "revisits:0.27:0.17:5", "revisits:1:0.6:5", "anxiety:330:0.9:0.07"
+(TUNED,) = _hugging(_STEADY)
+
+GRID_PORTFOLIOS = {
+    "anxiety": (CALM, ANXIOUS),
+    # What `selector portfolio --include lrta+prune` chooses from the candidates on the train maps.
+    "portfolio": (
+        TUNED,
+        CALM,
+        *_hugging(_NERVOUS, "0.7:left", 0.1),
+        *_hugging(_STEADY, lean=0.65),
+        *_hugging(_BY_LEARNING, "0.45", 0.4),
+        *_hugging(_BY_LEARNING, "0.45:left", 0.2),
+        *_hugging(_STEADY, "0.7:left", -0.5),
+    ),
+    "candidates": (
+        TUNED,
+        CALM,
+        ANXIOUS,
+        *(agent for lean in (0.25, 0.45, 0.65) for agent in _hugging(_STEADY, lean=lean)),
+        *(agent for lean in (-0.5, -0.25, 0, 0.3, 0.6) for agent in _hugging(_STEADY, "0.7:left", lean)),
+        *_hugging(_NERVOUS, lean=0.45),
+        *(agent for lean in (-0.3, 0.1, 0.4) for agent in _hugging(_NERVOUS, "0.7:left", lean)),
+        *_hugging(_BY_LEARNING, "0.45", 0.4),
+        *_hugging(_BY_LEARNING, "0.45:left", 0.2),
+    ),
+}
+
+
+def read_portfolio(path: Path, solver_name: Callable[[str], str]) -> list[str]:
+    """One agent a line. `#` starts a comment."""
+    members = []
+    for number, line in enumerate(decode(named_source(path).read(), path).splitlines(), 1):
+        if text := line.partition("#")[0].strip(' \t,;"'):
+            try:
+                members.append(solver_name(text))
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}") from None
+    return members

@@ -1,0 +1,88 @@
+"""Split files: which part each map belongs to, and which maps are near-copies."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from search.errors import InputError
+from search.files import StrPath, decode
+from search.grid.sources import file_name, named_source
+
+_SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
+
+
+@dataclass(frozen=True)
+class Placement:
+    """`group` joins near-copies of a map. `game` is the file's `set` column, or empty."""
+
+    part: str
+    group: str
+    game: str
+
+
+@dataclass(frozen=True)
+class Split:
+    path: Path
+    placements: dict[str, Placement]
+
+    def get(self, name: str) -> Placement | None:
+        return self.placements.get(name.casefold())
+
+    def parts(self, text: str) -> set[str]:
+        """The parts in a comma-separated list, all of which must occur in the file."""
+        wanted = {_part(name) for name in text.split(",")}
+        known = {placement.part for placement in self.placements.values()}
+        if unknown := wanted - known:
+            raise InputError(
+                f"{self.path} has no part {min(unknown)!r}. Its parts: {', '.join(sorted(known))}."
+            )
+        return wanted
+
+
+def read_split(path: StrPath) -> Split:
+    placements: dict[str, Placement] = {}
+    part_of_group: dict[str, str] = {}
+    for line, row in _rows(decode(named_source(path).read(), path), path):
+        name = file_name(row.get("map", "")).casefold().removesuffix(".map")
+        if not name or not row.get("part"):
+            raise InputError(f"{path}, line {line}: fill in both the map and its part.")
+        placement = Placement(_part(row["part"]), row.get("group", "").casefold() or name, row.get("set", ""))
+        if placements.setdefault(name, placement) != placement:
+            raise InputError(f"{path}, line {line}: {row['map']} is listed twice. Keep one row.")
+        if part_of_group.setdefault(placement.group, placement.part) != placement.part:
+            raise InputError(
+                f"{path}, line {line}: the group {placement.group} lies in two parts. "
+                "Near-copies must share one, or results leak between parts."
+            )
+    return Split(Path(path), placements)
+
+
+def _part(name: str) -> str:
+    name = name.strip().casefold()
+    return _SPELLINGS.get(name, name)
+
+
+def _rows(text: str, origin: object) -> Iterator[tuple[int, dict[str, str]]]:
+    """Rows below the header, which is the first line to name the columns `map` and `part`."""
+    columns: list[str] = []
+    separator = ","
+    for number, line in enumerate(text.splitlines(), 1):
+        if not columns:
+            separator = (re.findall("[,;\t|]", line) or [" "])[0]
+        try:
+            cells = [
+                cell.strip()
+                for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            ]
+        except csv.Error as error:
+            raise InputError(f"{origin}, line {number}: {error}. Save the file as plain CSV.") from None
+        if {"map", "part"} <= {cell.casefold() for cell in cells}:
+            columns = [cell.casefold() for cell in cells]
+        elif columns and any(cells) and not line.startswith("#"):
+            yield number, dict(zip(columns, cells, strict=False))
+    if not columns:
+        raise InputError(
+            f"{origin} has no header. Start it with the line `map,part` or `map,set,group,part`."
+        )

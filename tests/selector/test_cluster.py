@@ -1,0 +1,85 @@
+"""Real processes on loopback: a Dask scheduler with two workers, and two-process training."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+from distributed import Client
+
+import selector
+from search.errors import InputError
+
+DASK = Path(sys.executable).with_name("dask")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address and the workers. They run in an empty folder and are given no path of the data."""
+    (empty := tmp_path / "elsewhere").mkdir()
+    shared = ["--host", "127.0.0.1", "--scheduler-file", empty / "scheduler.json", "--no-dashboard"]
+    shared += ["--dashboard-address", "127.0.0.1:0"]
+    options = {
+        "cwd": empty,
+        "stderr": subprocess.DEVNULL,
+        "env": os.environ | {"PYTHONPATH": str(Path(selector.__file__).parents[1])},
+    }
+    scheduler = subprocess.Popen([DASK, "scheduler", "--port", "0", *shared], **options)
+    workers = [
+        subprocess.Popen([DASK, "worker", "--nthreads", "1", "--no-nanny", *shared], **options)
+        for _ in range(2)
+    ]
+    try:
+        with Client(scheduler_file=empty / "scheduler.json", timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield json.loads((empty / "scheduler.json").read_text())["address"], workers
+    finally:
+        for process in (*workers, scheduler):
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(cluster, maps, labels, tmp_path):
+    address, workers = cluster
+    options = {"method": "search", "trials": 8, "sample": 200}
+    on_cluster = selector.tune(maps, out=tmp_path / "far", cluster=address, **options)
+    assert on_cluster == selector.tune(maps, out=tmp_path / "near", **options)
+
+    def kill_one(activity, done, total):
+        if 0 < done < total / 2:
+            workers[0].kill()
+
+    selector.label(maps, portfolio="portfolio", out=tmp_path / "labels", cluster=address, progress=kill_one)
+    assert workers[0].wait(10) < 0
+    assert pq.read_table(tmp_path / "labels/runs").equals(pq.read_table(labels / "runs"))
+
+
+def test_a_malformed_address_is_a_clear_error(maps, tmp_path):
+    with pytest.raises(InputError, match="No Dask scheduler"):
+        selector.label(maps, portfolio="anxiety", out=tmp_path, cluster="nonsense://127.0.0.1:1")
+
+
+def test_two_process_training(command, labels, tmp_path):
+    words = (
+        "train",
+        labels,
+        "--out",
+        tmp_path / "model",
+        "--epochs",
+        2,
+        "--width",
+        8,
+        "--batch-size",
+        64,
+        "--json",
+    )
+    loopback = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
+    process = command(*words, "--accelerator", "cpu", "--devices", 2, "--strategy", "ddp", env=loopback)
+    output, errors = process.communicate(timeout=300)
+    assert process.returncode == 0, errors
+    assert len(json.loads(output)["validation"]["errors_by_epoch"]) == 2
+    assert selector.load_model(tmp_path / "model").metadata["command"].endswith("--devices 2 --strategy ddp")
+    assert list(tmp_path.iterdir()) == [tmp_path / "model"]

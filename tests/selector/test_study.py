@@ -1,0 +1,71 @@
+import json
+
+import numpy as np
+import pytest
+
+import selector
+from search.errors import InputError
+from search.grid.collection import read_scenarios
+from selector.tuning import scores
+
+
+def forbid_running(monkeypatch):
+    monkeypatch.setattr(scores, "_summarise_agent", None)
+
+
+def test_the_grid_has_the_lectures_settings_and_resumes(maps, tmp_path, monkeypatch):
+    scenario = max(maps.glob("*.scen"))
+    found = selector.tune(scenario, out=tmp_path)
+    assert len({score.agent for score in found}) == 2 * 567
+    assert [score.summary.geomean for score in found] == sorted(score.summary.geomean for score in found)
+    assert (tmp_path / "sweep.png").stat().st_size > 10_000
+
+    (group,), _ = read_scenarios([scenario])
+    pairs = zip(group.starts.tolist(), group.goals.tolist(), strict=True)
+    hard = [pair for pair in pairs if selector.solve(group.grid, *pair, agent="lrta").suboptimality >= 5]
+    by_hand = [selector.solve(group.grid, *pair, agent=found[0].agent).suboptimality for pair in hard]
+    assert (found[0].problems, found[0].summary.mean) == (len(hard), pytest.approx(np.mean(by_hand)))
+
+    forbid_running(monkeypatch)
+    assert selector.tune(scenario, out=tmp_path) == found
+    with pytest.raises(InputError, match="differs in its problems"):
+        selector.tune(scenario, out=tmp_path, sample=100)
+
+
+def test_the_search_is_the_same_for_any_workers_and_resumes(maps, tmp_path, monkeypatch):
+    options = {"method": "search", "objective": "mean", "trials": 32, "sample": 400}
+    found = selector.tune(maps, out=tmp_path / "one", workers=1, **options)
+    assert selector.tune(maps, out=tmp_path / "three", workers=3, **options) == found
+    calm = selector.evaluate(maps, model="anxiety", sample=400).all.agents["lrta+prune"]
+    assert found[0].summary.mean < calm.mean
+    forbid_running(monkeypatch)
+    assert selector.tune(maps, out=tmp_path / "one", **options) == found
+
+
+def test_a_quick_reproduction(cli, tmp_path):
+    selector.generate(tmp_path / "maps", styles=["maze", "room"], maps=20, size=96, problems=150)
+    words = ("reproduce", "maps", "--out", "study", "--quick", "--outliers", "none")
+    status, tables, errors = cli(*words)
+    assert status == 0, errors
+    assert all(
+        published in tables for published in ("282,064", "13.03", "87.5%", "Split by problem", "Split by map")
+    )
+    figures = json.loads((tmp_path / "study/results.json").read_text())
+    hard = figures["hard"]
+    assert sum(figures["clusters"]["none"]["cluster_sizes"]) == hard["problems"] < figures["problems"] == 3000
+    assert hard["oracle"]["geomean"] < min(hard["calm"]["geomean"], hard["anxious"]["geomean"])
+    assert {path.name for path in tmp_path.glob("study/*.png")} == {
+        "sweep.png",
+        "clusters.png",
+        "examples.png",
+    }
+
+    models = {path: path.stat().st_mtime_ns for path in tmp_path.glob("study/*.safetensors")}
+    assert cli(*words)[1] == tables
+    assert [path.stat().st_mtime_ns for path in models] == list(models.values()) != []
+    assert "--outliers none" in cli(*words[:-1], "45%")[2]
+
+    small = ("--network", "compact", "--image-size", 32, "--epochs", 1, "--outliers", "none")
+    agents = ("--agent", "lrta+prune", "--agent", figures["anxious"])
+    assert cli("train", "study/labels", "--recipe", "paper", "--out", "paper", *agents, *small)[0] == 0
+    assert selector.load_model(tmp_path / "paper").metadata["renderer"]["name"] == "whole-map"
