@@ -52,7 +52,12 @@ def search_blocks(
     best_screened = float("inf")
     for done in range(0, trials, _TRIALS_AT_ONCE):
         progress("Trying agents", done, trials)
-        asked = [study.ask() for _ in range(min(_TRIALS_AT_ONCE, trials - done))]
+        count = min(_TRIALS_AT_ONCE, trials - done)
+        if done >= max(trials / 2, len(_FIRST_GUESSES)):
+            # Most blocks do harm, so the second half keeps the best agent's and tunes only their numbers.
+            for _ in range(count):
+                study.enqueue_trial({k: v for k, v in study.best_params.items() if isinstance(v, bool | str)})
+        asked = [study.ask() for _ in range(count)]
         agents = [_suggest_agent(trial) for trial in asked]
         screened = {score.agent: getattr(score.summary, objective) for score in screen.scores(agents)}
         best_screened = min(best_screened, *screened.values())
