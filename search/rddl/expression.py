@@ -4,7 +4,7 @@ A constant is a plain Python number, and truth is 0 or 1. Every node knows a ran
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -77,6 +77,14 @@ def nodes_under(roots: Iterable[Expr], known: Any = ()) -> list[Node]:
 def leaves(roots: Iterable[Expr], op: str) -> list[int]:
     """The positions of input `op` ("state", "action" or "draw") that `roots` read."""
     return sorted({node.index for node in nodes_under(roots) if node.op == op})
+
+
+def conjuncts(conditions: Iterable[Expr]) -> Iterator[Expr]:
+    for condition in conditions:
+        if isinstance(condition, Node) and condition.op == "and":
+            yield from conjuncts(condition.args)
+        elif condition != 1:
+            yield condition
 
 
 def terms(x: Expr) -> list[tuple[float, Expr]]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from search.rddl.expression import (
     Algebra,
     Expr,
     Node,
+    conjuncts,
     high,
     is_boolean,
     is_integral,
@@ -60,14 +61,6 @@ def _settings(words: Vocabulary) -> Iterator[Setting]:
         if count > MAX_ACTION_ATOMS:
             message = f"the action-fluents have over {MAX_ACTION_ATOMS:,} values in all. Use fewer objects"
             raise words.instance_source.error(message)
-
-
-def conjuncts(conditions: Iterable[Expr]) -> Iterator[Expr]:
-    for condition in conditions:
-        if isinstance(condition, Node) and condition.op == "and":
-            yield from conjuncts(condition.args)
-        elif condition != 1:
-            yield condition
 
 
 class _Grounder:

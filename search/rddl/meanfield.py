@@ -9,11 +9,12 @@ from collections import defaultdict
 
 from search.rddl.codegen import Function
 from search.rddl.distribution import outcomes_of
-from search.rddl.expression import Expr, Node, is_boolean, nodes_under
+from search.rddl.expression import Expr, Node, conjuncts, is_boolean, nodes_under
 from search.rddl.model import Model
 
 MAX_VALUES = 24  # an integer with more values is known by its mean alone
 MAX_CASES = 4
+MAX_REWRITTEN = 16
 LANES = 8  # vectors that one call steps side by side
 
 Spread = dict[float, Expr]  # value: probability
@@ -30,6 +31,10 @@ class MeanField:
         self.model, self.algebra = model, model.algebra
         atoms = [self.algebra.leaf("action", at) for at in range(len(guards))]
         self.guarded: dict[Node, Expr] = {x: self.algebra.all((x, guards[x.index])) for x in atoms}
+        # Rewriting a large condition for each fluent that it reads would multiply the code.
+        self.kept: dict[Node, Expr] = {
+            x: x for x in conjuncts(guards) if isinstance(x, Node) and len(nodes_under([x])) > MAX_REWRITTEN
+        }
         self.means: dict[Node, Expr] = {}
         self.spreads: dict[Node, Spread | None] = {}
         self.fluents = [self.algebra.leaf("state", at) for at in range(len(model.fluents))]
@@ -46,7 +51,7 @@ class MeanField:
             cases = self._spread(leaf) if 0 < len(_values(leaf)) <= MAX_CASES else None
             shares: dict[int, list[Expr]] = defaultdict(list)
             for past, weight in cases.items() if cases else [(leaf, 1)]:
-                known: dict[Node, Expr] = {leaf: past}
+                known = self.kept | {leaf: past}
                 for outcome, chance in outcomes_of(value).items():
                     outcome, chance = (algebra.substitute(self._guard(x), known) for x in (outcome, chance))
                     for place in range(start, stop):

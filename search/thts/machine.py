@@ -9,11 +9,11 @@ from enum import IntEnum
 
 import numpy as np
 
+from search.rddl.distribution import TOLERANCE
 from search.rddl.program import Program
 from search.thts.native import Ints, Reals, Struct, call, routine
 
 NEGLIGIBLE = 1e-12  # a smaller probability is what rounding left of zero
-TOLERANCE = 1e-4  # on a sum of probabilities, which files give to a few digits
 
 
 class Fault(IntEnum):
