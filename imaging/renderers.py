@@ -28,7 +28,7 @@ class GoalAligned:
     extra_count: ClassVar[int] = 2
 
     size: int = 64
-    views: tuple[View, ...] = (("square", 0.5, 0.6), ("square", 0.5, 1.5), ("square", 0.5, 3.5))
+    views: tuple[View, ...] = (("bipolar", 3.0),)
 
     @property
     def image_shape(self) -> tuple[int, int, int]:

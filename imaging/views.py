@@ -1,5 +1,9 @@
-"""Where each pixel of a goal-aligned image looks, with the start at (0, 0) and the goal at (1, 0)."""
+"""Where each pixel of a goal-aligned image looks, with the start at (0, 0) and the goal at (1, 0).
 
+A view is a shape's name followed by its numbers. Points are complex numbers, with y downward.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,27 +15,24 @@ def view_points(view: View, size: int) -> np.ndarray:
     """[size, size, 3]: along, across, and log2 of the pixel's width. Upside down, it is the mirror image."""
     shape, *numbers = view
     ticks = (np.arange(size) + 0.5) / size * 2 - 1
-    points = _SHAPES[shape](ticks[None, :], ticks[:, None], *numbers)
-    down, right = np.gradient(points)
-    return np.stack([points.real, points.imag, np.log2(np.abs(down) * np.abs(right)) / 2], axis=-1)
+    u, v, step = ticks[None, :], ticks[:, None], 1e-6
+    points = _SHAPES[shape](u, v, *numbers)
+    right, down = (_SHAPES[shape](*moved, *numbers) - points for moved in ((u + step, v), (u, v + step)))
+    width = np.sqrt(np.abs(right) * np.abs(down)) / step * 2 / size
+    return np.stack([points.real, points.imag, np.log2(width)], axis=-1)
 
 
 def _square(u: np.ndarray, v: np.ndarray, centre: float, side: float) -> np.ndarray:
     return centre + (u + 1j * v) * side / 2
 
 
-def _polar(u, v, centre, near, far):
-    return centre + (1 if centre < 0.5 else -1) * np.exp(
-        np.log(near) + (u + 1) / 2 * np.log(far / near)
-    ) * np.exp(1j * np.pi * v * (1 if centre < 0.5 else -1))
+def _bipolar(u: np.ndarray, v: np.ndarray, reach: float) -> np.ndarray:
+    """Each row is a circular arc from start to goal; the middle row is the straight line.
+
+    Shapes keep their angles, and are magnified near both ends, where a walk is decided. Any route crosses
+    the image from left to right. Only the ground within about exp(-reach) of either end is left out.
+    """
+    return 0.5 + 0.5 * np.tanh((u * reach + 1j * np.pi * v) / 2)
 
 
-def _fisheye(u, v, centre, side, bend):
-    return centre + (np.sinh(u * bend) + 1j * np.sinh(v * bend)) / np.sinh(bend) * side / 2
-
-
-def _bipolar(u, v, reach, turn=1.0):
-    return 0.5 + 0.5 * np.tanh((u * reach + 1j * np.pi * v * turn) / 2)
-
-
-_SHAPES = {"square": _square, "polar": _polar, "fisheye": _fisheye, "bipolar": _bipolar}
+_SHAPES: dict[str, Callable[..., np.ndarray]] = {"square": _square, "bipolar": _bipolar}

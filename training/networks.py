@@ -22,39 +22,33 @@ def _as_input(images: torch.Tensor) -> torch.Tensor:
 
 
 class CompactAlexNet(nn.Module):
-    """AlexNet's five convolutions and three dense layers, at a hundredth of the weights.
+    """AlexNet's five convolutions and three dense layers, at under a hundredth of the weights.
 
-    Strides stand in for pooling and batch normalisation for local response normalisation: on a CPU
-    both cost less than what they replace.
+    Strides stand in for pooling and batch normalisation for local response normalisation: on a CPU both
+    cost less than what they replace. Each 2 x 2 block of pixels enters as one, since convolutions over
+    very few channels are slow.
     """
 
     def __init__(self, image_shape: tuple[int, int, int], extras: int, outputs: int, width: int) -> None:
         super().__init__()
-        channels, height, breadth = image_shape
+        channels, rows, columns = image_shape[0] * 4, image_shape[1] // 2, image_shape[2] // 2
+        self._blocks = (rows, columns, channels)
         layers: list[nn.Module] = []
-        for filters, size, stride in (
-            (width * 3 // 4, 6, 4),
-            (width, 3, 2),
-            (width, 3, 1),
-            (width, 3, 1),
-            (width, 3, 2),
-        ):
-            convolution = nn.Conv2d(channels, filters, size, stride, padding=1, bias=False)
+        for filters, stride in ((width * 3 // 4, 2), (width, 2), (width, 1), (width, 1), (width, 2)):
+            convolution = nn.Conv2d(channels, filters, 3, stride, padding=1, bias=False)
             layers += [convolution, nn.BatchNorm2d(filters), nn.ReLU(inplace=True)]
-            channels, height, breadth = (
-                filters,
-                (height + 2 - size) // stride + 1,
-                (breadth + 2 - size) // stride + 1,
-            )
+            channels, rows, columns = filters, -(-rows // stride), -(-columns // stride)
         self.features = nn.Sequential(*layers)
-        self.from_image = nn.Linear(channels * height * breadth, 4 * width)
+        self.from_image = nn.Linear(channels * rows * columns, 4 * width)
         self.from_extras = nn.Linear(extras, 4 * width, bias=False) if extras else None
         self.head = nn.Sequential(
             nn.ReLU(), nn.Linear(4 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, outputs)
         )
 
     def forward(self, images: torch.Tensor, extras: torch.Tensor) -> torch.Tensor:
-        hidden = self.from_image(self.features(_as_input(images)).permute(0, 2, 3, 1).flatten(1))
+        rows, columns, channels = self._blocks
+        blocks = images.reshape(-1, rows, 2, columns, channels // 2).transpose(2, 3).flatten(3)
+        hidden = self.from_image(self.features(_as_input(blocks)).permute(0, 2, 3, 1).flatten(1))
         return self.head(hidden if self.from_extras is None else hidden + self.from_extras(extras))
 
 
@@ -75,6 +69,8 @@ def build_network(architecture: Mapping[str, Any], renderer: Renderer, outputs: 
     network: nn.Module
     if architecture["name"] == "compact":
         check_range("--width", architecture["width"], 4, _MAX_WIDTH)
+        if renderer.image_shape[1] % 2 or renderer.image_shape[2] % 2:
+            raise InputError("The compact network needs an even --image-size.")
         network = CompactAlexNet(renderer.image_shape, renderer.extra_count, outputs, architecture["width"])
     elif architecture["name"] == "alexnet":
         if renderer.image_shape[0] != 3 or min(renderer.image_shape[1:]) < _ALEXNET_MIN_SIDE:

@@ -29,6 +29,21 @@ def test_a_square_view_equals_scipys_interpolation_of_the_map():
     assert np.abs(drawn - expected).max() <= 3
 
 
+def test_the_default_view_is_the_one_that_the_manual_describes():
+    start, goal = 40 + 70j, 90 + 50j
+    ticks = (np.arange(64) + 0.5) / 32 - 1
+    w = (3 * ticks[None, :] + 1j * np.pi * ticks[:, None]) / 2
+    points = start + (goal - start) * (1 + np.tanh(w)) / 2
+    widths = abs(goal - start) * np.sqrt(3 * np.pi) / (128 * np.abs(np.cosh(w)) ** 2)
+    expected, level = np.zeros((64, 64)), FREE * 255.0
+    for number in range(8):
+        places = [(axis + 0.5) / 2**number - 0.5 for axis in (points.imag, points.real)]
+        sampled = ndimage.map_coordinates(level, places, order=1, mode="grid-constant")
+        expected = np.where((number == 0) | (widths >= 2**number), sampled, expected)
+        level = level.reshape(len(level) // 2, 2, -1, 2).mean(axis=(1, 3)) if len(level) > 1 else level
+    assert np.abs(image(GoalAligned(), FREE, (40, 70), (90, 50))[..., 0] - expected).max() <= 3
+
+
 def test_a_wide_view_keeps_thin_walls_as_grey():
     stripes = np.tile([True, True, True, False], (512, 128))
     drawn = image(GoalAligned(32, (("square", 0.5, 1.0),)), stripes, (100, 256), (400, 256))
