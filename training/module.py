@@ -4,12 +4,12 @@ import copy
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import torch
 from lightning import LightningModule
 from torch import nn
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, DistributedSampler
 
 from training.dataset import Batch, Pictures, loader
 
@@ -53,7 +53,10 @@ class SelectorModule(LightningModule):
         self.best_weights: dict[str, torch.Tensor] = {}
 
     def train_dataloader(self) -> DataLoader:
-        return self._loader(self.fit_pictures, self.seed)
+        batches = self._loader(self.fit_pictures, self.seed)
+        # On resuming, Lightning draws the first epoch's order before it tells the sampler which epoch that is.
+        cast(DistributedSampler, batches.sampler).set_epoch(self.current_epoch)
+        return batches
 
     def val_dataloader(self) -> DataLoader:
         return self._loader(self.validation_pictures, None)

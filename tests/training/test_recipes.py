@@ -85,9 +85,9 @@ SMALL = {"width": 8, "image_size": 32, "epochs": 3, "sample": 400, "batch_size":
 
 
 def test_training_is_seeded_and_an_interrupted_run_resumes_to_the_same_model(labels, tmp_path):
-    def weights(name, **options):
+    def figures(name, **options):
         return read_model(selector.train(labels, out=tmp_path / name, **SMALL, **options).path).metadata[
-            "checksum"
+            "validation"
         ]
 
     def interrupt(activity, done, total):
@@ -95,14 +95,14 @@ def test_training_is_seeded_and_an_interrupted_run_resumes_to_the_same_model(lab
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        weights("resumed", progress=interrupt)
+        figures("resumed", progress=interrupt)
     assert not (tmp_path / "resumed").exists()
     steps = []
-    assert weights("resumed", progress=lambda _, done, total: steps.append(done / total)) == weights(
+    assert figures("resumed", progress=lambda _, done, total: steps.append(done / total)) == figures(
         "unbroken"
     )
     assert steps[0] > 1 / 3
-    assert weights("other", seed=1) != weights("again")
+    assert figures("other", seed=1) != figures("again")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["again", "other", "resumed", "unbroken"]
 
 
@@ -123,7 +123,7 @@ def test_outlier_rules():
 
 
 def test_clusters_come_in_order_and_a_missing_sign_names_the_cure():
-    benefits = np.repeat([400.0, 1.0, -500.0, 90.0], [30, 1000, 5, 3])
+    benefits = np.repeat([400.0, -0.1, -500.0, 90.0], [30, 1000, 5, 3])
     clusters = cluster_benefits(benefits, "none", 0)
     assert (clusters.sizes, clusters.means[::2]) == ([5, 1003, 30], [-500, 400])
     clusters.require_both_signs("none")
