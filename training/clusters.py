@@ -20,13 +20,14 @@ class Clusters:
 
     def require_both_signs(self, rule: str) -> None:
         """The lowest cluster must be one in which the second solver hurts, not the crowd around zero."""
-        means = ", ".join(f"{mean:.1f}" for mean in self.means)
-        if self.means[0] >= 0 or self.means[2] <= 0:
-            sign = "negative" if self.means[0] >= 0 else "positive"
-            raise InputError(
-                f"With --outliers {rule}, no cluster has a {sign} benefit (means {means}), so there is no second "
-                "class to learn. Remove fewer outliers (--outliers none), label more problems, or use --recipe costs."
-            )
+        low, middle, high = self.means
+        for sign, stands_out in (("negative", low < -abs(middle)), ("positive", high > abs(middle))):
+            if not stands_out:
+                raise InputError(
+                    f"With --outliers {rule}, no cluster has a {sign} benefit beyond the crowd around zero "
+                    f"(means {low:.1f}, {middle:.1f}, {high:.1f}), so there is no second class to learn. "
+                    "Remove fewer outliers (--outliers none), label more problems, or use --recipe costs."
+                )
 
 
 def describe(clusters: Clusters) -> dict[str, object]:

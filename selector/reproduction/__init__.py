@@ -1,6 +1,7 @@
 """The lecture's study from start to end. Every stage keeps its result, so the same call resumes."""
 
 import json
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,12 @@ def reproduce(
             figures["clusters"] = {outliers: describe(clusters)} | by_rule
             save_clusters(folder / "clusters.png", benefits, clusters.member)
             _write(folder, figures)
-            clusters.require_both_signs(outliers)
+            try:
+                clusters.require_both_signs(outliers)
+            except InputError as error:
+                if not quick:
+                    raise
+                warnings.warn(f"{error} The quick study goes on regardless.", stacklevel=2)
             _draw_examples(folder / "examples.png", runs.examples, clusters.member, seed)
             divisions = {
                 "problem": divide_by_problem(runs, seed),

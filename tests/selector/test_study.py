@@ -63,9 +63,28 @@ def test_a_quick_reproduction(cli, tmp_path):
     models = {path: path.stat().st_mtime_ns for path in tmp_path.glob("study/*.safetensors")}
     assert cli(*words)[1] == tables
     assert [path.stat().st_mtime_ns for path in models] == list(models.values()) != []
-    assert "--outliers none" in cli(*words[:-1], "45%")[2]
 
-    small = ("--network", "compact", "--image-size", 32, "--epochs", 1, "--outliers", "none")
-    agents = ("--agent", "lrta+prune", "--agent", figures["anxious"])
-    assert cli("train", "study/labels", "--recipe", "paper", "--out", "paper", *agents, *small)[0] == 0
-    assert selector.load_model(tmp_path / "paper").metadata["renderer"]["name"] == "whole-map"
+
+def test_the_paper_recipe_needs_a_cluster_of_each_sign(cli, tmp_path):
+    selector.generate(tmp_path / "maps", styles=["maze"], maps=12, size=64, problems=150)
+    left, right, plain = (
+        f"--agent={name}" for name in ("lrta+prune+lean:-0.6", "lrta+prune+lean:0.6", "lrta")
+    )
+    assert cli("label", "maps", left, right, plain, "--out", "labels")[0] == 0
+    words = (
+        "train",
+        "labels",
+        "--recipe",
+        "paper",
+        "--out",
+        "paper",
+        "--network",
+        "compact",
+        "--image-size",
+        32,
+    )
+    assert "no cluster has a negative benefit" in cli(*words, plain, left)[2]
+    assert cli(*words, right, left)[0] == 0
+    metadata = selector.load_model(tmp_path / "paper").metadata
+    assert metadata["renderer"]["name"] == "whole-map"
+    assert metadata["validation"]["cluster_means"][0] < 0 < metadata["validation"]["cluster_means"][2]

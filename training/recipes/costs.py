@@ -8,7 +8,7 @@ from training.module import Objective, Schedule
 from training.recipes.base import Fitted, Task, centred
 
 _SCHEDULES = {
-    "compact": Schedule(epochs=6, batch_size=256, learning_rate=3e-3, weight_decay=0.05, patience=3),
+    "compact": Schedule(epochs=3, batch_size=256, learning_rate=3e-3, weight_decay=0.05, patience=3),
     "alexnet": Schedule(epochs=6, batch_size=64, learning_rate=1e-4, weight_decay=0.05, patience=3),
 }
 

@@ -13,7 +13,7 @@ from training.fitting import fit_network
 from training.module import Objective, Schedule
 from training.recipes.base import Fitted, Task
 
-_SCHEDULE = Schedule(epochs=3, batch_size=64, learning_rate=1e-4, weight_decay=0.0005, patience=2)
+_SCHEDULE = Schedule(epochs=2, batch_size=64, learning_rate=1e-4, weight_decay=0.0005, patience=2)
 
 
 def fit(task: Task) -> Fitted:
