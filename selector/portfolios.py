@@ -14,7 +14,9 @@ ANXIOUS = "lrta+prune+anxiety:3000:10:0.19"
 
 def _hugging(drive: str, hug: str = "0.7", lean: float = 0.0) -> tuple[str, ...]:
     """An agent and its mirror image."""
-    agent = parse_agent(f"lrta+prune:300+{drive}+hug:{hug}+lean:{lean}+ties:NW:NE:SE:SW")
+    # Pruning breaks the trail along the wall, which an agent that follows its revisits with one hand depends on.
+    level = 30_000 if drive.startswith("revisits") and hug.endswith("left") else 300
+    agent = parse_agent(f"lrta+prune:{level}+{drive}+hug:{hug}+lean:{lean}+ties:NW:NE:SE:SW")
     return tuple(dict.fromkeys([str(agent), str(agent.mirrored())]))
 
 
@@ -23,7 +25,7 @@ _STEADY, _NERVOUS, _BY_LEARNING = "revisits:0.27:0.17:5", "revisits:1:0.6:5", "a
 
 GRID_PORTFOLIOS = {
     "anxiety": (CALM, ANXIOUS),
-    # What `selector portfolio --include lrta+prune` chooses from the candidates on the train maps.
+    # Chosen from the candidates with `selector portfolio`; docs/models.md has the method.
     "portfolio": (
         TUNED,
         CALM,

@@ -43,9 +43,9 @@ def demo(
         labelling = selector.label(known, portfolio="portfolio", out=labels, progress=progress)
     print(f"{labelling.computed_runs:,} runs on {labelling.problems:,} problems.")
 
-    _announce("Train", "train", labels, "--out", model, "--epochs", 3)
+    _announce("Train", "train", labels, "--out", model)
     with progress_bar() as progress:
-        training = selector.train(labels, out=model, epochs=3, progress=progress)
+        training = selector.train(labels, out=model, progress=progress)
     print(
         f"On validation maps, the gate travels {training.validation['ratio']:.2f} times the best single agent."
     )
