@@ -51,7 +51,9 @@ def label(corner: GridProblems, side: int, count: int) -> str:
             peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
         seconds = time.perf_counter() - began
     per_run = result["solver_seconds"] / result["computed_runs"] * 1e6
-    return f"{side:5} x {side:<5} {count:8,} problems  {seconds:5.1f} s  {peak:5.0f} MB  {per_run:5.1f} us a run"
+    return (
+        f"{side:5} x {side:<5} {count:8,} problems  {seconds:5.1f} s  {peak:5.0f} MB  {per_run:5.1f} us a run"
+    )
 
 
 def main() -> None:

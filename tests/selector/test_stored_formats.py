@@ -1,0 +1,32 @@
+"""Files written in format version 1, which every later release must open whole. Never rewrite them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import selector
+from selector.label_folder import LabelFolder
+
+STORED = Path(__file__).with_name("version_1")
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+
+
+def test_labels_open_and_grow(tmp_path):
+    folder = LabelFolder.open(labels := shutil.copytree(STORED / "labels", tmp_path / "labels"))
+    totals = {
+        agent: sum(folder.runs(group, agent)["cost"].sum() for group in folder.groups())
+        for agent in folder.solvers
+    }
+    assert totals == pytest.approx(EXPECTED["total_cost"])
+    grown = selector.label(labels, agents=["lrta"], out=labels)
+    assert grown.computed_runs == grown.problems == 80
+
+
+@pytest.mark.parametrize("recipe", ["costs", "trees", "known-maps"])
+def test_models_give_the_scores_that_they_gave(recipe):
+    group = LabelFolder.open(STORED / "labels").groups()[0].take(slice(4))
+    scores = selector.load_model(STORED / f"{recipe}.safetensors").scores(group)
+    assert scores == pytest.approx(np.array(EXPECTED["scores"][recipe]), rel=1e-3)

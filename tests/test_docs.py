@@ -1,0 +1,47 @@
+"""Runs the manual's `sh` and `python` blocks, page by page, and follows its links.
+
+Blocks that need the benchmark, a cluster or minutes are marked `console` or `py` instead.
+"""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+# The planner's pages bring their own files, and have their own test.
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page) and "planning" not in page.name],
+    ids=lambda page: page.name,
+)
+@pytest.mark.filterwarnings("ignore:.*seen in training")
+def test_examples_run(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for language, text in blocks(page):
+        if language == "python":
+            exec(text, {})
+            continue
+        for program, *words in (shlex.split(line, comments=True) for line in text.splitlines()):
+            status, _, errors = cli(*words)
+            assert (program, status) == ("selector", 0), errors
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings
+            ]
