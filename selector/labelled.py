@@ -1,5 +1,6 @@
 """Label folders read back as examples to learn from."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -59,6 +60,11 @@ def read_labels(
                 groups.append(group)
                 costs.append(np.stack(columns, axis=1))
                 placements.append(placement)
+    if listed and (unlisted := [group.name for group in groups if not listed.get(group.name)]):
+        warnings.warn(
+            f"{split} doesn't list {len(unlisted)} maps, such as {unlisted[0]}; they count as train.",
+            stacklevel=3,
+        )
     if not groups:
         raise InputError(
             f"{split} puts none of the labelled maps in {' or '.join(sorted(parts or ()))}. Label some."

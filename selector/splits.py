@@ -8,7 +8,7 @@ from pathlib import Path
 
 from search.errors import InputError
 from search.files import StrPath, decode
-from search.grid.sources import file_name, named_source
+from search.grid.sources import file_name, name_key, named_source
 
 _SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 
@@ -28,7 +28,7 @@ class Split:
     placements: dict[str, Placement]
 
     def get(self, name: str) -> Placement | None:
-        return self.placements.get(name.casefold())
+        return self.placements.get(name_key(name))
 
     def parts(self, text: str) -> set[str]:
         """The parts in a comma-separated list, all of which must occur in the file."""
@@ -45,10 +45,12 @@ def read_split(path: StrPath) -> Split:
     placements: dict[str, Placement] = {}
     part_of_group: dict[str, str] = {}
     for line, row in _rows(decode(named_source(path).read(), path), path):
-        name = file_name(row.get("map", "")).casefold().removesuffix(".map")
+        name = name_key(file_name(row.get("map", ""))).removesuffix(".map")
         if not name or not row.get("part"):
             raise InputError(f"{path}, line {line}: fill in both the map and its part.")
-        placement = Placement(_part(row["part"]), row.get("group", "").casefold() or name, row.get("set", ""))
+        placement = Placement(
+            _part(row["part"]), row.get("group", "").casefold() or name, row.get("set", "").lower()
+        )
         if placements.setdefault(name, placement) != placement:
             raise InputError(f"{path}, line {line}: {row['map']} is listed twice. Keep one row.")
         if part_of_group.setdefault(placement.group, placement.part) != placement.part:
@@ -56,6 +58,8 @@ def read_split(path: StrPath) -> Split:
                 f"{path}, line {line}: the group {placement.group} lies in two parts. "
                 "Near-copies must share one, or results leak between parts."
             )
+    if not placements:
+        raise InputError(f"{path} lists no map. Add a row for each, below the header.")
     return Split(Path(path), placements)
 
 
@@ -66,23 +70,23 @@ def _part(name: str) -> str:
 
 def _rows(text: str, origin: object) -> Iterator[tuple[int, dict[str, str]]]:
     """Rows below the header, which is the first line to name the columns `map` and `part`."""
-    columns: list[str] = []
-    separator = ","
-    for number, line in enumerate(text.splitlines(), 1):
-        if not columns:
-            separator = (re.findall("[,;\t|]", line) or [" "])[0]
-        try:
-            cells = [
-                cell.strip()
-                for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            ]
-        except csv.Error as error:
-            raise InputError(f"{origin}, line {number}: {error}. Save the file as plain CSV.") from None
-        if {"map", "part"} <= {cell.casefold() for cell in cells}:
-            columns = [cell.casefold() for cell in cells]
-        elif columns and any(cells) and not line.startswith("#"):
-            yield number, dict(zip(columns, cells, strict=False))
-    if not columns:
+    lines = text.splitlines()
+    header = next(
+        (n for n, line in enumerate(lines) if {"map", "part"} <= set(re.findall(r"\w+", line.lower()))), None
+    )
+    if header is None:
         raise InputError(
             f"{origin} has no header. Start it with the line `map,part` or `map,set,group,part`."
         )
+    separator = (re.findall("[,;\t|]", lines[header]) or [" "])[0]
+    reader = csv.reader(lines[header:], delimiter=separator, skipinitialspace=True)
+    try:
+        columns = [cell.strip().lower() for cell in next(reader)]
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not cells[0].startswith("#") and [cell.lower() for cell in cells] != columns:
+                yield header + reader.line_num, dict(zip(columns, cells, strict=False))
+    except csv.Error as error:
+        raise InputError(
+            f"{origin}, line {header + reader.line_num}: {error}. Save it as plain CSV."
+        ) from None

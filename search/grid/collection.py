@@ -16,7 +16,7 @@ from search.grid.map_file import MAP_SUFFIXES, MapLike, load_map, read_map
 from search.grid.problems import GridProblems
 from search.grid.scenario_file import ScenarioRows, parse_scenario
 from search.grid.shortest import optimal_costs
-from search.grid.sources import Source, file_name, find_sources
+from search.grid.sources import Source, file_name, find_sources, name_key
 
 NameFilter = Callable[[str], bool]
 
@@ -125,12 +125,12 @@ def rows_for_map(scenario: Source, grid: Grid) -> tuple[GridProblems, list[Skipp
     """The problems that one scenario file sets on one map. A file for a single map may call it anything."""
     found = parse_scenario(decode(scenario.read(), scenario), scenario)
     if len(found) > 1:
-        found = [rows for rows in found if _stem(rows.map_path).casefold() == grid.name.casefold()]
+        found = [rows for rows in found if name_key(_stem(rows.map_path)) == name_key(grid.name)]
     if len(found) != 1:
         raise InputError(f"{scenario} mixes maps or sizes. Keep only the rows of {grid.name} at one size.")
     (rows,) = found
     named = _stem(rows.map_path)
-    if named.casefold() != grid.name.casefold() and (rows.width, rows.height) != (grid.width, grid.height):
+    if name_key(named) != name_key(grid.name) and (rows.width, rows.height) != (grid.width, grid.height):
         raise InputError(f"{scenario}, line {rows.lines[0]}: this is a scenario of {named}, not {grid.name}.")
     return solvable_rows(fitted(grid, rows, scenario), rows, scenario)
 
@@ -174,7 +174,7 @@ class _MapFinder:
         return self._loaded[source]
 
     def register(self, grid: Grid, origin: object) -> Grid:
-        known, known_origin = self._named.setdefault(grid.name.casefold(), (grid, origin))
+        known, known_origin = self._named.setdefault(name_key(grid.name), (grid, origin))
         if known.fingerprint != grid.fingerprint:
             raise InputError(
                 f"{known_origin} and {origin} are different maps called {grid.name}. Rename one."
@@ -182,9 +182,9 @@ class _MapFinder:
         return known
 
     def find(self, scenario: Source, rows: ScenarioRows) -> Grid:
-        name, stem = file_name(rows.map_path), _stem(rows.map_path).casefold()
+        name, stem = file_name(rows.map_path), name_key(_stem(rows.map_path))
         for maps in self._look_around(scenario, rows.map_path):
-            exact = [source for source in maps.get(stem, []) if source.name.casefold() == name.casefold()]
+            exact = [source for source in maps.get(stem, []) if name_key(source.name) == name_key(name)]
             if grids := [self.load(source) for source in exact or maps.get(stem, [])]:
                 return self._at_size(grids[0], rows, scenario)
         raise InputError(
@@ -225,5 +225,5 @@ def _by_stem(sources: list[Source]) -> dict[str, list[Source]]:
     index: dict[str, list[Source]] = {}
     for source in sources:
         if source.suffix in MAP_SUFFIXES:
-            index.setdefault(source.stem.casefold(), []).append(source)
+            index.setdefault(name_key(source.stem), []).append(source)
     return index

@@ -1,5 +1,6 @@
 """Files wherever users keep them: alone, in folders, or in zip archives."""
 
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -57,6 +58,11 @@ class Source:
 def file_name(written: str) -> str:
     """The last part of a path written with either kind of slash."""
     return written.replace("\\", "/").rpartition("/")[2]
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in letter case, or in how accents are encoded, as macOS makes them."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def find_sources(paths: Iterable[StrPath]) -> list[Source]:

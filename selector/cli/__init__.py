@@ -1,5 +1,6 @@
 """The command line: thin calls to the public verbs. Only this package prints and exits."""
 
+import io
 import os
 import sys
 import warnings
@@ -39,6 +40,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def main() -> None:
     warnings.showwarning = _show_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a map's name may not fit the terminal's encoding
     # numpy's BLAS threads would spin beside the workers and torch, for matrices too small to need them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

@@ -108,6 +108,7 @@ def test_splits_keep_test_maps_and_near_copies_out_of_the_fit(maps, labels, tmp_
         "map,part\na,train\nb,validation\n",
         "\ufeffOur split, v2\r\n\r\n Part ; Map \r\nTrain;A.map\r\n;\r\nval;maps/b.map",
         'map\tpart\tnote\n"a"\ttrain\tx, y\nb\tvalidation\n',
+        'map,note,part\na,"two\nlines",train\nb,,validation\n',
         "map part\na   train\nb validation\n",
     ],
 )
@@ -123,6 +124,7 @@ def test_split_dialects(tmp_path, text):
     ("text", "message"),
     [
         ("a,train\n", "no header"),
+        ("map,part\n", "lists no map"),
         ("map,part\na\n", "line 2: fill in"),
         ("map,part\na,train\nA,test\n", "line 3: A is listed twice"),
         ("map,group,part\na,g,train\nb,g,test\n", "line 3: the group g lies in two parts"),

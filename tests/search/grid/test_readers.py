@@ -192,6 +192,11 @@ def test_where_maps_are_found(tmp_path, files, paths):
     assert_clean(read_scenarios([tmp_path / path for path in paths])[0])
 
 
+def test_accents_match_however_they_are_encoded(tmp_path):
+    write(tmp_path, {"cafe\u0301.map": MAP, "t.scen": scenario().replace("tiny", "caf\u00e9")})
+    assert np.array_equal(read_scenarios([tmp_path])[0][0].grid.free, FREE)
+
+
 def test_unsolvable_rows_are_skipped_by_cause(tmp_path):
     bad = [
         (0, "tiny.map", 5, 3, *ends, 1) for ends in ((0, 0, 0, 0), (0, 0, 3, 0), (0, 0, 4, 0), (0, 0, 9, -1))
