@@ -5,18 +5,24 @@ from pathlib import Path
 
 from search.errors import InputError
 from search.files import decode
-from search.grid.sources import named_source
 from search.realtime.agent import parse_agent
+from search.sources import named_source
 
 CALM = "lrta+prune"
 ANXIOUS = "lrta+prune+anxiety:3000:10:0.19"
+_PATIENCE = 15_000  # steps before an agent withdraws its bet on one way round
 
 
 def _hugging(drive: str, hug: str = "0.7", lean: float = 0.0) -> tuple[str, ...]:
     """An agent and its mirror image."""
-    # Pruning breaks the trail along the wall, which an agent that follows its revisits with one hand depends on.
-    level = 30_000 if drive.startswith("revisits") and hug.endswith("left") else 300
-    agent = parse_agent(f"lrta+prune:{level}+{drive}+hug:{hug}+lean:{lean}+ties:NW:NE:SE:SW")
+    blocks = f"{drive}+hug:{hug}+lean:{lean}+ties:NW:NE:SE:SW"
+    if drive.startswith("revisits") and hug.endswith("left"):
+        # Pruning breaks the trail along the wall, which an agent that follows its revisits with one hand depends on.
+        agent = parse_agent(f"lrta+prune:30000+{blocks}+settle:{_PATIENCE}:300")
+    elif lean or hug.endswith("left"):
+        agent = parse_agent(f"lrta+prune:300+{blocks}+settle:{_PATIENCE}")
+    else:
+        agent = parse_agent(f"lrta+prune:300+{blocks}")
     return tuple(dict.fromkeys([str(agent), str(agent.mirrored())]))
 
 

@@ -27,6 +27,7 @@ _USAGE = {
     "revisits": "revisits:RATE:DECAY:SPAN",
     "hug": "hug:PULL[:left|right]",
     "lean": "lean:BETA",
+    "settle": "settle:STEPS[:LEVEL]",
     "ties": "ties:DIRECTION[:DIRECTION...]",
 }
 
@@ -48,6 +49,7 @@ class Agent:
     hug: float = 0.0
     hug_side: str = "both"
     lean: float = 0.0
+    settle: tuple[float, ...] = ()
     ties: tuple[str, ...] = DIRECTIONS
 
     def __str__(self) -> str:
@@ -64,6 +66,8 @@ class Agent:
             blocks.append(_block("hug", self.hug, self.hug_side).removesuffix(":both"))
         if self.lean:
             blocks.append(_block("lean", self.lean))
+        if self.settle:
+            blocks.append(_block("settle", *self.settle))
         if self.ties != DIRECTIONS:
             length = next(n for n in range(1, 8) if _tie_order(self.ties[:n]) == self.ties)
             blocks.append(_block("ties", *self.ties[:length]))
@@ -138,6 +142,9 @@ def _block_fields(word: str, arguments: list[str]) -> dict[str, Any]:
             return {word: number(0, "PULL", 0, 1), "hug_side": arguments[1]}
         case ("lean", 1):
             return {word: number(0, "BETA", -0.9999, 0.9999)}
+        case ("settle", 1 | 2) if number(0, "STEPS", 1, 1e15).is_integer():
+            level = [number(1, "LEVEL", 0, 1e9)] if len(arguments) == 2 else []
+            return {word: (float(arguments[0]), *level)}
         case ("ties", count) if count > 0:
             first = tuple(direction.upper() for direction in arguments)
             if len(set(first) & set(DIRECTIONS)) < count:
@@ -155,6 +162,8 @@ def _check_combination(words: list[str]) -> None:
         raise InputError("hill learns nothing, so it combines with lean and ties only. Start with lrta.")
     if words[0] == "lss" and {"lateral", "hug"} & set(words):
         raise InputError("lateral and hug are defined over one cell's neighbours. Start with lrta.")
+    if words[0] == "lss" and "settle" in words:
+        raise InputError("settle is defined for a lookahead of one cell. Start with lrta.")
     if "hug" in words and not {"anxiety", "revisits"} & set(words):
         raise InputError("hug pulls in proportion to anxiety. Add anxiety or revisits.")
 

@@ -23,6 +23,7 @@ CALM, BY_LEARNING, BY_REVISITS = range(3)
 MIN, MEAN, MEDIAN, MAX = range(4)
 
 MAX_STEP_CAP = 10**15
+NEVER = 2**63 - 1
 
 LANES = 16
 LANE_FIELDS = {
@@ -77,6 +78,8 @@ class Rule(NamedTuple):
     hug: float
     hug_sides: int
     lean: float
+    settles_at: int
+    settled_prune_level: float
 
 
 class Knowledge(NamedTuple):
@@ -142,6 +145,8 @@ def rule_of(agent: Agent) -> Rule:
         hug=float(agent.hug),
         hug_sides=1 + SIDES.index(agent.hug_side) if agent.hug else 0,
         lean=float(agent.lean),
+        settles_at=int(agent.settle[0]) if agent.settle else NEVER,
+        settled_prune_level=(agent.settle[1] if len(agent.settle) == 2 else agent.prune_level) * UNIT,
     )
 
 

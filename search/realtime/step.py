@@ -146,7 +146,8 @@ def step(walkers: Any, rule: Rule, ties: np.ndarray, moves: np.ndarray, knowledg
         old_memory = simd.gather(knowledge.memory, walkers.slot)
     move_bits = simd.gather(moves, walkers.cell)
     reachable = ((move_bits & by_direction(_BITS)) > 0) & (learned_around >= 0.0)
-    dx, dy, lean_x, lean_y = load(walkers.dx), load(walkers.dy), load(walkers.lean_x), load(walkers.lean_y)
+    dx, dy, settled = load(walkers.dx), load(walkers.dy), load(walkers.steps) >= rule.settles_at
+    lean_x, lean_y = where(settled, 0.0, load(walkers.lean_x)), where(settled, 0.0, load(walkers.lean_y))
     h_around = initial_h(dx + by_direction(_DX), dy + by_direction(_DY), lean_x, lean_y) + learned_around
     f = where(reachable, h_around + by_direction(STEP_COSTS), np.inf)
     best_f = lowest(f)
@@ -174,7 +175,8 @@ def step(walkers: Any, rule: Rule, ties: np.ndarray, moves: np.ndarray, knowledg
         if rule.drive == BY_LEARNING:
             memory = memory + rise
         if rule.prune:
-            expendable = (rise > 0.0) & _is_one_arc(reachable) & (load(walkers.anxiety) >= rule.prune_level)
+            level = where(settled, rule.settled_prune_level, rule.prune_level)
+            expendable = (rise > 0.0) & _is_one_arc(reachable) & (load(walkers.anxiety) >= level)
             learned = where(expendable, 0.0 - learned, learned)
     else:
         memory = memory + 1.0
@@ -199,6 +201,7 @@ def step(walkers: Any, rule: Rule, ties: np.ndarray, moves: np.ndarray, knowledg
         f = where(learned_around == lowest(where(reachable, learned_around, np.inf)), f, np.inf)
     if rule.hug_sides:
         beside_wall = (~move_bits & by_direction(_BESIDE[rule.hug_sides])) > 0
+        beside_wall = beside_wall | (((~move_bits & by_direction(_BESIDE[-1])) > 0) & settled)
         f = where(beside_wall, f - rint(load(walkers.anxiety) * rule.hug), f)
     if rule.avoid or rule.hug_sides:
         best_f = lowest(f)

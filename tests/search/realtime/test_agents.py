@@ -57,6 +57,9 @@ def reference_walk(free, start, goal, agent, limit):
         return long * UNIT + short * (DIAGONAL - UNIT) + slope_x * dx + slope_y * dy + learned.get(cell, 0)
 
     while (here := path[-1]) != goal and len(path) <= limit:
+        if agent.settle and len(path) > agent.settle[0]:
+            slope_x = slope_y = 0
+            agent = replace(agent, hug_side="both", prune_level=(*agent.settle, agent.prune_level)[1])
         ahead = {move: (here[0] + move[0], here[1] + move[1]) for move in map(MOVES.get, agent.ties)}
         moves = [move for move in ahead if can_move(free, *here, *move) and ahead[move] not in removed]
         cost = {move: DIAGONAL if all(move) else UNIT for move in moves}
@@ -119,9 +122,9 @@ DRIVES = ("anxiety:50:1:0.13", "anxiety:3000:10:0.19", "revisits:1:0.5:4")
 HUGS = tuple(drive + hug for drive in DRIVES for hug in ("+hug:0.7", "+hug:1:left", "+hug:0.5:right"))
 LATERALS = ("lateral:0.5:mean", "lateral:0.6:median", "lateral:1:median", "lateral:0.3:max", "lateral:0:min")
 blocks_of_any_base = st.tuples(*SHARED_BLOCKS, maybe(*DRIVES)).map("".join)
-lookahead_one = st.tuples(st.just("lrta"), *SHARED_BLOCKS, maybe(*DRIVES, *HUGS), maybe(*LATERALS)).map(
-    "".join
-)
+lookahead_one = st.tuples(
+    st.just("lrta"), *SHARED_BLOCKS, maybe(*DRIVES, *HUGS), maybe(*LATERALS), maybe("settle:5", "settle:9:1")
+).map("".join)
 lookahead_more = st.tuples(st.sampled_from(["lss:2", "lss:7", "lss:40"]), blocks_of_any_base).map("".join)
 
 
