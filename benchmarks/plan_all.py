@@ -13,7 +13,7 @@ from typing import Any
 
 from search.errors import InputError
 from search.rddl.catalog import competition_instances
-from search.rddl.grounding import load
+from search.rddl.problem import load
 from search.rddl.program import Program
 from search.thts.planner import Budget, Planner
 from search.thts.rounds import planner_seed

@@ -17,7 +17,7 @@ from typing import Any
 
 from benchmarks.plan_prost import INSTANCES, RATE_REPEATS
 from search.errors import InputError
-from search.rddl.grounding import load
+from search.rddl.problem import load
 from search.rddl.program import Program
 from search.thts.planner import Budget, Planner
 from search.thts.rounds import floor, mean_and_stderr, planner_seed, play_planned

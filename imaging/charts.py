@@ -1,6 +1,6 @@
 """Charts of results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -117,4 +117,27 @@ def gated_against_single(gated: np.ndarray, single: np.ndarray) -> Figure:
         xscale="log", yscale="log", xlabel="best single agent's suboptimality", ylabel="gated suboptimality"
     )
     figure.colorbar(drawn, label="problems")
+    return figure
+
+
+def score_profile(scores: Mapping[str, np.ndarray]) -> Figure:
+    """For each way of choosing, the share of instances on which it reaches a score."""
+    figure = new_figure(5.5, 4.5)
+    axes = figure.subplots()
+    levels = np.linspace(0, 1, 201)
+    for name, own in scores.items():
+        axes.plot(levels, (own[:, None] >= levels - 1e-9).mean(axis=0), label=name)
+    axes.set(
+        xlim=(1, 0), ylim=(0, 1.02), xlabel="competition score", ylabel="share of instances that reach it"
+    )
+    axes.legend(loc="lower right", frameon=False)
+    return figure
+
+
+def scores_against_single(gated: np.ndarray, single: np.ndarray) -> Figure:
+    figure = new_figure(5.5, 4.5)
+    axes = figure.subplots()
+    axes.plot((0, 1), (0, 1), color="#d94801", linewidth=1)
+    axes.scatter(single, gated, s=18, alpha=0.5, color="#2171b5")
+    axes.set(xlabel="score of the better fixed choice", ylabel="gated score")
     return figure

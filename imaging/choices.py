@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from imaging.figures import draw_map, map_height, mark_ends, new_figure, plain, save_figure
+from imaging.structure import CHANNELS, bands
 from search.grid.grid import Grid, Point
 from search.grid.problems import GridProblems
 
@@ -69,3 +71,30 @@ def save_choice_map(path: Path, grid: Grid, goal: Point, choices: np.ndarray, ag
     handles = [Patch(color=palette[index], label=f"{shares[index]:.0%}  {agents[index]}") for index in used]
     figure.legend(handles=handles, loc="outside lower center", frameon=False, fontsize=9)
     save_figure(figure, path)
+
+
+def structure_figure(name: str, image: np.ndarray, effects: Mapping[str, float] | None = None) -> Figure:
+    """A `StructureImage`, a panel a channel. `effects` says how much each titled fact spoke for the choice."""
+    figure = new_figure(11, 4.2 + 2.8 * bool(effects))
+    figure.suptitle(plain(name))
+    rows = figure.subfigures(1 + bool(effects), squeeze=False, height_ratios=(3, 2)[: 1 + bool(effects)])[
+        :, 0
+    ]
+    borders = np.array([0, *bands(len(image)), len(image)]) - 0.5
+    middles, parts = (borders[1:] + borders[:-1]) / 2, ("action fluents", "state fluents", "reward")
+    for channel, axes in enumerate(rows[0].subplots(1, len(CHANNELS), sharey=True)):
+        axes.imshow(image[..., channel], cmap="Blues", vmin=0, vmax=255)
+        for border in borders[1:-1]:
+            axes.axhline(border, color="#969696", linewidth=0.6)
+            axes.axvline(border, color="#969696", linewidth=0.6)
+        axes.set_xticks(middles, parts, fontsize=8)
+        axes.set_yticks(middles, parts, fontsize=8)
+        axes.set_title(f"row {CHANNELS[channel]} column", fontsize=10)
+    if effects:
+        bars = rows[1].subplots()
+        colours = ["#d94801" if effect > 0 else "#2171b5" for effect in effects.values()]
+        bars.barh(list(effects), list(effects.values()), height=0.6, color=colours)
+        bars.invert_yaxis()
+        bars.tick_params(axis="y", labelsize=8)
+        bars.set_xlabel("added to the choice's lead in score, against a typical instance's value")
+    return figure

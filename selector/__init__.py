@@ -9,7 +9,11 @@ if TYPE_CHECKING:
     from search.grid.grid import Grid as Grid
     from search.grid.map_file import load_map as load_map
     from search.realtime.navigator import Navigator as Navigator
+    from selector.action_choice import ActionsPrediction as ActionsPrediction
+    from selector.action_choice import Reason as Reason
+    from selector.action_choice import predict_actions as predict_actions
     from selector.comparison import Comparison as Comparison
+    from selector.comparison import Standing as Standing
     from selector.evaluation import Evaluation as Evaluation
     from selector.evaluation import evaluate as evaluate
     from selector.export.onnx import export_onnx as export_onnx
@@ -17,6 +21,7 @@ if TYPE_CHECKING:
     from selector.export.tables import export_csv as export_csv
     from selector.gate import Model as Model
     from selector.gate import load_model as load_model
+    from selector.instances import generate_instances as generate_instances
     from selector.labelling import Labelling as Labelling
     from selector.labelling import label as label
     from selector.learning import Training as Training
@@ -50,11 +55,13 @@ _NAMES_BY_MODULE = {
     "search.grid.grid": ("Grid",),
     "search.grid.map_file": ("load_map",),
     "search.realtime.navigator": ("Navigator",),
-    "selector.comparison": ("Comparison",),
+    "selector.action_choice": ("ActionsPrediction", "Reason", "predict_actions"),
+    "selector.comparison": ("Comparison", "Standing"),
     "selector.evaluation": ("Evaluation", "evaluate"),
     "selector.export.onnx": ("export_onnx",),
     "selector.export.tables": ("export_aslib", "export_csv"),
     "selector.gate": ("Model", "load_model"),
+    "selector.instances": ("generate_instances",),
     "selector.labelling": ("Labelling", "label"),
     "selector.learning": ("Training", "train"),
     "selector.maps": ("download", "generate"),

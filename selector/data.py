@@ -11,7 +11,7 @@ from search.errors import InputError, check_range
 from search.files import StrPath
 from search.grid.collection import SkippedRow
 from search.grid.map_file import MapLike
-from selector.kinds import kind_of
+from selector.kinds import KINDS, kind_of
 from selector.kinds.base import Kind, Listing
 from selector.label_folder import LabelFolder, is_label_folder
 from selector.splits import Split, read_split
@@ -36,23 +36,47 @@ class Data:
     def problem_count(self) -> int:
         return sum(map(len, self.groups))
 
+    def set_of(self, name: str) -> str:
+        """A group's game by the split, or else its domain; or empty."""
+        placement = self.split and self.split.get(name)
+        return (placement and placement.game) or self.kind.family(name)
+
 
 def as_list(data: Any) -> list[Any]:
     """One path, name or map, or several."""
     return list(data) if isinstance(data, Iterable) and not isinstance(data, str | np.ndarray) else [data]
 
 
-def kind_of_data(data: DataLike) -> Kind:
+def kind_of_data(data: DataLike, portfolio: str | None = None) -> Kind:
+    """A named portfolio settles it, so that the right reader explains a mistyped path."""
     paths = as_list(data)
     if not paths:
-        raise InputError("No data was given. Name scenario files, maps, folders or archives.")
-    return LabelFolder.open(paths[0]).kind if is_label_folder(paths[0]) else kind_of(paths)
+        raise InputError("No data was given. Name scenario files, maps, RDDL files, folders or archives.")
+    if is_label_folder(paths[0]):
+        return LabelFolder.open(paths[0]).kind
+    return next(
+        (kind for kind in KINDS.values() if str(portfolio).lower() in kind.portfolios), None
+    ) or kind_of(paths)
+
+
+def run_options(kind: Kind, seed: int, **options: Any) -> dict[str, Any]:
+    """Those that were given, checked. Every kind takes a seed for its sampling, but only some for their runs."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if foreign := [name for name in given if name not in kind.run_options]:
+        raise InputError(f"{flag(foreign[0])} has no meaning for {kind.name} problems. Leave it out.")
+    kind.settings(given)
+    return given | ({"seed": seed} if seed and "seed" in kind.run_options else {})
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
 
 
 def load_data(
     data: DataLike,
     workers: Workers,
     *,
+    kind: Kind | None = None,
     split: StrPath | None = None,
     part: str | None = None,
     sample: int | None = None,
@@ -77,7 +101,7 @@ def load_data(
         return placement is not None and placement.part in parts
 
     paths = as_list(data)
-    kind = kind_of_data(paths)
+    kind = kind or kind_of_data(paths)
     folder, skipped = None, list[SkippedRow]()
     if not any(map(is_label_folder, paths)):
         groups, skipped = kind.list_problems(paths, Listing(wanted, generate, seed), workers)
@@ -88,7 +112,7 @@ def load_data(
         raise InputError("A label folder brings its own problems. Give it alone, and without --generate.")
     if unlisted:
         warnings.warn(
-            f"{split} doesn't list {len(unlisted)} maps, such as {min(unlisted)}; they are left out.",
+            f"{split} doesn't list {len(unlisted)} {kind.group_column}s, such as {min(unlisted)}; they are left out.",
             stacklevel=2,
         )
     if not groups:

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from search.errors import InputError, check_range
 from search.files import StrPath, claim_output
 from search.grid.collection import SkippedRow, count_causes
-from search.realtime.state import MAX_STEP_CAP
 from selector.comparison import Comparison, Outcomes, compare
-from selector.data import Data, DataLike, kind_of_data, load_data
-from selector.gate import DEFAULT_MODEL, Model, ModelLike, load_model
+from selector.data import Data, DataLike, kind_of_data, load_data, run_options
+from selector.gate import Model, ModelLike, model_for
 from selector.kinds.base import Columns, Settings
 from selector.label_folder import shards_of
 from selector.running import hard_flags, run_shards
@@ -23,9 +21,13 @@ from training.base import Progress, silent
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`games` compares all problems within each value of the split's `set` column."""
+    """`games` compares all problems within each value of the split's `set` column, or each RDDL domain.
+
+    For RDDL, `maps` counts the instances, and one counts as seen if its domain was.
+    """
 
     model: str
+    kind: str
     problems: int
     skipped: tuple[SkippedRow, ...]
     maps: int
@@ -43,7 +45,7 @@ class Evaluation:
 def evaluate(
     data: DataLike,
     *,
-    model: ModelLike = DEFAULT_MODEL,
+    model: ModelLike | None = None,
     report: StrPath | None = None,
     overwrite: bool = False,
     generate: int | None = None,
@@ -52,23 +54,24 @@ def evaluate(
     sample: int | None = None,
     recompute_optimal: bool = False,
     max_steps: int | None = None,
+    seconds: float | None = None,
+    trials: int | None = None,
+    rounds: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     cluster: str | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Compare the gated solver with each single agent and the oracle. A label folder's runs are reused."""
-    check_range("--max-steps", max_steps, 1, MAX_STEP_CAP)
+    kind = kind_of_data(data)
+    options = run_options(kind, seed, max_steps=max_steps, seconds=seconds, trials=trials, rounds=rounds)
     report_path = None if report is None else claim_output(report, overwrite=overwrite)
-    gate = load_model(model)
-    if gate.kind is not (kind := kind_of_data(data)):
-        raise InputError(
-            f"{gate.path.name} chooses for {gate.kind.name} problems, not {kind.name}. Give another --model."
-        )
+    gate = model_for(kind, model)
     with open_workers(workers, cluster) as pool:
         loaded = load_data(
             data,
             pool,
+            kind=kind,
             split=split,
             part=part,
             sample=sample,
@@ -76,30 +79,32 @@ def evaluate(
             recompute_optimal=recompute_optimal,
             seed=seed,
         )
-        settings = loaded.folder.settings if loaded.folder and max_steps is None else {"max_steps": max_steps}
+        stored = (
+            loaded.folder and options.items() <= loaded.folder.settings.items() and loaded.folder.settings
+        )
+        settings = stored or kind.settings(options)
         outcomes = measure(gate, loaded, settings, pool, progress)
     seen = [group.name for group in loaded.groups if gate.has_seen(group)]
     if seen:
         warnings.warn(
-            f"{len(seen)} of {len(loaded.groups)} maps, such as {seen[0]}, were seen in training. "
-            "The result says nothing about new maps.",
+            f"{len(seen)} of {len(loaded.groups)} {kind.group_column}s, such as {seen[0]}, {kind.when_seen}",
             stacklevel=2,
         )
-    placements = (loaded.split and loaded.split.get(group.name) for group in loaded.groups)
-    games = np.array([placement.game if placement else "" for placement in placements])[outcomes.group]
+    games = np.array([loaded.set_of(group.name) for group in loaded.groups])[outcomes.group]
+
+    def compared(flags: np.ndarray) -> Comparison:
+        return compare(outcomes.where(flags), gate.agents, seed, scored=kind.scored)
+
     evaluation = Evaluation(
         model=gate.path.stem,
+        kind=kind.name,
         problems=loaded.problem_count,
         skipped=tuple(loaded.skipped),
         maps=len(loaded.groups),
         maps_seen_in_training=len(seen),
-        all=compare(outcomes, gate.agents, seed),
-        hard=compare(outcomes.where(outcomes.hard), gate.agents, seed),
-        games={
-            str(game): compare(outcomes.where(games == game), gate.agents, seed)
-            for game in np.unique(games)
-            if game
-        },
+        all=compared(np.ones_like(outcomes.hard)),
+        hard=compared(outcomes.hard),
+        games={str(game): compared(games == game) for game in np.unique(games) if game},
     )
     if report_path is not None:
         from selector.report import write_report
@@ -110,17 +115,26 @@ def evaluate(
 
 def measure(gate: Model, data: Data, settings: Settings, pool: Workers, progress: Progress) -> Outcomes:
     runs = _portfolio_runs(data, gate.agents, settings, pool, progress)
-    costs, solved, choices = [], [], []
+    costs, solved, choices, baseline = [], [], [], []
     for done, group in enumerate(data.groups):
         progress("Choosing", done, len(data.groups))
         own = [runs.pop((group.name, agent)) for agent in gate.agents]
-        costs.append(np.stack([data.kind.relative_cost(group, columns) for columns in own], axis=1))
+        costs.append(data.kind.costs(group, own))
         solved.append(np.stack([columns["solved"] for columns in own], axis=1))
         choices.append(gate.scores(group).argmin(axis=1))
+        if (picks := gate.threshold_choices(group)) is not None:
+            baseline.append(picks)
     progress("Choosing", len(data.groups), len(data.groups))
     groups = np.repeat(np.arange(len(data.groups)), [len(group) for group in data.groups])
-    hard = hard_flags(data.kind, data.groups, pool)
-    return Outcomes(np.concatenate(costs), np.concatenate(solved), np.concatenate(choices), hard, groups)
+    return Outcomes(
+        costs=np.concatenate([cost.measured for cost in costs]),
+        solved=np.concatenate(solved),
+        choice=np.concatenate(choices),
+        hard=hard_flags(data.kind, data.groups, pool),
+        group=groups,
+        oracle=np.concatenate([cost.oracle for cost in costs]),
+        threshold=np.concatenate(baseline) if baseline else None,
+    )
 
 
 def _portfolio_runs(

@@ -11,9 +11,10 @@ import checkpoints
 from search.errors import InputError
 from search.files import StrPath
 from selector.kinds import kind_named
+from selector.kinds.base import Kind
 from training.base import Group
 from training.model_file import damaged, read_model
-from training.recipes import RECIPES
+from training.recipes import RECIPES, threshold
 
 DEFAULT_MODEL = "portfolio"
 _TIE = 1e-6
@@ -39,7 +40,8 @@ class Model:
                 self.agents.index(self.single_best),
                 max(float(self.metadata["margin"]), _TIE),
             )
-            self._seen = {*self.metadata["training_maps"], *self.metadata["validation_maps"]}
+            self._seen = self.metadata["training_maps"] | self.metadata["validation_maps"]
+            self._families = {self.kind.family(name) for name in self._seen.values()} - {""}
             self.scorer = RECIPES[self.metadata["recipe"]].load(stored, self.kind)
         except InputError:
             raise
@@ -47,8 +49,13 @@ class Model:
             raise damaged(path) from None
 
     def has_seen(self, group: Group) -> bool:
-        """Whether the map was used to fit or to validate this model, under any name."""
-        return group.fingerprint in self._seen
+        """Whether the map was used to fit or to validate this model, under any name; or the instance's domain."""
+        return group.fingerprint in self._seen or self.kind.family(group.name) in self._families
+
+    def threshold_choices(self, group: Group) -> np.ndarray | None:
+        """What the baseline that was tuned along with this model picks, if its kind has one."""
+        rule = self.metadata.get("threshold")
+        return rule and threshold.apply(rule, self.kind, self.kind.features(group)).argmin(axis=1)
 
     def scores(self, group: Group) -> np.ndarray:
         """[problems, agents]: predicted cost over the best single agent's, margin included. The lowest wins."""
@@ -87,6 +94,15 @@ def load_model(model: ModelLike = DEFAULT_MODEL) -> Model:
         path = shipped[str(model).lower()]
     status = path.stat()
     return _load(path, status.st_ino, status.st_mtime_ns)
+
+
+def model_for(kind: Kind, model: ModelLike | None) -> Model:
+    gate = load_model(kind.default_model if model is None else model)
+    if gate.kind is not kind:
+        raise InputError(
+            f"{gate.path.name} chooses for {gate.kind.name} problems, not {kind.name}. Give another --model."
+        )
+    return gate
 
 
 @lru_cache(maxsize=4)

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from search.errors import InputError
-from search.files import StrPath, write_atomically
+from search.files import StrPath, replacing, write_atomically
 from selector.kinds import kind_named
 from selector.kinds.base import Columns, Kind, Settings
 from training.base import Group
@@ -23,6 +23,7 @@ from training.base import Group
 FORMAT = "selector-labels"
 VERSION = 1
 MANIFEST = "manifest.json"
+BENEFITS = "benefits.parquet"
 SHARD_ROWS = 8192
 
 
@@ -115,6 +116,7 @@ class LabelFolder:
                     "--generate, --seed and --recompute-optimal that made it, or label into a new folder."
                 )
         (self.path / "runs").mkdir(parents=True, exist_ok=True)
+        (self.path / BENEFITS).unlink(missing_ok=True)  # until it covers the new runs too
         for group in groups:
             write_atomically(self._group_path(group.name), group.to_bytes())
             self.entries[group.name] = {
@@ -182,6 +184,17 @@ class LabelFolder:
             table, stream, write_page_checksum=True, use_dictionary=[self.kind.group_column, "agent"]
         )
         write_atomically(self.shard_path(shard), stream.getvalue())
+
+    def write_benefits(self, groups: Sequence[Group]) -> None:
+        """For people and other tools: it follows from the runs, and nothing here reads it."""
+        tables = []
+        for group in groups:
+            columns = self.kind.benefits({solver: self.runs(group, solver) for solver in self.solvers})
+            if not columns:
+                return
+            tables.append(pa.table({self.kind.group_column: pa.repeat(group.name, len(group)), **columns}))
+        with replacing(self.path / BENEFITS) as temporary:
+            pq.write_table(pa.concat_tables(tables), temporary)
 
     def shard_path(self, shard: Shard) -> Path:
         return (

@@ -2,9 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from search.errors import InputError
 from search.files import StrPath
@@ -40,10 +38,11 @@ def read_labels(
         raise InputError("No label folder was given. Make one with `selector label`.")
     first = folders[0]
     solvers = portfolio_solvers(first.kind, None, agents) or first.solvers
+    unit = first.kind.group_column
     listed = None if split is None else read_split(split)
     groups, costs, placements = [], [], []
     for folder in folders:
-        if folder.kind is not first.kind or folder.settings != first.settings:
+        if folder.kind is not first.kind or _conditions(folder) != _conditions(first):
             raise InputError(
                 f"{first.path} and {folder.path} were labelled with different settings. Use one."
             )
@@ -53,20 +52,29 @@ def read_labels(
                 f'Add them with: selector label "{folder.path}" --out "{folder.path}" --agent {min(lacking)}'
             )
         for name, entry in sorted(folder.entries.items()):
-            placement = (listed and listed.get(name)) or Placement("train", entry["fingerprint"], "")
+            family = folder.kind.family(name)
+            placement = (listed and listed.get(name)) or Placement(
+                "train", family or entry["fingerprint"], family
+            )
             if parts is None or placement.part in parts:
                 group = folder.group(name)
-                columns = [folder.kind.relative_cost(group, folder.runs(group, solver)) for solver in solvers]
                 groups.append(group)
-                costs.append(np.stack(columns, axis=1))
-                placements.append(placement)
+                costs.append(
+                    folder.kind.costs(group, [folder.runs(group, solver) for solver in solvers]).trusted
+                )
+                placements.append(replace(placement, game=placement.game or family))
     if listed and (unlisted := [group.name for group in groups if not listed.get(group.name)]):
         warnings.warn(
-            f"{split} doesn't list {len(unlisted)} maps, such as {unlisted[0]}; they count as train.",
+            f"{split} doesn't list {len(unlisted)} {unit}s, such as {unlisted[0]}; they count as train.",
             stacklevel=3,
         )
     if not groups:
         raise InputError(
-            f"{split} puts none of the labelled maps in {' or '.join(sorted(parts or ()))}. Label some."
+            f"{split} puts none of the labelled {unit}s in {' or '.join(sorted(parts or ()))}. Label some."
         )
     return Labelled(first.kind, solvers, first.settings, Examples(groups, costs), placements)
+
+
+def _conditions(folder: LabelFolder) -> Settings:
+    """The settings that change what is measured, and not merely how exactly."""
+    return {name: value for name, value in folder.settings.items() if name not in ("rounds", "seed")}

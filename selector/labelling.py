@@ -8,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from search.errors import InputError, check_range
+from search.errors import InputError
 from search.files import StrPath
 from search.grid.collection import SkippedRow
-from search.realtime.state import MAX_STEP_CAP
-from selector.data import DataLike, as_list, kind_of_data, load_data
+from selector.data import DataLike, as_list, flag, kind_of_data, load_data, run_options
 from selector.kinds.base import Kind
 from selector.label_folder import MANIFEST, DamagedFile, LabelFolder, shards_of
 from selector.portfolios import read_portfolio
@@ -27,6 +26,7 @@ class Labelling:
     """What a label folder holds after `label`. `computed_runs` leaves out the runs that it already had."""
 
     path: Path
+    kind: str
     maps: int
     problems: int
     agents: tuple[str, ...]
@@ -48,14 +48,17 @@ def label(
     sample: int | None = None,
     recompute_optimal: bool = False,
     max_steps: int | None = None,
+    seconds: float | None = None,
+    trials: int | None = None,
+    rounds: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     cluster: str | None = None,
     progress: Progress = silent,
 ) -> Labelling:
     """Write the label folder `out`, or compute what an existing one lacks."""
-    check_range("--max-steps", max_steps, 1, MAX_STEP_CAP)
-    kind = kind_of_data(data)
+    kind = kind_of_data(data, portfolio)
+    options = run_options(kind, seed, max_steps=max_steps, seconds=seconds, trials=trials, rounds=rounds)
     solvers = portfolio_solvers(kind, portfolio, agents)
     existing = _existing_folder(Path(out))
     if not solvers and existing is None:
@@ -66,6 +69,7 @@ def label(
         loaded = load_data(
             data,
             pool,
+            kind=kind,
             split=split,
             part=part,
             sample=sample,
@@ -74,25 +78,30 @@ def label(
             seed=seed,
         )
         with sole_writer(Path(out)):
-            folder = _existing_folder(Path(out)) or LabelFolder(Path(out), kind, {"max_steps": max_steps})
-            if folder.kind is not kind or max_steps not in (None, folder.settings.get("max_steps")):
+            folder = _existing_folder(Path(out)) or LabelFolder(Path(out), kind, kind.settings(options))
+            if folder.kind is not kind or not options.items() <= folder.settings.items():
+                stored = (
+                    f"{flag(name)} {'left out' if x is None else x}" for name, x in folder.settings.items()
+                )
                 raise InputError(
-                    f"{out} was labelled with other settings ({folder.kind.name} problems, --max-steps "
-                    f"{folder.settings.get('max_steps') or 'left out'}). Repeat them, or label into a new folder."
+                    f"{out} was labelled with other settings ({folder.kind.name} problems, {', '.join(stored)}). "
+                    "Repeat them, or label into a new folder."
                 )
             folder.add(loaded.groups, solvers)
             given = {group.name: group for group in loaded.groups}
             groups = [given.get(name) or folder.group(name) for name in sorted(folder.entries)]
-            computed, unsolved, seconds = complete(folder, groups, pool, progress)
+            computed, unsolved, spent = complete(folder, groups, pool, progress)
+            folder.write_benefits(groups)
     return Labelling(
         Path(out),
+        kind.name,
         len(groups),
         sum(map(len, groups)),
         tuple(folder.solvers),
         computed,
         unsolved,
         tuple(loaded.skipped),
-        seconds,
+        spent,
     )
 
 

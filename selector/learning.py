@@ -11,15 +11,16 @@ import numpy as np
 
 from search.errors import InputError, check_range
 from search.files import StrPath, claim_output
-from selector.data import MAX_SEED, as_list
+from selector.data import MAX_SEED, as_list, flag
 from selector.gate import with_margin
+from selector.kinds.base import Settings
 from selector.labelled import Labelled, read_labels
 from selector.running import hard_flags
 from selector.workers import open_workers
 from training.base import Examples, Progress, draw_flags, silent
 from training.model_file import StoredModel, write_model
-from training.recipes import Recipe, recipe_named
-from training.recipes.base import Fitted, Options, Task, chosen_costs
+from training.recipes import Recipe, recipe_named, threshold
+from training.recipes.base import Fitted, Options, Task, chosen_costs, features_of
 
 _VALIDATION_SHARE = 0.15
 _MARGINS = (0.0, 0.005, 0.01, 0.02, 0.04, 0.08)
@@ -31,6 +32,7 @@ class Training:
     """`validation` holds the figures stored in the model, such as `ratio`: gated over best single."""
 
     path: Path
+    kind: str
     recipe: str
     agents: tuple[str, ...]
     single_best: str
@@ -107,9 +109,10 @@ def train(
         options
     )
     command = _command(as_list(labels), {"out": out, "recipe": recipe} | chosen)
-    metadata = store_model(task, recipe, method.fit(task), command)
+    metadata = store_model(task, recipe, method.fit(task), command, labelled.settings)
     return Training(
         path,
+        labelled.kind.name,
         recipe,
         tuple(labelled.solvers),
         metadata["single_best"],
@@ -119,7 +122,7 @@ def train(
     )
 
 
-def store_model(task: Task, recipe: str, fitted: Fitted, command: str) -> dict[str, Any]:
+def store_model(task: Task, recipe: str, fitted: Fitted, command: str, settings: Settings) -> dict[str, Any]:
     """Write the model file, and return its metadata."""
     best = int(task.fit.log_costs.mean(axis=0, dtype=float).argmin())
     margin = _margin(fitted, best) if recipe_named(recipe).falls_back else 0.0
@@ -134,10 +137,18 @@ def store_model(task: Task, recipe: str, fitted: Fitted, command: str) -> dict[s
         "training_maps": {group.fingerprint: group.name for group in task.fit.groups},
         "validation_maps": {group.fingerprint: group.name for group in task.validation.groups},
         "training_problems": len(task.fit),
+        "label_settings": settings,
         "command": command,
         "seed": task.options.seed,
         "validation": _figures(fitted, best, margin) | fitted.figures,
     }
+    if task.describer.threshold_features:
+        # The baseline gets the validation problems too, since it has no other use for them.
+        known = Examples(
+            [*task.fit.groups, *task.validation.groups], [*task.fit.costs, *task.validation.costs]
+        )
+        metadata["threshold"] = threshold.tune(task.describer, known)
+        metadata["typical_features"] = np.median(features_of(task.describer, known), axis=0).tolist()
     write_model(task.out, StoredModel(metadata, fitted.tensors))
     shutil.rmtree(task.scratch, ignore_errors=True)
     return metadata
@@ -146,9 +157,9 @@ def store_model(task: Task, recipe: str, fitted: Fitted, command: str) -> dict[s
 def _check_options(options: Options, name: str, recipe: Recipe) -> None:
     for option, value in asdict(options).items():
         if value is not None and getattr(Options, option) is None and option not in recipe.options:
-            raise InputError(f"The {name} recipe has no use for {_flag(option)}. Leave it out.")
+            raise InputError(f"The {name} recipe has no use for {flag(option)}. Leave it out.")
     for option in ("epochs", "patience", "width", "image_size"):
-        check_range(_flag(option), getattr(options, option), 1, 100_000)
+        check_range(flag(option), getattr(options, option), 1, 100_000)
     check_range("--batch-size", options.batch_size, 2, 65_536)
     check_range("--learning-rate", options.learning_rate, 1e-9, 1)
     check_range("--seed", options.seed, 0, MAX_SEED)
@@ -162,7 +173,8 @@ def _divide(
     games = {placement.game.casefold() for placement in placements} - {""}
     if leave_out is not None and leave_out.casefold() not in games:
         raise InputError(
-            f"--leave-out takes a value of the split's `set` column: {', '.join(sorted(games)) or 'it has none'}."
+            f"--leave-out takes a value of the split's `set` column, or an RDDL domain: "
+            f"{', '.join(sorted(games)) or 'there is none'}."
         )
     used = np.array(
         [leave_out is None or placement.game.casefold() != leave_out.casefold() for placement in placements]
@@ -172,7 +184,8 @@ def _divide(
         families = sorted({placement.group for placement, keep in zip(placements, used, strict=True) if keep})
         if len(families) < 2:
             raise InputError(
-                "Validation is by map, so training needs two maps or more. For one, use --recipe known-maps."
+                "Validation is by map or by RDDL domain, so training needs two maps or two domains. "
+                "For one map, use --recipe known-maps."
             )
         drawn = draw_flags(len(families), max(round(_VALIDATION_SHARE * len(families)), 1), seed)
         held_out = used & np.isin([placement.group for placement in placements], np.array(families)[drawn])
@@ -213,15 +226,11 @@ def _figures(fitted: Fitted, best: int, margin: float) -> dict[str, Any]:
     }
 
 
-def _flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
-
-
 def _command(labels: list[Any], options: dict[str, Any]) -> str:
     """Paths are cut to their last part, so that a shared model says nothing about its maker's disk."""
     words = ["selector", "train", *(Path(path).name for path in labels)]
     for option, value in options.items():
         if value is not None and value != getattr(Options, option, None):
             for item in as_list(value):
-                words += [_flag(option), Path(item).name if option in ("out", "split") else str(item)]
+                words += [flag(option), Path(item).name if option in ("out", "split") else str(item)]
     return shlex.join(words)

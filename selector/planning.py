@@ -2,24 +2,26 @@
 
 import math
 import os
+import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from pyRDDLGym.core.compiler.model import RDDLPlanningModel
 from pyRDDLGym.core.policy import BaseAgent
 
 from search.errors import InputError
-from search.rddl.grounding import load
 from search.rddl.model import Fluent, Model
+from search.rddl.problem import read_problem
 from search.rddl.program import Program
 from search.thts import settings
-from search.thts.planner import Budget, Decision, Planner, has_concurrency
+from search.thts.planner import Budget, Decision, Planner
 from search.thts.rounds import RoundStatistics, mean_and_stderr, planner_seed, play_planned, summarize
-from search.thts.simulator import Simulator
-
-DEFAULT_SECONDS = 0.1
-MOST_ACTIONS_FLATTENED = 5000
+from search.thts.settings import DEFAULT_SECONDS, Settings
+from search.thts.simulator import Simulator, State, TooManyActions
+from selector.gate import ModelLike, model_for
+from selector.kinds import KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,15 +47,31 @@ class PlanResult:
     statistics: tuple[RoundStatistics, ...]
 
 
-def choose_actions(program: Program) -> str:
-    """The representation that `actions="auto"` stands for: flattened while the actions are few."""
-    return "factored" if has_concurrency(program, MOST_ACTIONS_FLATTENED) else "flattened"
+class _PlannerWithFallback(Planner):
+    """A model judges by the initial state and can be wrong. If actions turn out too many to list, go factored."""
+
+    def __init__(self, program: Program, settings: Settings, seed: np.random.SeedSequence) -> None:
+        self._factored = program, replace(settings, actions="factored"), seed
+        try:
+            super().__init__(program, settings, seed)
+        except TooManyActions:
+            super().__init__(*self._factored)
+
+    def decide(
+        self, state: State, steps: int, budget: Budget, stop: threading.Event | None = None
+    ) -> Decision | None:
+        try:
+            return super().decide(state, steps, budget, stop)
+        except TooManyActions:
+            super().__init__(*self._factored)
+            return super().decide(state, steps, budget, stop)
 
 
 def _set_up(
     domain: str | os.PathLike[str],
     instance: str | int | os.PathLike[str],
     actions: str,
+    model: ModelLike | None,
     preset: str,
     seconds: float | None,
     trials: int | None,
@@ -65,12 +83,16 @@ def _set_up(
     settings.preset(preset, **ingredients)  # refuse a wrong option before the slow part
     if seed < 0:
         raise InputError(f"the seed must be 0 or more, not {seed}")
-    program = Program(load(domain, instance))
-    if actions == "auto":
-        actions = "factored" if ingredients.keys() & {"tree", "variables"} else choose_actions(program)
-    return Planner(
-        program, settings.preset(preset, actions=actions, **ingredients), planner_seed(seed)
-    ), budget
+    if model is not None and actions != "auto":
+        raise InputError("--model chooses the actions, so leave out either it or --actions")
+    problem, planner_class = read_problem(domain, instance).with_model(), Planner
+    if actions == "auto" and model is None and ingredients.keys() & {"tree", "variables"}:
+        actions = "factored"
+    elif actions == "auto":
+        gate = model_for(KINDS["rddl"], model)
+        actions, planner_class = gate.agents[gate.scores(problem).argmin()], _PlannerWithFallback
+    chosen = settings.preset(preset, actions=actions, **ingredients)
+    return planner_class(Program(problem.model()), chosen, planner_seed(seed)), budget
 
 
 def _first_step(model: Model, decision: Decision) -> FirstStep:
@@ -89,6 +111,7 @@ def plan(
     instance: str | int | os.PathLike[str],
     *,
     actions: str = "auto",
+    model: ModelLike | None = None,
     preset: str = "uct-star",
     rounds: int = 1,
     seconds: float | None = None,
@@ -101,12 +124,13 @@ def plan(
 
     Give two RDDL files, or a competition domain and a number: `plan("SysAdmin", 1)`. `ingredients`, such as
     `heuristic="uniform"`, change the preset; docs/planning.md lists them. `on_round` follows the rounds.
+    With `actions="auto"`, `model` chooses the representation; the default is the shipped `actions`.
     """
     if rounds < 1:
         raise InputError(f"rounds must be 1 or more, not {rounds}")
-    planner, budget = _set_up(domain, instance, actions, preset, seconds, trials, seed, ingredients)
-    model, world = planner.model, Simulator(planner.simulator.program)
-    if world.first_action(model.initial) is None:
+    planner, budget = _set_up(domain, instance, actions, model, preset, seconds, trials, seed, ingredients)
+    world = Simulator(planner.simulator.program)
+    if world.first_action(planner.model.initial) is None:
         raise InputError(
             f"{instance}: the initial state is terminal or has no legal action. Check init-state"
         )
@@ -114,14 +138,14 @@ def plan(
     for number in range(rounds):
         total, decisions = play_planned(world, planner, budget, seed, number)
         if number == 0:
-            first_step = _first_step(model, decisions[0])
+            first_step = _first_step(planner.model, decisions[0])
         returns.append(total)
         statistics.append(summarize(planner, decisions))
         if on_round:
             on_round(total, statistics[-1])
     mean, stderr = mean_and_stderr(returns)
     return PlanResult(
-        instance=model.name,
+        instance=planner.model.name,
         actions=planner.settings.actions,
         returns=tuple(returns),
         mean=mean,
@@ -147,6 +171,7 @@ class PlanningAgent(BaseAgent):
         instance: str | int | os.PathLike[str],
         *,
         actions: str = "auto",
+        model: ModelLike | None = None,
         preset: str = "uct-star",
         seconds: float | None = None,
         trials: int | None = None,
@@ -154,11 +179,10 @@ class PlanningAgent(BaseAgent):
         **ingredients: Any,
     ) -> None:
         self._planner, self._budget = _set_up(
-            domain, instance, actions, preset, seconds, trials, seed, ingredients
+            domain, instance, actions, model, preset, seconds, trials, seed, ingredients
         )
-        model = self._planner.model
-        self._names = [_gym_name(fluent) for fluent in model.fluents]
-        self._numbers = {name.lstrip("@"): number for number, name in enumerate(model.objects)}
+        self._names = [_gym_name(fluent) for fluent in self._planner.model.fluents]
+        self._numbers = {name.lstrip("@"): number for number, name in enumerate(self._planner.model.objects)}
         self.reset()
 
     def reset(self) -> None:

@@ -11,9 +11,10 @@ from search.grid.collection import SkippedRow, rows_for_map
 from search.grid.grid import Point
 from search.grid.map_file import MapLike, load_map
 from search.grid.problems import GridProblems, single_problem
-from search.grid.sources import named_source
 from search.realtime.agent import parse_agent
-from selector.gate import DEFAULT_MODEL, Model, ModelLike, load_model
+from search.sources import named_source
+from selector.gate import Model, ModelLike, model_for
+from selector.kinds import KINDS
 
 _MAX_PLOTTED_STARTS = 20_000
 
@@ -40,7 +41,7 @@ def predict(
     start: Sequence[int],
     goal: Sequence[int],
     *,
-    model: ModelLike = DEFAULT_MODEL,
+    model: ModelLike | None = None,
     plot: StrPath | None = None,
     overwrite: bool = False,
 ) -> Prediction:
@@ -65,7 +66,7 @@ def plot_choices(
     goal: Sequence[int],
     *,
     out: StrPath,
-    model: ModelLike = DEFAULT_MODEL,
+    model: ModelLike | None = None,
     overwrite: bool = False,
 ) -> None:
     """Colour each start cell by the agent chosen. On a large map, one start stands for a square of cells."""
@@ -90,7 +91,7 @@ def plot_choices(
 
 
 def predict_scenario(
-    map: MapLike, scenario: StrPath, *, model: ModelLike = DEFAULT_MODEL
+    map: MapLike, scenario: StrPath, *, model: ModelLike | None = None
 ) -> ScenarioPredictions:
     """One prediction for each solvable row of a scenario file, in its order."""
     problems, skipped = rows_for_map(named_source(scenario), load_map(map))
@@ -99,13 +100,8 @@ def predict_scenario(
     return ScenarioPredictions(tuple(predictions(grid_model(model), problems)), tuple(skipped))
 
 
-def grid_model(model: ModelLike) -> Model:
-    gate = load_model(model)
-    if gate.kind.name != "grid":
-        raise InputError(
-            f"{gate.path.name} chooses for {gate.kind.name} problems, not maps. Give another --model."
-        )
-    return gate
+def grid_model(model: ModelLike | None) -> Model:
+    return model_for(KINDS["grid"], model)
 
 
 def predictions(gate: Model, problems: GridProblems) -> list[Prediction]:

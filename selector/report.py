@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from imaging.charts import gated_against_single, performance_profile
+from imaging.charts import gated_against_single, performance_profile, score_profile, scores_against_single
 from imaging.figures import as_png
 from search.files import write_atomically
 from selector.comparison import Outcomes, compare
@@ -27,8 +27,18 @@ def write_report(
 ) -> None:
     agents = list(evaluation.all.agents)
     best = agents.index(str(evaluation.all.single_best))
-    single, gated = outcomes.costs[:, best], outcomes.costs[np.arange(len(outcomes.choice)), outcomes.choice]
-    change = gated / single
+    single, gated = outcomes.cost_of(best), outcomes.cost_of(outcomes.choice)
+    change, kind = gated / single, data.kind
+    if kind.scored:
+        scores = {
+            f"always {name}": 1 - np.log(costs) for name, costs in zip(agents, outcomes.costs.T, strict=True)
+        }
+        charts = (
+            score_profile(scores | {"gated": 1 - np.log(gated)}),
+            scores_against_single(1 - np.log(gated), 1 - np.log(single)),
+        )
+    else:
+        charts = performance_profile(outcomes.costs, gated, best), gated_against_single(gated, single)
 
     def decisions(order: np.ndarray) -> Iterator[dict[str, Any]]:
         """The first of each map, since one map's extremes look alike."""
@@ -43,20 +53,24 @@ def write_report(
             yield {
                 "map": group.name,
                 "change": change[index],
+                "lead": -np.log(change[index]),
                 "agent": solvers["Gated"],
                 "picture": _embedded(figure),
             }
 
     order = np.argsort(change, kind="stable")
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("selector", "."), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader("selector", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
     )
-    page = environment.get_template("report.html").render(
+    page = environment.get_template("scores.html" if kind.scored else "suboptimalities.html").render(
         evaluation=evaluation,
-        profile=_embedded(performance_profile(outcomes.costs, gated, best)),
-        scatter=_embedded(gated_against_single(gated, single)),
+        kind=kind,
+        profile=_embedded(charts[0]),
+        scatter=_embedded(charts[1]),
         maps=[
-            (group.name, compare(outcomes.where(outcomes.group == n), agents))
+            (group.name, compare(outcomes.where(outcomes.group == n), agents, scored=kind.scored))
             for n, group in enumerate(data.groups)
         ],
         galleries={

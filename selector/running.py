@@ -1,5 +1,6 @@
 """Turning shards into jobs for the workers."""
 
+import itertools
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,14 +35,19 @@ def run_shards(
     """Each shard with its runs and its share of the seconds that they took, as they finish."""
     done, total = 0, sum(len(shard.problems) for shard in shards)
     progress("Running", done, total)
-    jobs = (
-        (bundle, (kind, [shard.problems for shard in bundle], solver, settings))
-        for solver in dict.fromkeys(shard.solver for shard in shards)
-        for bundle in bundled(
-            (shard for shard in shards if shard.solver == solver),
+    by_solver = (
+        bundled(
+            [shard for shard in shards if shard.solver == solver],
             lambda shard: len(shard.problems),
             kind.problems_per_job,
         )
+        for solver in dict.fromkeys(shard.solver for shard in shards)
+    )
+    # Solvers take turns, so that timed runs which will be compared meet the same load on the machine.
+    jobs = (
+        (bundle, (kind, [shard.problems for shard in bundle], bundle[0].solver, settings))
+        for bundle in itertools.chain.from_iterable(itertools.zip_longest(*by_solver))
+        if bundle
     )
     for bundle, (runs, seconds) in pool.completed(_timed_run, jobs):
         ends = np.cumsum([len(shard.problems) for shard in bundle])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from search.errors import InputError
 from search.files import StrPath, decode
-from search.grid.sources import file_name, name_key, named_source
+from search.sources import file_name, name_key, named_source
 
 _SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 
@@ -28,7 +28,8 @@ class Split:
     placements: dict[str, Placement]
 
     def get(self, name: str) -> Placement | None:
-        return self.placements.get(name_key(name))
+        """An RDDL instance is called DOMAIN/INSTANCE, and goes where its domain does."""
+        return self.placements.get(name_key(name.partition("/")[0]))
 
     def parts(self, text: str) -> set[str]:
         """The parts in a comma-separated list, all of which must occur in the file."""
@@ -68,23 +69,26 @@ def _part(name: str) -> str:
     return _SPELLINGS.get(name, name)
 
 
+def _words(line: str) -> list[str]:
+    return ["map" if word == "domain" else word for word in re.findall(r"\w+", line.lower())]
+
+
 def _rows(text: str, origin: object) -> Iterator[tuple[int, dict[str, str]]]:
-    """Rows below the header, which is the first line to name the columns `map` and `part`."""
+    """Rows below the header, which is the first line to name the columns `map` (or `domain`) and `part`."""
     lines = text.splitlines()
-    header = next(
-        (n for n, line in enumerate(lines) if {"map", "part"} <= set(re.findall(r"\w+", line.lower()))), None
-    )
+    header = next((n for n, line in enumerate(lines) if {"map", "part"} <= set(_words(line))), None)
     if header is None:
         raise InputError(
-            f"{origin} has no header. Start it with the line `map,part` or `map,set,group,part`."
+            f"{origin} has no header. Start it with the line `map,part`, `map,set,group,part` or `domain,part`."
         )
     separator = (re.findall("[,;\t|]", lines[header]) or [" "])[0]
     reader = csv.reader(lines[header:], delimiter=separator, skipinitialspace=True)
     try:
-        columns = [cell.strip().lower() for cell in next(reader)]
+        titles = [cell.strip().lower() for cell in next(reader)]
+        columns = titles if "map" in titles else ["map" if title == "domain" else title for title in titles]
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if any(cells) and not cells[0].startswith("#") and [cell.lower() for cell in cells] != columns:
+            if any(cells) and not cells[0].startswith("#") and [cell.lower() for cell in cells] != titles:
                 yield header + reader.line_num, dict(zip(columns, cells, strict=False))
     except csv.Error as error:
         raise InputError(

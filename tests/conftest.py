@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 import selector
+from search.rddl.problem import read_problem
 
 # On a busy machine OpenMP's spinning threads make small fits a hundred times slower.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -45,6 +46,28 @@ def trees(labels, tmp_path_factory):
     return selector.train(
         labels, out=tmp_path_factory.mktemp("trees") / "trees.safetensors", recipe="trees", epochs=10
     ).path
+
+
+@pytest.fixture(scope="session")
+def instances(tmp_path_factory):
+    """Three domains with three instances each, all with few enough actions to list quickly."""
+    folder = tmp_path_factory.mktemp("instances")
+    written = selector.generate_instances(folder, families=["servers", "courses", "fires"], count=12)
+    for family in {path.parent for path in written}:
+        sizes = {
+            path: read_problem(family / "domain.rddl", path).structure.log_actions
+            for path in written
+            if path.parent == family
+        }
+        for path in sorted(sizes, key=sizes.get)[3:]:
+            path.unlink()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def action_labels(instances, tmp_path_factory):
+    out = tmp_path_factory.mktemp("action_labels")
+    return selector.label(instances, portfolio="actions", trials=20, rounds=3, out=out).path
 
 
 @pytest.fixture

@@ -6,8 +6,11 @@ Blocks that need the benchmark, a cluster or minutes are marked `console` or `py
 import re
 import shlex
 from pathlib import Path
+from unittest import mock
 
 import pytest
+
+from selector.kinds import KINDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -28,7 +31,8 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for language, text in blocks(page):
         if language == "python":
-            exec(text, {})
+            with mock.patch.dict(KINDS):
+                exec(text, {"__name__": "__main__"})
             continue
         for program, *words in (shlex.split(line, comments=True) for line in text.splitlines()):
             status, _, errors = cli(*words)

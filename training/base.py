@@ -16,7 +16,7 @@ def silent(activity: str, done: int, total: int) -> None:
 
 
 class Group(Protocol):
-    """Problems that share a map or a domain, and so are never split between training and validation."""
+    """Problems that are stored together and never split between training and validation: a map's, or one instance."""
 
     @property
     def name(self) -> str: ...
@@ -57,6 +57,9 @@ class Describer(Protocol):
     """The ways in which a kind of problem shows itself to a learner, all from the problem's statement alone."""
 
     name: str
+    feature_names: Sequence[str]
+    threshold_features: Sequence[str]
+    """Those on which a single cut is a natural selector, and so a baseline in every evaluation."""
 
     def renderer(self, settings: Mapping[str, Any]) -> Renderer:
         """From `Renderer.settings`, or from `{"name": ...}` alone for the defaults."""

@@ -41,6 +41,12 @@ class NetworkScorer:
         both = self.network(torch.cat([images, images.flip(1)]), torch.cat([extras, extras]))
         return (both[: images.shape[0]] + both[images.shape[0] :, self.mirror]) / 2
 
+    def supposing(self, group: Any, extras: np.ndarray) -> np.ndarray:
+        """The scores of a group's first problem if it had each row of `extras` beside its image."""
+        images = self.renderer.render(group, np.zeros(len(extras), int))[0]
+        with torch.inference_mode():
+            return self.forward(torch.from_numpy(images), torch.from_numpy(extras)).numpy()
+
     def evidence(self, group: Any, chosen: int, rival: int) -> tuple[np.ndarray, np.ndarray]:
         """The first problem's image, and for each pixel how much of `chosen`'s lead goes when its patch is greyed."""
         images, extras = map(torch.from_numpy, self.renderer.render(group, np.arange(1)))

@@ -16,7 +16,7 @@ from search.grid.map_file import MAP_SUFFIXES, MapLike, load_map, read_map
 from search.grid.problems import GridProblems
 from search.grid.scenario_file import ScenarioRows, parse_scenario
 from search.grid.shortest import optimal_costs
-from search.grid.sources import Source, file_name, find_sources, name_key
+from search.sources import Source, file_name, find_sources, name_key
 
 NameFilter = Callable[[str], bool]
 

@@ -42,7 +42,7 @@ def _plain(name: str) -> str:
     return re.sub(r"mdp|ipp?c|[^a-z0-9]", "", name.lower())
 
 
-def _domain_named(typed: str) -> str:
+def domain_named(typed: str) -> str:
     names = {_plain(name): name for name in _folders()}
     found = [name for plain, name in names.items() if _plain(typed) in (plain, plain[:-4])]
     if len(found) == 1 or (found and found[0][:-5] in REPEATED_IN_2014):
@@ -54,6 +54,19 @@ def _domain_named(typed: str) -> str:
     raise InputError(f"{typed} is neither a file nor a competition domain. {cure}")
 
 
+def instances_named(typed: str) -> list[tuple[str, int]]:
+    """`competitions`, a domain such as `SysAdmin`, or some of its instances: `SysAdmin/3`, `SysAdmin/3-7`."""
+    if typed.lower() == "competitions":
+        return competition_instances()
+    domain, _, numbers = typed.partition("/")
+    name = domain_named(domain)
+    last = len(_instances(name))
+    match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", numbers or f"1-{last}")
+    if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= last:
+        raise InputError(f"{name} has instances 1 to {last}. Write {name}/1 or {name}/1-{last}, not {typed}")
+    return [(name, number) for number in range(int(match[1]), int(match[2] or match[1]) + 1)]
+
+
 def locate(domain: str | os.PathLike[str], instance: str | int | os.PathLike[str]) -> tuple[Path, Path]:
     """The domain and instance files for two paths, or for a competition domain's name and a number."""
     domain_file, instance_file = Path(domain).expanduser(), Path(str(instance)).expanduser()
@@ -63,7 +76,7 @@ def locate(domain: str | os.PathLike[str], instance: str | int | os.PathLike[str
         return domain_file, instance_file
     if domain_file.suffix.lower() == ".rddl":
         raise InputError(f"{domain}: no such file")
-    name = _domain_named(str(domain))
+    name = domain_named(str(domain))
     instances = _instances(name)
     if str(instance).isdecimal() and int(str(instance)) in instances:
         found = instances[int(str(instance))]

@@ -1,13 +1,11 @@
 """From a domain and an instance to a ground model."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from search.rddl import distribution
-from search.rddl.catalog import locate
 from search.rddl.distribution import Random, Value, outcomes_of
 from search.rddl.expression import (
     Algebra,
@@ -23,7 +21,7 @@ from search.rddl.expression import (
     stage_of,
 )
 from search.rddl.model import Atom, Draw, Model
-from search.rddl.parsing import parse
+from search.rddl.parsing import Source
 from search.rddl.translation import Ground, Scope, Translator
 from search.rddl.vocabulary import MAX_ACTION_ATOMS, Objects, Vocabulary, suggestion
 
@@ -32,10 +30,8 @@ MAX_HORIZON = 10_000
 Setting = tuple[str, Objects, int]  # an action fluent, and a value other than its default
 
 
-def load(domain: str | os.PathLike[str], instance: str | int | os.PathLike[str]) -> Model:
-    """Read two RDDL files, or a competition domain's name and an instance number."""
-    domain_file, instance_file = locate(domain, instance)
-    words = Vocabulary(parse(domain_file), parse(instance_file))
+def ground(domain: Source, instance: Source) -> Model:
+    words = Vocabulary(domain, instance)
     try:
         settings = list(_settings(words))
         grounder = _Grounder(words, settings)

@@ -1,14 +1,15 @@
 """RDDL files as syntax trees, through pyRDDLGym's grammar."""
 
+import io
 import threading
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from ply import lex, yacc
 from pyRDDLGym.core.parser.parser import RDDLlex, RDDLParser
 
+from search import sources
 from search.errors import InputError
 
 MAX_FILE_BYTES = 20_000_000
@@ -19,7 +20,7 @@ _PARSING = threading.Lock()  # a ply parser keeps its stacks on itself
 class Source:
     """A parsed file. The syntax tree has no positions, so messages find their line from the tokens."""
 
-    path: Path
+    path: str
     blocks: dict[str, Any]
     words: list[tuple[str, int]]
 
@@ -68,10 +69,15 @@ def _tokens(text: str) -> list[Any]:
     return tokens
 
 
-def parse(path: Path) -> Source:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: an RDDL file may have {MAX_FILE_BYTES // 10**6} MB at most")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+def read_text(file: sources.Source) -> str:
+    """Bytes that are not UTF-8 pass in comments, and are a syntax error elsewhere."""
+    content = file.read()
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{file}: an RDDL file may have {MAX_FILE_BYTES // 10**6} MB at most")
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
+
+
+def parse(text: str, path: str) -> Source:
     try:
         with _PARSING:
             tokens = _tokens(text)
@@ -87,7 +93,7 @@ def parse(path: Path) -> Source:
     return source
 
 
-def _describe(path: Path, text: str, token: Any) -> str:
+def _describe(path: str, text: str, token: Any) -> str:
     if token is None:
         return f"{path}, line {len(text.splitlines())}: the file ends inside a block. Add the closing brace"
     if token.value in ("\ufffd", "\0"):

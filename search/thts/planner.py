@@ -1,7 +1,9 @@
 """The planner: one search for each decision, within a budget of seconds or trials."""
 
 import math
+import threading
 import time
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -120,8 +122,13 @@ class Planner:
         self._effort = 1 + INSTRUCTIONS_BETWEEN_PAUSES // (program.step_size + 100)
         kernels.search_on(self.search, 0, 1)  # compile or load now, not on the first decision's time
 
-    def decide(self, state: State, steps: int, budget: Budget) -> Decision | None:
-        """What to do with `steps` to go; None if the state is terminal or has no legal action."""
+    def decide(
+        self, state: State, steps: int, budget: Budget, stop: threading.Event | None = None
+    ) -> Decision | None:
+        """What to do with `steps` to go; None if the state is terminal or has no legal action.
+
+        Setting `stop` raises CancelledError.
+        """
         clock = time.thread_time if budget.cpu_time else time.perf_counter
         started, simulator = clock(), self.simulator
         fallback = simulator.first_action(state)
@@ -139,6 +146,8 @@ class Planner:
         self._start(state, min(steps, self.settings.depth or steps))
         trials, deadline = budget.trials or MAX_TRIALS, started + (budget.seconds or math.inf)
         while True:
+            if stop is not None and stop.is_set():
+                raise CancelledError
             kernels.search_on(search, trials, self._effort)
             finished = search.trials >= trials or search.nodes[0]["solved"] or search.machine.fault
             if finished or clock() >= deadline:

@@ -1,7 +1,10 @@
 """Playing rounds against the model's own simulator, and what they add up to."""
 
 import math
+import threading
+import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,11 +57,16 @@ def play(world: Simulator, policy: Policy, seed: int, number: int) -> float:
     return total
 
 
-def floor(program: Program, rounds: int, seed: int) -> float:
+def floor(program: Program, rounds: int, seed: int, stop: threading.Event | None = None) -> float:
     """The better mean return of the first legal action (doing nothing, where legal) and of random ones."""
     world, chooser = Simulator(program), Simulator(program, planner_seed(seed))
     policies: list[Policy] = [lambda x, _: chooser.first_action(x), lambda x, _: chooser.random_action(x)]
-    return max(sum(play(world, each, seed, n) for n in range(rounds)) / rounds for each in policies)
+    totals = np.zeros(len(policies))
+    for number in range(rounds):
+        if stop is not None and stop.is_set():
+            raise CancelledError
+        totals += [play(world, policy, seed, number) for policy in policies]
+    return float(totals.max() / rounds)
 
 
 def play_planned(
@@ -74,6 +82,27 @@ def play_planned(
         return decision.action
 
     return play(world, policy, seed, number), decisions
+
+
+def play_against_clock(
+    world: Simulator, planner: Planner, budget: Budget, seed: int, number: int, stop: threading.Event | None
+) -> float:
+    """A round in which the steps share their seconds, which makes time equal between planners.
+
+    A trial is never cut short, and over many actions one can outlast the step. Later steps pay for that,
+    and once the time is spent they take the first legal action.
+    """
+    deadline = time.thread_time() + (budget.seconds or math.inf) * world.model.horizon
+
+    def policy(state: State, steps: int) -> Action | None:
+        left = deadline - time.thread_time()
+        if left <= 0:
+            return world.first_action(state)
+        share = budget if budget.seconds is None else Budget(seconds=left / steps, cpu_time=True)
+        decision = planner.decide(state, steps, share, stop)
+        return decision.action if decision else None
+
+    return play(world, policy, seed, number)
 
 
 def mean_and_stderr(returns: list[float]) -> tuple[float, float | None]:

@@ -5,6 +5,8 @@ from typing import Any
 
 from search.errors import InputError
 
+DEFAULT_SECONDS = 0.1
+
 # Kernels know a choice by its position here.
 CHOICES = {
     "actions": ("flattened", "factored"),

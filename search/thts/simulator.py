@@ -18,6 +18,10 @@ State: TypeAlias = tuple[int, ...]  # a value for each of the model's fluents
 Action: TypeAlias = tuple[int, ...]  # positions in the model's atoms, ascending
 
 
+class TooManyActions(InputError):
+    """A state's actions can't be listed, so only the dynamic tree can search it."""
+
+
 def atoms_in(words: np.ndarray) -> Action:
     bits = np.unpackbits(words.astype("<i8").view(np.uint8), bitorder="little")
     return tuple(np.flatnonzero(bits).tolist())
@@ -119,8 +123,8 @@ class Simulator:
         return tuple(self._query.successor[: len(state)].tolist()), reward
 
 
-def too_many_actions(name: str) -> InputError:
-    return InputError(
+def too_many_actions(name: str) -> TooManyActions:
+    return TooManyActions(
         f"{name} has a state with over {MAX_LISTED:,} legal actions, too many to list. "
         "Use --actions factored, with --tree auto or dynamic"
     )

@@ -9,7 +9,7 @@ import selector
 from selector.cli import options
 from selector.cli.output import progress_bar
 
-app = typer.Typer(help="Get maps and scenarios.", no_args_is_help=True)
+app = typer.Typer(help="Get maps, scenarios and RDDL instances.", no_args_is_help=True)
 
 
 @app.command()
@@ -55,3 +55,22 @@ def generate(
             progress=progress,
         )
     print(f"Wrote {len(written):,} maps with their scenarios to {out}.")
+
+
+@app.command()
+def instances(
+    out: Annotated[Path, typer.Option(help="The folder to fill.")],
+    family: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="cargo, courses, dispatch, fires, radios, sensors, servers or teams. May be repeated.",
+            show_default="all",
+        ),
+    ] = None,
+    count: Annotated[int, typer.Option(help="Instances of each family.")] = 5,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write seeded RDDL instances of ten to ten million actions, each family with its domain."""
+    written = selector.generate_instances(out, families=family, count=count, seed=seed, overwrite=overwrite)
+    print(f"Wrote {len(written):,} instances with their domains to {out}.")

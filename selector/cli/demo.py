@@ -11,7 +11,7 @@ import selector
 from search.errors import InputError
 from selector.cli.evaluate import print_evaluation
 from selector.cli.output import progress_bar
-from selector.cli.predict import print_prediction
+from selector.cli.predict import print_actions, print_prediction
 
 
 def demo(
@@ -20,7 +20,7 @@ def demo(
     ] = None,
     maps: Annotated[int, typer.Option(help="Generated maps to train on.", min=2)] = 120,
 ) -> None:
-    """Label, train, predict and evaluate on generated maps, and leave pictures to look at."""
+    """Label, train, predict and evaluate on generated maps, plan on RDDL, and leave pictures to look at."""
     from search.grid.collection import read_scenarios
 
     folders = (Path("demo" if number == 1 else f"demo-{number}") for number in itertools.count(1))
@@ -64,6 +64,13 @@ def demo(
     with progress_bar() as progress:
         evaluation = selector.evaluate(unseen, model=model, progress=progress)
     print_evaluation(evaluation)
+
+    for domain, number in (("SysAdmin", 1), ("AcademicAdvising-2018", 16)):
+        _announce("Let the shipped model choose a planner's actions", "predict", domain, number)
+        print_actions(selector.predict_actions(domain, number, plot=out / f"{domain}.png"))
+    _announce("Plan with that choice", "plan", domain, number, "--seconds", 0.05)
+    played = selector.plan(domain, number, seconds=0.05)
+    print(f"With {played.actions} actions, the round returned {played.mean:,.1f}.")
     print("\nPictures:", *sorted([*out.glob("*.png"), *out.glob("*.gif")]), sep="\n  ")
 
 

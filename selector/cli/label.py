@@ -8,7 +8,7 @@ import typer
 
 import selector
 from selector.cli import options
-from selector.cli.output import note, print_json, print_table, progress_bar, report_skipped
+from selector.cli.output import counted, note, print_json, print_table, progress_bar, report_skipped
 
 
 def label(
@@ -17,7 +17,8 @@ def label(
         Path, typer.Option(help="The label folder. An existing one is completed, never replaced.")
     ],
     portfolio: Annotated[
-        str | None, typer.Option(help="portfolio, anxiety, candidates, or a file of one agent a line.")
+        str | None,
+        typer.Option(help="portfolio, anxiety, candidates, actions (for RDDL), or a file of agents."),
     ] = None,
     agent: Annotated[list[str] | None, typer.Option(help="An agent to run. May be repeated.")] = None,
     generate: options.Generate = None,
@@ -26,6 +27,9 @@ def label(
     sample: options.Sample = None,
     recompute_optimal: options.RecomputeOptimal = False,
     max_steps: options.MaxSteps = None,
+    seconds: options.Seconds = None,
+    trials: options.Trials = None,
+    rounds: options.Rounds = None,
     list_skipped: options.ListSkipped = False,
     seed: options.Seed = 0,
     workers: options.WorkerCount = None,
@@ -45,6 +49,9 @@ def label(
             sample=sample,
             recompute_optimal=recompute_optimal,
             max_steps=max_steps,
+            seconds=seconds,
+            trials=trials,
+            rounds=rounds,
             seed=seed,
             workers=workers,
             cluster=cluster,
@@ -55,9 +62,7 @@ def label(
         print_json(vars(result) | {"path": str(result.path), "skipped": len(result.skipped)})
         return
     runs = result.problems * len(result.agents)
-    print(
-        f"{out} holds {result.problems:,} problems on {result.maps:,} maps, run by {len(result.agents)} agents."
-    )
+    print(f"{out} holds {counted(result)}, run by {len(result.agents)} agents.")
     print(f"Of {runs:,} runs, {result.computed_runs:,} are new and {result.unsolved_runs:,} are unsolved.")
 
 

@@ -11,7 +11,9 @@ from search.errors import InputError
 Data = Annotated[
     list[Path],
     typer.Argument(
-        help="Scenario files, maps, folders and zip archives, or one label folder.", show_default=False
+        help="Scenarios, maps or RDDL, as files, folders and zip archives; competition instances such as "
+        "SysAdmin/1-5; or one label folder.",
+        show_default=False,
     ),
 ]
 Map = Annotated[
@@ -36,6 +38,15 @@ MaxSteps = Annotated[
         help="A run that takes more steps is unsolved.", show_default="10 million or more, by map size"
     ),
 ]
+Seconds = Annotated[
+    float | None, typer.Option(help="Search time for a step.", show_default="0.1", rich_help_panel="RDDL")
+]
+Trials = Annotated[
+    int | None, typer.Option(help="Trials for a step instead; runs then repeat.", rich_help_panel="RDDL")
+]
+Rounds = Annotated[
+    int | None, typer.Option(help="Rounds of each instance.", show_default="6", rich_help_panel="RDDL")
+]
 ListSkipped = Annotated[bool, typer.Option("--list-skipped", help="Give the line of every skipped row.")]
 Seed = Annotated[int, typer.Option(help="Seed of every random draw.")]
 WorkerCount = Annotated[
@@ -46,7 +57,11 @@ Cluster = Annotated[
 ]
 ModelName = Annotated[
     str | None,
-    typer.Option("--model", help="A model file or a shipped model's name.", show_default="portfolio"),
+    typer.Option(
+        "--model",
+        help="A model file or a shipped model's name.",
+        show_default="portfolio or actions",
+    ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace output that exists.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]

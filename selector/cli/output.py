@@ -29,6 +29,13 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
         )
 
 
+def counted(result: Any) -> str:
+    """What a labelling, a training or an evaluation was about."""
+    if result.kind == "grid":
+        return f"{result.problems:,} problems on {result.maps:,} maps"
+    return f"{result.problems:,} instances"
+
+
 def report_skipped(skipped: Sequence[Any], *, each: bool) -> None:
     from search.grid.collection import count_causes
 

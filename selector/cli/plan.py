@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from selector.cli import options
+
 _STATISTICS = {
     "solved_cache_entries": "Solved-state cache, entries",
     "solved_cache_buckets": "Solved-state cache, buckets",
@@ -38,7 +40,10 @@ def _number(value: float | None) -> str:
 def plan(
     domain: Annotated[str, typer.Argument(help="A domain file, or a competition domain such as SysAdmin.")],
     instance: Annotated[str, typer.Argument(help="An instance file, or a competition instance's number.")],
-    actions: Annotated[str, typer.Option(help="flattened, factored or auto.")] = "auto",
+    actions: Annotated[
+        str, typer.Option(help="flattened, factored, or auto to let a model choose.")
+    ] = "auto",
+    model: options.ModelName = None,
     preset: Annotated[str, typer.Option(help="uct-star or uct.")] = "uct-star",
     rounds: Annotated[int, typer.Option(help="Rounds to play.")] = 1,
     seconds: Annotated[float | None, typer.Option(help="Search time for a step.", show_default="0.1")] = None,
@@ -94,6 +99,7 @@ def plan(
         domain,
         instance,
         actions=actions,
+        model=model,
         preset=preset,
         rounds=rounds,
         seconds=seconds,

@@ -1,5 +1,6 @@
 """`selector predict`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,17 @@ from selector.cli.output import note, print_json, print_table, report_skipped
 
 
 def predict(
-    map: options.Map,
+    map: Annotated[
+        Path,
+        typer.Argument(
+            help="A .map file, an image, a .npy file or ARCHIVE.zip/NAME.map; or an RDDL domain.",
+            show_default=False,
+        ),
+    ],
+    instance: Annotated[
+        str | None,
+        typer.Argument(help="After an RDDL domain: an instance file or number.", show_default=False),
+    ] = None,
     start: Annotated[
         str | None, typer.Option(help="Column and row, from 0,0 at the top left.", metavar="X,Y")
     ] = None,
@@ -29,9 +40,16 @@ def predict(
     list_skipped: options.ListSkipped = False,
     as_json: options.Json = False,
 ) -> None:
-    """Say which agent a model picks for a problem, and whether it is anxious."""
-    model = "portfolio" if model is None else model
-    if scen is not None and start is None and goal is None and plot is None:
+    """Say which agent a model picks for a grid problem, or which actions for an RDDL instance."""
+    if instance is not None:
+        if not (start is None and goal is None and scen is None):
+            raise InputError(f"Unexpected argument {instance}. Give one map, and write a cell as X,Y.")
+        choice = selector.predict_actions(map, instance, model=model, plot=plot, overwrite=overwrite)
+        if as_json:
+            print_json(asdict(choice))
+        else:
+            print_actions(choice)
+    elif scen is not None and start is None and goal is None and plot is None:
         result = selector.predict_scenario(map, scen, model=model)
         report_skipped(result.skipped, each=list_skipped)
         if as_json:
@@ -62,7 +80,8 @@ def predict(
         selector.plot_choices(map, options.point(goal, "--goal"), out=plot, model=model, overwrite=overwrite)
     else:
         raise InputError(
-            "Give --start X,Y with --goal X,Y; or --scen FILE alone; or --goal X,Y with --plot FILE."
+            "Give --start X,Y with --goal X,Y; or --scen FILE alone; or --goal X,Y with --plot FILE. "
+            "For RDDL, give a domain and an instance."
         )
     if plot is not None:
         note(f"Drew {plot}.")
@@ -73,6 +92,18 @@ def print_prediction(prediction: "selector.Prediction") -> None:
     ranked = sorted(prediction.scores.items(), key=lambda pair: pair[1])
     rows = ((f"{score:.3f}", agent) for agent, score in ranked)
     print_table("Predicted cost relative to the best single agent", ("score", "agent"), rows)
+
+
+def print_actions(choice: "selector.ActionsPrediction") -> None:
+    print(f"Actions: {choice.actions}\nPredicted lead in competition score: {choice.lead:.3f}")
+    rows = (
+        (f"{reason.effect:+.3f}", f"{reason.value:.2f}", f"{reason.typical:.2f}", reason.meaning)
+        for reason in choice.reasons
+    )
+    if choice.reasons:
+        print_table("What each fact adds to that lead", ("effect", "here", "typical", "fact"), rows)
+    else:
+        print("No single fact drives this: the model chooses the same for a typical instance.")
 
 
 def _switch(anxious: bool) -> str:

@@ -1,5 +1,6 @@
 """`selector train`."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ import typer
 
 import selector
 from selector.cli import options
-from selector.cli.output import print_json, progress_bar
+from selector.cli.output import counted, print_json, progress_bar
 
 
 def _tuning(text: str) -> Any:
@@ -21,12 +22,12 @@ def _hardware(text: str) -> Any:
 def train(
     labels: options.Labels,
     out: Annotated[Path, typer.Option(help="The model file to write.")],
-    recipe: Annotated[str, typer.Option(help="costs, known-maps, trees or paper.")] = "costs",
+    recipe: Annotated[str, typer.Option(help="costs, known-maps, trees, paper or threshold.")] = "costs",
     split: options.Split = None,
     agent: Annotated[list[str] | None, typer.Option(help="Choose only among these. May be repeated.")] = None,
     sample: options.Sample = None,
     leave_out: Annotated[
-        str | None, typer.Option(help="Leave out the maps of this set of the split.")
+        str | None, typer.Option(help="Leave out the maps of this set of the split, or this RDDL domain.")
     ] = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
@@ -76,11 +77,14 @@ def train(
         print_json(vars(result) | {"path": str(result.path)})
         return
     figures = result.validation
-    print(f"Wrote {out}, fitted to {result.problems:,} problems on {result.maps:,} maps.")
-    print(
-        f"Geometric mean suboptimality on {figures['problems']:,} validation problems: gated {figures['gated']:.3f}, "
-        f"best single agent {figures['single_best']:.3f}, oracle {figures['oracle']:.3f}."
-    )
+    print(f"Wrote {out}, fitted to {counted(result)}.")
+    names = {"gated": "gated", "single_best": "best single agent", "oracle": "oracle"}
+    if result.kind == "grid":
+        means = ", ".join(f"{title} {figures[name]:.3f}" for name, title in names.items())
+        print(f"Geometric mean suboptimality on {figures['problems']:,} validation problems: {means}.")
+    else:
+        means = ", ".join(f"{title} {math.log(figures[name]):.3f}" for name, title in names.items())
+        print(f"Score lost on {figures['problems']:,} validation instances: {means}.")
     print(
         f"Accuracy {figures['accuracy']:.1%}, beside {figures['majority_rate']:.1%} for the best fixed answer."
     )

@@ -68,14 +68,19 @@ def export_aslib(
     )
     listed = None if split is None else read_split(split)
     families = [
-        place.group if listed and (place := listed.get(group.name)) else group.fingerprint for group in groups
+        place.group
+        if listed and (place := listed.get(group.name))
+        else kind.family(group.name) or group.fingerprint
+        for group in groups
     ]
     distinct, family = np.unique(families, return_inverse=True)
     if len(distinct) < 2:
-        raise InputError("Folds are by map, so an ASlib scenario needs two maps or more. Label more.")
+        raise InputError(
+            "Folds are by map or by RDDL domain, so an ASlib scenario needs two or more. Label more."
+        )
     folds = min(folds, len(distinct))
     fold_of_group = np.random.default_rng(seed).permutation(len(distinct))[family] % folds + 1
-    worst = 0.0
+    worst, measure = 0.0, "one_minus_score" if kind.scored else "suboptimality"
 
     def instances(group: Any) -> list[str]:
         # Percent-encoding leaves nothing that an ARFF reader would treat as syntax.
@@ -84,9 +89,11 @@ def export_aslib(
     def run_rows() -> Iterator[str]:
         nonlocal worst
         for group in groups:
-            for solver in folder.solvers:
-                runs = folder.runs(group, solver)
-                costs = kind.relative_cost(group, runs)
+            all_runs = [folder.runs(group, solver) for solver in folder.solvers]
+            for solver, runs, costs in zip(
+                folder.solvers, all_runs, kind.costs(group, all_runs).measured.T, strict=True
+            ):
+                costs = np.log(costs) if kind.scored else costs
                 worst = max(worst, float(costs.max()))
                 for instance, cost, solved in zip(
                     instances(group), costs.tolist(), runs["solved"], strict=True
@@ -96,7 +103,7 @@ def export_aslib(
     features = list(kind.feature_names)
     _write_arff(
         runs_path,
-        [("algorithm", "STRING"), ("suboptimality", "NUMERIC"), ("runstatus", _RUN_STATES)],
+        [("algorithm", "STRING"), (measure, "NUMERIC"), ("runstatus", _RUN_STATES)],
         run_rows(),
     )
     value_rows = (
@@ -118,7 +125,7 @@ def export_aslib(
     _write_arff(folds_path, [("fold", "NUMERIC")], fold_rows)
     description = {
         "scenario_id": Path(out).resolve().name,
-        "performance_measures": ["suboptimality"],
+        "performance_measures": [measure],
         "maximize": [False],
         "performance_type": ["solution_quality"],
         "algorithm_cutoff_time": int(worst) + 1,  # readers want a number, and penalise whatever exceeds it
@@ -131,7 +138,7 @@ def export_aslib(
         "features_deterministic": features,
         "features_stochastic": None,
         "metainfo_algorithms": {
-            solver: {"configuration": "", "deterministic": True} for solver in folder.solvers
+            solver: {"configuration": "", "deterministic": not kind.scored} for solver in folder.solvers
         },
     }
     write_atomically(description_path, json.dumps(description, indent=1))  # JSON is YAML

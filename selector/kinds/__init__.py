@@ -6,8 +6,9 @@ from search.errors import InputError
 from search.files import StrPath
 from selector.kinds.base import Kind
 from selector.kinds.grid import GridKind
+from selector.kinds.rddl import RddlKind
 
-KINDS: dict[str, Kind] = {"grid": GridKind()}
+KINDS: dict[str, Kind] = {"grid": GridKind(), "rddl": RddlKind()}
 
 
 def kind_of(paths: Sequence[StrPath]) -> Kind:

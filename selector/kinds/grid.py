@@ -9,15 +9,16 @@ import numpy as np
 
 from imaging import features
 from imaging.renderers import GoalAligned, renderer_from
+from search.errors import check_range
 from search.files import StrPath
 from search.grid.collection import SkippedRow, read_maps, read_scenarios
 from search.grid.problems import GridProblems, draw_problems
 from search.grid.shortest import optimal_costs
 from search.realtime.agent import Agent, parse_agent
 from search.realtime.batch import Batch
-from search.realtime.state import default_max_steps
+from search.realtime.state import MAX_STEP_CAP, default_max_steps
 from search.realtime.walk import MAX_RECORDED_STEPS, trials
-from selector.kinds.base import Columns, Listing, Settings
+from selector.kinds.base import Columns, Costs, Listing, Settings
 from selector.portfolios import GRID_PORTFOLIOS
 from selector.workers import Workers
 from training.base import Renderer
@@ -32,8 +33,14 @@ class GridKind:
     problems_per_job = 8192  # enough that the lanes rarely wait for one long walk
     feature_names: Sequence[str] = features.NAMES
     portfolios: Mapping[str, Sequence[str]] = GRID_PORTFOLIOS
+    threshold_features: Sequence[str] = ()
+    default_model = "portfolio"
+    run_options: Sequence[str] = ("max_steps",)
+    scored = False
+    hard_meaning = f"where plain lrta travels {HARD_SUBOPTIMALITY} times the optimum or more"
+    when_seen = "were seen in training. The result says nothing about new maps."
 
-    def recognises(self, paths: Sequence[StrPath]) -> bool:
+    def recognises(self, paths: Sequence[Any]) -> bool:
         return True
 
     def list_problems(
@@ -47,6 +54,9 @@ class GridKind:
     def restore(self, name: str, content: bytes) -> GridProblems:
         return GridProblems.from_bytes(name, content)
 
+    def family(self, name: str) -> str:
+        return ""
+
     def recompute_optimal(self, group: GridProblems, *, stop: threading.Event | None) -> GridProblems:
         lengths = []
         for first in range(0, len(group), 16):
@@ -59,14 +69,22 @@ class GridKind:
     def solver_name(self, text: str) -> str:
         return str(parse_agent(text))
 
+    def settings(self, given: Settings) -> Settings:
+        check_range("--max-steps", given.get("max_steps"), 1, MAX_STEP_CAP)
+        return {"max_steps": given.get("max_steps")}
+
     def run(
         self, groups: Sequence[GridProblems], solver: str, settings: Settings, *, stop: threading.Event | None
     ) -> Columns:
         runs = Batch(groups, max_steps=settings.get("max_steps")).run(parse_agent(solver), stop=stop)
         return {"cost": runs.cost, "steps": runs.steps, "solved": runs.solved}
 
-    def relative_cost(self, group: GridProblems, runs: Columns) -> np.ndarray:
-        return suboptimality(runs["cost"], runs["solved"], group.optimal)
+    def costs(self, group: GridProblems, runs: Sequence[Columns]) -> Costs:
+        ratios = np.stack([suboptimality(run["cost"], run["solved"], group.optimal) for run in runs], axis=1)
+        return Costs(ratios, ratios, ratios.min(axis=1))
+
+    def benefits(self, runs: Mapping[str, Columns]) -> Columns:
+        return {}
 
     def hard(self, groups: Sequence[GridProblems], *, stop: threading.Event | None) -> np.ndarray:
         threshold = HARD_SUBOPTIMALITY * np.concatenate([group.optimal for group in groups])

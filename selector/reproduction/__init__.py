@@ -122,12 +122,7 @@ def _study_agents(
     labels.add(hard, solvers)
     complete(labels, hard, pool, progress)
     columns = [[labels.runs(group, solver) for solver in solvers] for group in hard]
-    costs = np.concatenate(
-        [
-            np.stack([data.kind.relative_cost(g, c) for c in row], 1)
-            for g, row in zip(hard, columns, strict=True)
-        ]
-    )
+    costs = np.concatenate([data.kind.costs(g, row).measured for g, row in zip(hard, columns, strict=True)])
     solved = np.concatenate([np.stack([c["solved"] for c in row], 1) for row in columns])
 
     def summaries(rows: np.ndarray) -> dict[str, Any]:

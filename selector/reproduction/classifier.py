@@ -80,7 +80,7 @@ def classify(
         to_fit, to_validate = runs.examples.of_problems(fit), runs.examples.of_problems(validation)
         task = Task(runs.kind, runs.solvers, to_fit, to_validate, options, model_path, progress)
         fitted = fit_classifier(task, clusters[fit], clusters[validation])
-        store_model(task, "paper", fitted, "selector reproduce")
+        store_model(task, "paper", fitted, "selector reproduce", {"max_steps": None})
     gate = load_model(model_path)
 
     in_sample = test.copy()

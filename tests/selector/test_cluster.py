@@ -57,6 +57,13 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(cluster, maps, 
     assert pq.read_table(tmp_path / "labels/runs").equals(pq.read_table(labels / "runs"))
 
 
+def test_a_cluster_gives_the_local_rddl_labels(cluster, instances, action_labels, tmp_path):
+    selector.label(
+        instances, portfolio="actions", trials=20, rounds=3, out=tmp_path / "labels", cluster=cluster[0]
+    )
+    assert pq.read_table(tmp_path / "labels/runs").equals(pq.read_table(action_labels / "runs"))
+
+
 def test_a_malformed_address_is_a_clear_error(maps, tmp_path):
     with pytest.raises(InputError, match="No Dask scheduler"):
         selector.label(maps, portfolio="anxiety", out=tmp_path, cluster="nonsense://127.0.0.1:1")

@@ -58,11 +58,6 @@ def test_trials_and_a_seed_repeat_a_run_exactly(options):
     assert result(5) == result(5) != result(6)
 
 
-def test_auto_factors_only_large_action_spaces():
-    assert plan("AcademicAdvising-2018", 1, trials=1, **QUICK).actions == "flattened"
-    assert plan("AcademicAdvising-2018", 11, trials=1, **QUICK).actions == "factored"
-
-
 def test_ctrl_c_interrupts_a_search():
     agent, environment = PlanningAgent("Traffic", 1, seconds=1000), gym.strict_environment("Traffic", 1)
     state, _ = environment.reset()

@@ -51,6 +51,7 @@ RECIPES = {
     "costs": Recipe("costs", _NETWORK_OPTIONS),
     "paper": Recipe("paper", (*_NETWORK_OPTIONS, "outliers"), hard_only=True, falls_back=False),
     "trees": Recipe("trees", ("epochs", "learning_rate")),
+    "threshold": Recipe("threshold", falls_back=False),
     "known-maps": Recipe("known_maps", holds_out_groups=False),
 }
 

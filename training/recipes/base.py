@@ -61,6 +61,23 @@ class Fitted:
     figures: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class FeatureScorer:
+    describer: Describer
+    function: Callable[[np.ndarray], np.ndarray]
+
+    def __call__(self, group: Any) -> np.ndarray:
+        return self.function(self.describer.features(group))
+
+    def supposing(self, group: Any, features: np.ndarray) -> np.ndarray:
+        """The scores of a group's first problem if it had each row of `features`."""
+        return self.function(features)
+
+
+def features_of(describer: Describer, examples: Examples) -> np.ndarray:
+    return np.concatenate([describer.features(group) for group in examples.groups])
+
+
 def centred(log_costs: np.ndarray) -> np.ndarray:
     """How hard a problem is says nothing about which solver to pick, so its mean is taken out."""
     return log_costs - log_costs.mean(axis=1, keepdims=True)

@@ -1,5 +1,7 @@
 """The default recipe: a network learns each solver's log cost, so a portfolio may have any size."""
 
+from dataclasses import replace
+
 import torch
 from torch.nn import functional
 
@@ -12,11 +14,17 @@ _SCHEDULES = {
     "alexnet": Schedule(epochs=6, batch_size=64, learning_rate=1e-4, weight_decay=0.05, patience=3),
 }
 
+_FEW_PROBLEMS = 1000  # on which those schedules would make only a handful of steps
+
 
 def fit(task: Task) -> Fitted:
     network = task.options.network or "compact"
     fit, validation = ((examples, centred(examples.log_costs)) for examples in (task.fit, task.validation))
     schedule = _SCHEDULES.get(network, _SCHEDULES["compact"])
+    if len(task.fit) < _FEW_PROBLEMS:
+        schedule = replace(
+            schedule, epochs=30, batch_size=32, learning_rate=schedule.learning_rate / 3, patience=15
+        )
     return fit_network(task, network, Objective(_loss, _regret), schedule, fit, validation)
 
 

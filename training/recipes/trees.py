@@ -7,7 +7,7 @@ import numpy as np
 from search.jit import kernel
 from training.base import Describer
 from training.model_file import StoredModel, Tensors
-from training.recipes.base import Fitted, Scorer, Task, centred
+from training.recipes.base import FeatureScorer, Fitted, Scorer, Task, centred, features_of
 
 _ROUNDS = 300
 _LEARNING_RATE = 0.12
@@ -16,10 +16,7 @@ _LEARNING_RATE = 0.12
 def fit(task: Task) -> Fitted:
     from sklearn.ensemble import HistGradientBoostingRegressor
 
-    features, checks = (
-        np.concatenate([task.describer.features(group) for group in examples.groups])
-        for examples in (task.fit, task.validation)
-    )
+    features, checks = (features_of(task.describer, examples) for examples in (task.fit, task.validation))
     targets, check_targets = centred(task.fit.log_costs), centred(task.validation.log_costs)
     models = []
     for solver in range(len(task.solvers)):
@@ -27,7 +24,7 @@ def fit(task: Task) -> Fitted:
         model = HistGradientBoostingRegressor(
             learning_rate=task.options.learning_rate or _LEARNING_RATE,
             max_iter=task.options.epochs or _ROUNDS,
-            max_leaf_nodes=63,
+            max_leaf_nodes=min(max(len(features) // 100, 4), 63),
             min_samples_leaf=min(max(len(features) // 100, 1), 100),
             max_features=0.5,
             early_stopping=True,
@@ -54,7 +51,7 @@ def load(stored: StoredModel, describer: Describer) -> Scorer:
         ).all()
     ):
         raise ValueError("the trees are malformed")
-    return lambda group: predict(tensors, describer.features(group))
+    return FeatureScorer(describer, lambda features: predict(tensors, features))
 
 
 def as_arrays(models: list[Any]) -> Tensors:

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 from search.rddl import codegen
-from search.rddl.grounding import load
+from search.rddl.problem import load
 from search.rddl.program import Program
 from search.thts.simulator import Simulator
 from tests.search.rddl import gym

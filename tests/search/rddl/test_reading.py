@@ -6,7 +6,7 @@ import pytest
 
 from search.errors import InputError
 from search.rddl.catalog import competition_instances, locate
-from search.rddl.grounding import load
+from search.rddl.problem import load
 
 TEXT = Path(__file__).with_name("language.rddl").read_text()
 

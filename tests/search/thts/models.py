@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 from functools import cache
 
-from search.rddl.grounding import load
+from search.rddl.problem import load
 from search.rddl.program import Program
 
 STATES = ("s0", "s1", "s2")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from search.errors import InputError
-from search.rddl.grounding import load
+from search.rddl.problem import load
 from search.rddl.program import Program
 from search.thts.planner import Budget, Planner
 from search.thts.rounds import planner_seed

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from search.errors import InputError
-from search.rddl.grounding import load
+from search.rddl.problem import load
 from search.rddl.program import Program
 from search.thts.field import LATER_RATE
 from search.thts.planner import Budget, Planner

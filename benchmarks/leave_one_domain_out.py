@@ -1,0 +1,84 @@
+"""Each learner of the RDDL switch, scored only on domains that it was not trained on.
+
+    python -m benchmarks.leave_one_domain_out LABELS... --out FOLDER [--folds 8] [--recipes costs trees]
+
+The domains of each label folder are dealt into the folds in turn. A fold's model learns from all other folds.
+"""
+
+import argparse
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import selector
+from selector.cli.evaluate import print_evaluation
+from selector.comparison import Outcomes, compare
+from selector.data import load_data
+from selector.evaluation import Evaluation, measure
+from selector.label_folder import LabelFolder
+from selector.workers import open_workers
+from training.base import silent
+
+
+def held_out(
+    folders: list[LabelFolder], fold_of: dict[str, int], recipe: str, out: Path, seed: int
+) -> tuple[Outcomes, np.ndarray]:
+    """The outcomes of all instances, and their names."""
+    parts, names = [], []
+    for fold in sorted(set(fold_of.values())):
+        split, model = out / f"fold-{fold}.csv", out / f"{recipe}-{seed}-{fold}.safetensors"
+        rows = (f"{domain},{'test' if own == fold else 'train'}\n" for domain, own in fold_of.items())
+        split.write_text("domain,part\n" + "".join(rows))
+        if not model.exists():
+            selector.train(
+                [folder.path for folder in folders], recipe=recipe, split=split, out=model, seed=seed
+            )
+        with open_workers(1) as pool:
+            for folder in folders:
+                data = load_data(folder.path, pool, split=split, part="test")
+                parts.append(measure(selector.load_model(model), data, folder.settings, pool, silent))
+                names += [group.name for group in data.groups]
+    joined = Outcomes(
+        **{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])}
+    )
+    return replace(joined, group=np.arange(len(names))), np.array(names)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("labels", nargs="+")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--folds", type=int, default=8)
+    parser.add_argument("--recipes", nargs="+", default=["trees", "costs"])
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    folders = [LabelFolder.open(path) for path in arguments.labels]
+    kind, solvers = folders[0].kind, folders[0].solvers
+    fold_of = {
+        domain: place % arguments.folds
+        for folder in folders
+        for place, domain in enumerate(sorted({kind.family(name) for name in folder.entries}))
+    }
+    for recipe in arguments.recipes:
+        outcomes, names = held_out(folders, fold_of, recipe, arguments.out, arguments.seed)
+        domains = np.array([kind.family(name) for name in names])
+        sets = {folder.path.name: np.isin(names, list(folder.entries)) for folder in folders}
+        sets |= {domain: domains == domain for domain in fold_of if (domains == domain).sum() >= 10}
+        everything, hard, *by_set = (
+            compare(outcomes.where(flags), solvers, scored=True)
+            for flags in (np.ones_like(outcomes.hard), outcomes.hard, *sets.values())
+        )
+        games = dict(zip(sets, by_set, strict=True))
+        print_evaluation(
+            Evaluation(recipe, kind.name, len(names), (), len(names), 0, everything, hard, games)
+        )
+        by_domain = compare(replace(outcomes, group=domains), solvers, scored=True)
+        print(f"\nWith intervals over whole domains: {by_domain.verdict}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

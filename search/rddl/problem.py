@@ -1,0 +1,83 @@
+"""An instance with its domain, kept as text so that it can be stored and sent to other machines."""
+
+import hashlib
+import io
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from search.files import StrPath
+from search.rddl.catalog import locate
+from search.rddl.grounding import ground
+from search.rddl.model import Model
+from search.rddl.parsing import parse, read_text
+from search.rddl.structure import Structure, structure_of
+from search.sources import Source
+
+
+@dataclass(frozen=True)
+class RddlProblem:
+    """A group of one problem. `name` is `DOMAIN/INSTANCE`, and `origins` name the two texts in messages."""
+
+    name: str
+    texts: tuple[str, str]
+    origins: tuple[str, str] = field(compare=False)
+    loaded: Model | None = field(default=None, compare=False)
+
+    def __len__(self) -> int:
+        return 1
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Comments and layout don't count."""
+        words = "".join(without_comments(text) for text in self.texts).split()
+        return hashlib.sha256("".join(words).encode()).hexdigest()[:16]
+
+    def model(self) -> Model:
+        """Ground anew, unless `with_model` kept one: compiling adds to a model, so threads can't share it."""
+        return self.loaded or ground(*map(parse, self.texts, self.origins))
+
+    def with_model(self) -> "RddlProblem":
+        return replace(self, loaded=self.model())
+
+    @cached_property
+    def structure(self) -> Structure:
+        return structure_of(self.model())
+
+    def take(self, rows: np.ndarray | slice) -> "RddlProblem":
+        return self
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {}
+
+    def to_bytes(self) -> bytes:
+        stream = io.BytesIO()
+        domain, instance = (np.frombuffer(text.encode(), np.uint8) for text in self.texts)
+        np.savez(stream, domain=domain, instance=instance)
+        return stream.getvalue()
+
+    @classmethod
+    def from_bytes(cls, name: str, content: bytes) -> "RddlProblem":
+        arrays = np.load(io.BytesIO(content))
+        domain, instance = (arrays[key].tobytes().decode() for key in ("domain", "instance"))
+        return cls(name, (domain, instance), (f"the domain of {name}", name))
+
+
+def without_comments(text: str) -> str:
+    return re.sub(r"//.*", "", text)
+
+
+def problem_in(name: str, domain: Source, instance: Source) -> RddlProblem:
+    return RddlProblem(name, (read_text(domain), read_text(instance)), (str(domain), str(instance)))
+
+
+def read_problem(domain: StrPath, instance: StrPath | int) -> RddlProblem:
+    """Two RDDL files, or a competition domain's name and an instance number."""
+    files = [Source(path) for path in locate(domain, instance)]
+    return problem_in("/".join(file.stem for file in files), *files)
+
+
+def load(domain: StrPath, instance: StrPath | int) -> Model:
+    return read_problem(domain, instance).model()

@@ -1,0 +1,43 @@
+"""The generated instances, and the action counts that describe an instance."""
+
+import math
+
+import numpy as np
+import pytest
+
+from search.rddl.families import FAMILIES, domain_text, instance_text
+from search.rddl.problem import RddlProblem, read_problem
+from search.rddl.program import Program
+from search.thts.simulator import Simulator
+from tests.search.rddl.test_against_gym import follow
+
+
+def generated(family, seed):
+    texts = domain_text(family), instance_text(family, "sample", np.random.default_rng(seed))
+    return RddlProblem(f"{family}/sample", texts, ("domain", "instance")).with_model()
+
+
+def small(family):
+    problems = (generated(family, seed) for seed in range(100))
+    return next(problem for problem in problems if 2 < problem.structure.log_actions < 3.5)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_family_means_what_it_means_to_pyrddlgym(family, tmp_path):
+    paths = tmp_path / "domain.rddl", tmp_path / "instance.rddl"
+    for path, text in zip(paths, small(family).texts, strict=True):
+        path.write_text(text)
+    follow(*paths, steps=30)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_estimated_count_is_near_the_listed_one(family):
+    problem = small(family)
+    listed = Simulator(Program(problem.model())).count_actions(problem.model().initial)
+    assert problem.structure.log_actions == pytest.approx(math.log10(listed), abs=0.3)
+
+
+@pytest.mark.parametrize(("number", "actions"), [(1, 16), (10, 1954), (14, 134_138), (20, 1.4e10)])
+def test_one_limit_on_all_actions_is_counted_exactly(number, actions):
+    structure = read_problem("AcademicAdvising-2018", number).structure
+    assert 10**structure.log_actions == pytest.approx(actions, rel=0.04 if number == 20 else 1e-4)
