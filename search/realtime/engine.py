@@ -7,11 +7,20 @@ import numpy as np
 from search.jit import kernel
 from search.realtime.agent import Agent
 from search.realtime.lookahead import advance_with_lookahead, blank_search_space
-from search.realtime.state import LANE_FIELDS, Knowledge, Rule, blank_walkers, lay_out, rule_of, tie_codes
+from search.realtime.state import (
+    LANE_FIELDS,
+    LANES,
+    Knowledge,
+    Rule,
+    blank_walkers,
+    lay_out,
+    rule_of,
+    tie_codes,
+)
 from search.realtime.step import keep_busy, step
 
 _ROUNDS_PER_CALL = 1 << 18  # about a tenth of a second, after which Python may interrupt
-_FEWEST_LANES = 5  # below this, one walker at a time is faster than all lanes with most idle
+_FEWEST_LANES = LANES // 4 + 1  # below this, one walker at a time is faster than all lanes with most idle
 _NO_TRAIL = np.empty(0, np.int64)
 
 

@@ -283,7 +283,7 @@ def neighbourhood(_: Any, array: Any, indices: Any, stride: Any) -> Any:
 
 
 def _transposed(builder: Any, quads: list[Any]) -> list[Any]:
-    """The first three columns of a multiple of eight rows of four."""
+    """The first three columns of rows of four. The rows are four, or a multiple of eight."""
 
     def joined(parts: list[Any]) -> Any:
         if len(parts) == 1:
@@ -291,6 +291,11 @@ def _transposed(builder: Any, quads: list[Any]) -> list[Any]:
         first, second = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
         return _shuffle(builder, first, second, list(range(2 * first.type.count)))
 
+    if len(quads) == 4:
+        pairs = (quads[0], quads[1]), (quads[2], quads[3])
+        even, odd = ([_shuffle(builder, *pair, [p, p + 4, p + 2, p + 6]) for pair in pairs] for p in (0, 1))
+        halves = ((even, [0, 1, 4, 5]), (odd, [0, 1, 4, 5]), (even, [2, 3, 6, 7]))
+        return [_shuffle(builder, upper, lower, picks) for (upper, lower), picks in halves]
     columns: list[list[Any]] = [[], [], []]
     for first in range(0, len(quads), 8):
         a, b, c, d = (joined([quads[first + n], quads[first + n + 2]]) for n in (0, 1, 4, 5))

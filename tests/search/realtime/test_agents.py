@@ -231,6 +231,16 @@ def test_a_positive_lean_passes_on_the_right(cup):
         assert path[path[:, 0] == 9][-1, 1] == row
 
 
+def test_both_vector_widths_walk_alike(monkeypatch, cup):
+    """A machine uses one of them, and labels must not depend on which."""
+    batch, costs = Batch([draw_problems(Grid(cup), 200, 0)]), []
+    for lanes in (4, 16):
+        for module in ("state", "batch"):
+            monkeypatch.setattr(f"search.realtime.{module}.LANES", lanes)
+        costs.append([batch.run(parse_agent(name)).cost.tolist() for name in GRID_PORTFOLIOS["portfolio"]])
+    assert costs[0] == costs[1]
+
+
 def test_a_stopped_batch_leaves_nothing_behind():
     free = np.ones((300, 300), bool)
     free[1:, 150] = False
