@@ -31,7 +31,7 @@ def choose_portfolio(
 ) -> tuple[Member, ...]:
     """Start from the best single agent and `include`, then add whatever lowers the oracle most for its places.
 
-    Mirror images enter together, so that training can mirror the pictures. With a split, only its
+    Mirror images enter together, so that the network can tie their weights. With a split, only its
     train part counts. `out` is a file for `label --portfolio`.
     """
     check_range("--size", size, 1)

@@ -46,10 +46,10 @@ def fit_network(
     renderer = task.describer.renderer(
         {"name": options.renderer or task.describer.default_renderer(network_name), **size}
     )
-    mirror = task.describer.mirror(task.solvers, renderer)
-    architecture: dict[str, Any] = {"name": network_name, "mirror": mirror}
+    architecture: dict[str, Any] = {"name": network_name}
     if network_name == "compact":
         architecture["width"] = options.width or DEFAULT_WIDTH
+        architecture["mirror"] = task.describer.mirror(task.solvers, renderer)
     if len(fit[1]) < 2:
         raise InputError("A network needs at least two problems to fit. Label more.")
 
@@ -59,7 +59,7 @@ def fit_network(
         Pictures(fit[0].groups, fit[1], renderer),
         Pictures(validation[0].groups, validation[1], renderer),
     )
-    module = SelectorModule(network, objective, schedule, pictures, mirror, options.seed)
+    module = SelectorModule(network, objective, schedule, pictures, options.seed)
     identity = repr(
         (task.solvers, architecture, renderer.settings(), schedule, options, objective.loss.__module__)
     )

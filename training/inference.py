@@ -18,7 +18,6 @@ class NetworkScorer:
     def __init__(self, stored: StoredModel, describer: Describer) -> None:
         architecture = stored.metadata["architecture"]
         self.renderer = describer.renderer(stored.metadata["renderer"])
-        self.mirror: list[int] | None = architecture["mirror"]
         self._outputs = len(stored.metadata["portfolio"])
         network = build_network(architecture, self.renderer, self._outputs)
         network.load_state_dict({name: torch.from_numpy(array) for name, array in stored.tensors.items()})
@@ -31,21 +30,14 @@ class NetworkScorer:
         with torch.inference_mode():
             for first in range(0, len(group), at_once):
                 rows = np.arange(first, min(first + at_once, len(group)))
-                scores[rows] = self.forward(*map(torch.from_numpy, self.renderer.render(group, rows))).numpy()
+                scores[rows] = self.network(*map(torch.from_numpy, self.renderer.render(group, rows))).numpy()
         return scores
-
-    def forward(self, images: torch.Tensor, extras: torch.Tensor) -> torch.Tensor:
-        """The mean over the image and, where the solvers have mirror twins, the image upside down."""
-        if self.mirror is None:
-            return self.network(images, extras)
-        both = self.network(torch.cat([images, images.flip(1)]), torch.cat([extras, extras]))
-        return (both[: images.shape[0]] + both[images.shape[0] :, self.mirror]) / 2
 
     def supposing(self, group: Any, extras: np.ndarray) -> np.ndarray:
         """The scores of a group's first problem if it had each row of `extras` beside its image."""
         images = self.renderer.render(group, np.zeros(len(extras), int))[0]
         with torch.inference_mode():
-            return self.forward(torch.from_numpy(images), torch.from_numpy(extras)).numpy()
+            return self.network(torch.from_numpy(images), torch.from_numpy(extras)).numpy()
 
     def evidence(self, group: Any, chosen: int, rival: int) -> tuple[np.ndarray, np.ndarray]:
         """The first problem's image, and for each pixel how much of `chosen`'s lead goes when its patch is greyed."""
@@ -56,6 +48,6 @@ class NetworkScorer:
         hidden = patch == torch.arange(-1, _PATCHES**2 * channels)[:, None, None, None]  # -1 hides nothing
         with torch.inference_mode():
             variants = torch.where(hidden, 128, images).split(_FEWEST_IMAGES_AT_ONCE)
-            scores = torch.cat([self.forward(some, extras.expand(len(some), -1)) for some in variants])
+            scores = torch.cat([self.network(some, extras.expand(len(some), -1)) for some in variants])
         lead = scores[:, rival] - scores[:, chosen]
         return images[0].numpy(), (lead[0] - lead[1:])[patch].numpy()

@@ -12,6 +12,8 @@ from torch import nn
 from torch.utils.data import DataLoader, DistributedSampler
 
 from training.dataset import Batch, Pictures, loader
+from training.muon import Muon
+from training.networks import CompactAlexNet
 
 MONITORED = "validation_error"
 _WARM_UP_SHARE = 0.05
@@ -42,13 +44,12 @@ class SelectorModule(LightningModule):
         objective: Objective,
         schedule: Schedule,
         pictures: tuple[Pictures, Pictures],
-        mirror: list[int] | None,
         seed: int,
     ) -> None:
         super().__init__()
         self.network, self.objective, self.schedule = network, objective, schedule
         self.fit_pictures, self.validation_pictures = pictures
-        self.mirror, self.seed = mirror, seed
+        self.seed = seed
         self.errors: list[float] = []
         self.best_weights: dict[str, torch.Tensor] = {}
 
@@ -79,10 +80,15 @@ class SelectorModule(LightningModule):
 
     def training_step(self, batch: Batch) -> torch.Tensor:
         images, extras, targets = batch
-        if self.mirror is not None:
-            flipped = torch.rand(len(images), device=self.device) < 0.5
-            images[flipped], targets[flipped] = images[flipped].flip(1), targets[flipped][:, self.mirror]
         return self.objective.loss(self.network(images, extras).float(), targets)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if isinstance(self.network, CompactAlexNet):
+            self.network.tie({name: weights.grad for name, weights in self.network.named_parameters()})
+
+    def on_validation_start(self) -> None:
+        if isinstance(self.network, CompactAlexNet):
+            self.network.tie(self.network.state_dict())  # the running statistics have no gradients to tie
 
     def validation_step(self, batch: Batch) -> None:
         images, extras, targets = batch
@@ -103,9 +109,8 @@ class SelectorModule(LightningModule):
 
     def configure_optimizers(self) -> Any:
         schedule, steps = self.schedule, self.trainer.estimated_stepping_batches
-        optimizer = torch.optim.AdamW(
-            self.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-        )
+        hidden = self.network.hidden_weights() if isinstance(self.network, CompactAlexNet) else []
+        optimizer = Muon(self.network, hidden, schedule.learning_rate, schedule.weight_decay)
 
         def rate(step: int) -> float:
             return min((step + 1) / (_WARM_UP_SHARE * steps), 1 - step / steps)

@@ -27,29 +27,76 @@ class CompactAlexNet(nn.Module):
     Strides stand in for pooling and batch normalisation for local response normalisation: on a CPU both
     cost less than what they replace. Each 2 x 2 block of pixels enters as one, since convolutions over
     very few channels are slow.
+
+    With `mirror`, weights are tied so that an image upside down gives each solver its twin's score.
     """
 
-    def __init__(self, image_shape: tuple[int, int, int], extras: int, outputs: int, width: int) -> None:
+    def __init__(
+        self,
+        image_shape: tuple[int, int, int],
+        extras: int,
+        outputs: int,
+        width: int,
+        mirror: list[int] | None,
+    ) -> None:
         super().__init__()
         channels, rows, columns = image_shape[0] * 4, image_shape[1] // 2, image_shape[2] // 2
-        self._blocks = (rows, columns, channels)
+        self._blocks, self._mirror = (rows, columns, channels), mirror
         layers: list[nn.Module] = []
-        for filters, stride in ((width * 3 // 4, 2), (width, 2), (width, 1), (width, 1), (width, 2)):
-            convolution = nn.Conv2d(channels, filters, 3, stride, padding=1, bias=False)
+        for filters, stride, last in (
+            (width * 3 // 4, 2, False),
+            (width, 2, False),
+            (width, 1, False),
+            (width, 1, False),
+            (width, 2, True),
+        ):
+            # A strided window treats top and bottom alike only if its height is as even or odd as the image's.
+            kernel = (3, 3)
+            if stride == 2:
+                kernel = (2 + rows % 2, 2 + columns % 2) if last else (4 - rows % 2, 3)
+            padding = ((kernel[0] - 1) // 2, (kernel[1] - 1) // 2)
+            convolution = nn.Conv2d(channels, filters, kernel, stride, padding, bias=False)
             layers += [convolution, nn.BatchNorm2d(filters), nn.ReLU(inplace=True)]
             channels, rows, columns = filters, -(-rows // stride), -(-columns // stride)
+        self._feature_shape = (rows, columns, channels)
         self.features = nn.Sequential(*layers)
         self.from_image = nn.Linear(channels * rows * columns, 4 * width)
         self.from_extras = nn.Linear(extras, 4 * width, bias=False) if extras else None
         self.head = nn.Sequential(
             nn.ReLU(), nn.Linear(4 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, outputs)
         )
+        self.tie(self.state_dict())
 
     def forward(self, images: torch.Tensor, extras: torch.Tensor) -> torch.Tensor:
         rows, columns, channels = self._blocks
         blocks = images.reshape(-1, rows, 2, columns, channels // 2).transpose(2, 3).flatten(3)
         hidden = self.from_image(self.features(_as_input(blocks)).permute(0, 2, 3, 1).flatten(1))
         return self.head(hidden if self.from_extras is None else hidden + self.from_extras(extras))
+
+    def hidden_weights(self) -> list[nn.Parameter]:
+        outer = ("features.0.weight", "from_extras.weight", "head.3.weight")
+        return [
+            weights for name, weights in self.named_parameters() if weights.ndim > 1 and name not in outer
+        ]
+
+    @torch.no_grad()
+    def tie(self, tensors: Mapping[str, Any]) -> None:
+        """Average weights or their gradients, in place, with those that do their work on the mirror image."""
+        if self._mirror is not None:
+            for name, tensor in tensors.items():
+                if tensor.ndim:
+                    tensor.lerp_(self._mirrored(name, tensor), 0.5)
+
+    def _mirrored(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
+        """In every hidden layer, the twin of a channel is as far from the last as it is from the first."""
+        tensor = tensor[self._mirror] if name.startswith("head.3") else tensor.flip(0)
+        if name == "features.0.weight":  # a block's two rows change places
+            return tensor.unflatten(1, (2, -1)).flip(1, 3).flatten(1, 2)
+        if name == "from_image.weight":
+            return tensor.unflatten(1, self._feature_shape).flip(1, 3).flatten(1)
+        if name == "from_extras.weight" or tensor.ndim == 1:
+            return tensor
+        return tensor.flip(1, 2) if tensor.ndim == 4 else tensor.flip(1)
 
 
 class FullAlexNet(nn.Module):
@@ -71,7 +118,9 @@ def build_network(architecture: Mapping[str, Any], renderer: Renderer, outputs: 
         check_range("--width", architecture["width"], 4, _MAX_WIDTH)
         if renderer.image_shape[1] % 2 or renderer.image_shape[2] % 2:
             raise InputError("The compact network needs an even --image-size.")
-        network = CompactAlexNet(renderer.image_shape, renderer.extra_count, outputs, architecture["width"])
+        network = CompactAlexNet(
+            renderer.image_shape, renderer.extra_count, outputs, architecture["width"], architecture["mirror"]
+        )
     elif architecture["name"] == "alexnet":
         if renderer.image_shape[0] != 3 or min(renderer.image_shape[1:]) < _ALEXNET_MIN_SIDE:
             raise InputError(

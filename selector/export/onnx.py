@@ -16,17 +16,17 @@ _OPSET = 18
 
 
 class _Gate(nn.Module):
-    """The network with the mirror average and the fallback margin, so that an engine only takes the lowest score."""
+    """The network with the fallback margin, so that an engine only takes the lowest score."""
 
     def __init__(self, model: Model, scorer: NetworkScorer) -> None:
         super().__init__()
-        self.network, self._scores = scorer.network, scorer.forward
+        self.network = scorer.network
         self._fallback = model.agents.index(model.single_best)
         self._margins = torch.full((len(model.agents),), model.margin)
         self._margins[self._fallback] = 0.0
 
     def forward(self, images: torch.Tensor, extras: torch.Tensor) -> torch.Tensor:
-        scores = self._scores(images, extras)
+        scores = self.network(images, extras)
         return torch.exp(scores - scores[:, self._fallback, None] + self._margins)
 
 

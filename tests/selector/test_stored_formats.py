@@ -30,3 +30,19 @@ def test_models_give_the_scores_that_they_gave(recipe):
     group = LabelFolder.open(STORED / "labels").groups()[0].take(slice(4))
     scores = selector.load_model(STORED / f"{recipe}.safetensors").scores(group)
     assert scores == pytest.approx(np.array(EXPECTED["scores"][recipe]), rel=1e-3)
+
+
+def test_rddl_labels_open():
+    folder = LabelFolder.open(STORED / "action-labels")
+    totals = {
+        actions: sum(np.nansum(folder.runs(group, actions)["cost"]) for group in folder.groups())
+        for actions in folder.solvers
+    }
+    assert totals == pytest.approx(EXPECTED["action_cost"])
+
+
+@pytest.mark.parametrize("recipe", ["costs", "trees", "threshold"])
+def test_rddl_models_give_the_scores_that_they_gave(recipe):
+    model = selector.load_model(STORED / f"action-{recipe}.safetensors")
+    scores = [model.scores(group)[0] for group in LabelFolder.open(STORED / "action-labels").groups()]
+    assert np.array(scores) == pytest.approx(np.array(EXPECTED["action_scores"][recipe]), rel=1e-3)

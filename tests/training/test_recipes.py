@@ -15,6 +15,7 @@ from selector.kinds import KINDS
 from training.base import Examples, silent
 from training.clusters import cluster_benefits, find_outliers
 from training.model_file import read_model
+from training.muon import orthogonalised
 from training.networks import build_network, for_inference
 from training.recipes import RECIPES
 from training.recipes.base import Options, Task
@@ -67,12 +68,37 @@ def test_stored_trees_predict_as_scikit_learn_does():
 def test_folding_the_normalisation_changes_no_score():
     torch.manual_seed(0)
     renderer = GoalAligned()
-    network = build_network({"name": "compact", "width": 8}, renderer, 3)
+    network = build_network({"name": "compact", "width": 8, "mirror": None}, renderer, 3)
     channels, *sides = renderer.image_shape
     inputs = torch.randint(256, (4, *sides, channels), dtype=torch.uint8), torch.randn(4, 2)
     network(*inputs)  # moves the running statistics off their defaults
     expected = network.eval()(*inputs)
     assert torch.allclose(for_inference(network)(*inputs), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [16, 18, 22, 28, 64])
+def test_a_trained_network_gives_twins_each_others_scores_upside_down(tmp_path, size):
+    examples = walls_with_one_gap(2, 0)
+    examples = Examples(examples.groups, [np.hstack([costs, costs[:, :1] + 1]) for costs in examples.costs])
+    options = Options(width=14, image_size=size, epochs=6, batch_size=16)
+    task = Task(KINDS["grid"], [*LEANS, "lrta"], examples, examples, options, tmp_path / "m", silent)
+    fitted = RECIPES["costs"].fit(task)
+    network = build_network(fitted.architecture, GoalAligned(size), 3).eval()
+    network.load_state_dict({name: torch.from_numpy(array) for name, array in fitted.tensors.items()})
+    images, extras = map(torch.from_numpy, GoalAligned(size).render(examples.groups[0], np.arange(9)))
+    scores = network(images, extras)
+    assert torch.allclose(network(images.flip(1), extras)[:, [1, 0, 2]], scores, atol=1e-6)
+    assert not torch.allclose(scores[:, 0], scores[:, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
+def test_an_update_keeps_its_singular_vectors_and_evens_out_its_values(shape):
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    update = orthogonalised(left * torch.logspace(0, -1.5, 8) @ right)
+    values = left.T @ update @ right.T
+    assert torch.allclose(values, values.diag().diag(), atol=1e-4)
+    assert values.diag().max() / values.diag().min() < 2
 
 
 def test_the_full_network_is_torchvisions_alexnet():
@@ -144,5 +170,5 @@ def test_damaged_foreign_and_newer_models(trees, tmp_path):
             selector.load_model(tmp_path / name)
     with pytest.raises(InputError, match=r"version 2.*Upgrade"):
         selector.load_model(tmp_path / "newer")
-    with pytest.raises(InputError, match="Shipped: anxiety, portfolio"):
+    with pytest.raises(InputError, match="Shipped: actions, anxiety, portfolio"):
         selector.load_model("portfolo")
