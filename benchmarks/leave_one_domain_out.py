@@ -29,7 +29,12 @@ def held_out(
     parts, names = [], []
     for fold in sorted(set(fold_of.values())):
         split, model = out / f"fold-{fold}.csv", out / f"{recipe}-{seed}-{fold}.safetensors"
-        rows = (f"{domain},{'test' if own == fold else 'train'}\n" for domain, own in fold_of.items())
+        part_of = {
+            name.partition("/")[0]: "test" if fold_of[folder.kind.family(name)] == fold else "train"
+            for folder in folders
+            for name in folder.entries
+        }
+        rows = (f"{domain},{part}\n" for domain, part in part_of.items())
         split.write_text("domain,part\n" + "".join(rows))
         if not model.exists():
             selector.train(
@@ -37,6 +42,8 @@ def held_out(
             )
         with open_workers(1) as pool:
             for folder in folders:
+                if all(fold_of[folder.kind.family(name)] != fold for name in folder.entries):
+                    continue
                 data = load_data(folder.path, pool, split=split, part="test")
                 parts.append(measure(selector.load_model(model), data, folder.settings, pool, silent))
                 names += [group.name for group in data.groups]

@@ -3,6 +3,7 @@
 import unicodedata
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -11,6 +12,17 @@ from search.errors import InputError
 from search.files import StrPath
 
 MAX_FILE_BYTES = 128 << 20
+
+
+@dataclass(frozen=True)
+class SkippedRow:
+    file: str
+    line: int
+    cause: str
+
+
+def count_causes(rows: Iterable[SkippedRow]) -> dict[str, int]:
+    return dict(Counter(row.cause for row in rows).most_common())
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from search.errors import InputError as InputError
-    from search.grid.collection import SkippedRow as SkippedRow
     from search.grid.grid import Grid as Grid
     from search.grid.map_file import load_map as load_map
     from search.realtime.navigator import Navigator as Navigator
+    from search.sources import SkippedRow as SkippedRow
     from selector.action_choice import ActionsPrediction as ActionsPrediction
     from selector.action_choice import Reason as Reason
     from selector.action_choice import predict_actions as predict_actions
@@ -31,10 +31,10 @@ if TYPE_CHECKING:
     from selector.members import Member as Member
     from selector.members import choose_portfolio as choose_portfolio
     from selector.planning import FirstStep as FirstStep
-    from selector.planning import PlanningAgent as PlanningAgent
     from selector.planning import PlanResult as PlanResult
     from selector.planning import RoundStatistics as RoundStatistics
     from selector.planning import plan as plan
+    from selector.planning_agent import PlanningAgent as PlanningAgent
     from selector.prediction import Prediction as Prediction
     from selector.prediction import ScenarioPredictions as ScenarioPredictions
     from selector.prediction import plot_choices as plot_choices
@@ -51,10 +51,10 @@ if TYPE_CHECKING:
 # Imported on first use: numba takes half a second to load, and torch several.
 _NAMES_BY_MODULE = {
     "search.errors": ("InputError",),
-    "search.grid.collection": ("SkippedRow",),
     "search.grid.grid": ("Grid",),
     "search.grid.map_file": ("load_map",),
     "search.realtime.navigator": ("Navigator",),
+    "search.sources": ("SkippedRow",),
     "selector.action_choice": ("ActionsPrediction", "Reason", "predict_actions"),
     "selector.comparison": ("Comparison", "Standing"),
     "selector.evaluation": ("Evaluation", "evaluate"),
@@ -66,7 +66,8 @@ _NAMES_BY_MODULE = {
     "selector.learning": ("Training", "train"),
     "selector.maps": ("download", "generate"),
     "selector.members": ("Member", "choose_portfolio"),
-    "selector.planning": ("FirstStep", "PlanResult", "PlanningAgent", "RoundStatistics", "plan"),
+    "selector.planning": ("FirstStep", "PlanResult", "RoundStatistics", "plan"),
+    "selector.planning_agent": ("PlanningAgent",),
     "selector.prediction": (
         "Prediction",
         "ScenarioPredictions",

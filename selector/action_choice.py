@@ -28,7 +28,10 @@ class Reason:
 
 @dataclass(frozen=True)
 class ActionsPrediction:
-    """The lowest of `scores` is chosen. `lead` is its predicted advantage in competition score."""
+    """The lowest of `scores` is chosen. `lead` is its predicted advantage in competition score.
+
+    That is a little below 0 where the fallback margin decides.
+    """
 
     instance: str
     actions: str
@@ -49,11 +52,12 @@ def predict_actions(
     problem, gate = read_problem(domain, instance).with_model(), model_for(KINDS["rddl"], model)
     (scores,) = gate.scores(problem)
     chosen, rival = np.argsort(scores, kind="stable")[:2]
+    (log_costs,) = np.asarray(gate.scorer(problem))
     prediction = ActionsPrediction(
         instance=problem.model().name,
         actions=gate.agents[chosen],
         scores=dict(zip(gate.agents, scores.tolist(), strict=True)),
-        lead=float(np.log(scores[rival] / scores[chosen])),
+        lead=float(log_costs[rival] - log_costs[chosen]),
         reasons=_reasons(gate, problem, chosen, rival),
     )
     if plot is not None:

@@ -111,6 +111,9 @@ def compare(outcomes: Outcomes, solvers: Sequence[str], seed: int = 0, *, scored
     gain, gap = np.log(single / gated), np.log(single / oracle)
     right = costs <= costs.min(axis=1, keepdims=True) * (1 + _TIE)
     shares = np.bincount(outcomes.choice, minlength=len(solvers)) / len(costs)
+    # An oracle that is denied hindsight may be no better than the best single solver.
+    gap_interval = bootstrap(np.positive, [gap], outcomes.group, seed)
+    has_gap = gap.mean() > _TIE and (gap_interval is None or gap_interval[0] >= 0)
     return Comparison(
         problems=len(costs),
         agents=agents,
@@ -121,8 +124,8 @@ def compare(outcomes: Outcomes, solvers: Sequence[str], seed: int = 0, *, scored
         ratio_interval=bootstrap(lambda gain: np.exp(-gain), [gain], outcomes.group, seed),
         mean_ratio=float(gated.mean() / single.mean()),
         mean_ratio_interval=bootstrap(np.divide, [gated, single], outcomes.group, seed),
-        gap_closed=float(gain.mean() / gap.mean()) if gap.mean() > _TIE else None,
-        gap_closed_interval=bootstrap(np.divide, [gain, gap], outcomes.group, seed),
+        gap_closed=float(gain.mean() / gap.mean()) if has_gap else None,
+        gap_closed_interval=bootstrap(np.divide, [gain, gap], outcomes.group, seed) if has_gap else None,
         chosen=dict(zip(solvers, shares.tolist(), strict=True)),
         accuracy=float(right[rows, outcomes.choice].mean()),
         majority_rate=float(right.mean(axis=0).max()),

@@ -9,8 +9,8 @@ import numpy as np
 
 from search.errors import InputError, check_range
 from search.files import StrPath
-from search.grid.collection import SkippedRow
 from search.grid.map_file import MapLike
+from search.sources import SkippedRow
 from selector.kinds import KINDS, kind_of
 from selector.kinds.base import Kind, Listing
 from selector.label_folder import LabelFolder, is_label_folder

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from search.files import StrPath, claim_output
-from search.grid.collection import SkippedRow, count_causes
+from search.sources import SkippedRow, count_causes
 from selector.comparison import Comparison, Outcomes, compare
 from selector.data import Data, DataLike, kind_of_data, load_data, run_options
 from selector.gate import Model, ModelLike, model_for
@@ -17,6 +17,8 @@ from selector.label_folder import shards_of
 from selector.running import hard_flags, run_shards
 from selector.workers import Workers, open_workers
 from training.base import Progress, silent
+
+_BUDGETS = {"seconds", "trials"}  # giving either replaces both
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,7 @@ def evaluate(
             recompute_optimal=recompute_optimal,
             seed=seed,
         )
-        stored = (
-            loaded.folder and options.items() <= loaded.folder.settings.items() and loaded.folder.settings
-        )
-        settings = stored or kind.settings(options)
+        settings = _settings(loaded, options)
         outcomes = measure(gate, loaded, settings, pool, progress)
     seen = [group.name for group in loaded.groups if gate.has_seen(group)]
     if seen:
@@ -111,6 +110,18 @@ def evaluate(
 
         write_report(report_path, evaluation, outcomes, loaded, settings)
     return evaluation
+
+
+def _settings(data: Data, options: Settings) -> Settings:
+    """A label folder's settings hold, except for those that are given."""
+    if data.folder is None:
+        return data.kind.settings(options)
+    if options.items() <= data.folder.settings.items():
+        return data.folder.settings
+    warnings.warn(f"{data.folder.path} was labelled with other settings, so all is run again.", stacklevel=3)
+    replaced = _BUDGETS if options.keys() & _BUDGETS else set()
+    kept = {name: x for name, x in data.folder.settings.items() if x is not None and name not in replaced}
+    return data.kind.settings({**kept, **options})
 
 
 def measure(gate: Model, data: Data, settings: Settings, pool: Workers, progress: Progress) -> Outcomes:

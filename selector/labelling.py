@@ -10,7 +10,7 @@ import numpy as np
 
 from search.errors import InputError
 from search.files import StrPath
-from search.grid.collection import SkippedRow
+from search.sources import SkippedRow
 from selector.data import DataLike, as_list, flag, kind_of_data, load_data, run_options
 from selector.kinds.base import Kind
 from selector.label_folder import MANIFEST, DamagedFile, LabelFolder, shards_of

@@ -1,18 +1,17 @@
-"""Planning on RDDL instances: the `plan` verb, and the planner as a pyRDDLGym agent."""
+"""Planning on RDDL instances: the `plan` verb."""
 
 import math
 import os
 import threading
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from pyRDDLGym.core.compiler.model import RDDLPlanningModel
-from pyRDDLGym.core.policy import BaseAgent
 
 from search.errors import InputError
-from search.rddl.model import Fluent, Model
+from search.rddl.model import Model
 from search.rddl.problem import read_problem
 from search.rddl.program import Program
 from search.thts import settings
@@ -63,11 +62,14 @@ class _PlannerWithFallback(Planner):
         try:
             return super().decide(state, steps, budget, stop)
         except TooManyActions:
+            warnings.warn(
+                "A state has too many actions to list, so the rest is played factored.", stacklevel=2
+            )
             super().__init__(*self._factored)
             return super().decide(state, steps, budget, stop)
 
 
-def _set_up(
+def set_up(
     domain: str | os.PathLike[str],
     instance: str | int | os.PathLike[str],
     actions: str,
@@ -85,6 +87,10 @@ def _set_up(
         raise InputError(f"the seed must be 0 or more, not {seed}")
     if model is not None and actions != "auto":
         raise InputError("--model chooses the actions, so leave out either it or --actions")
+    if actions == "flattened" and ingredients.keys() & {"tree", "variables"}:
+        raise InputError(
+            "--tree and --variables shape factored actions. Leave them out, or use --actions factored"
+        )
     problem, planner_class = read_problem(domain, instance).with_model(), Planner
     if actions == "auto" and model is None and ingredients.keys() & {"tree", "variables"}:
         actions = "factored"
@@ -128,7 +134,7 @@ def plan(
     """
     if rounds < 1:
         raise InputError(f"rounds must be 1 or more, not {rounds}")
-    planner, budget = _set_up(domain, instance, actions, model, preset, seconds, trials, seed, ingredients)
+    planner, budget = set_up(domain, instance, actions, model, preset, seconds, trials, seed, ingredients)
     world = Simulator(planner.simulator.program)
     if world.first_action(planner.model.initial) is None:
         raise InputError(
@@ -153,59 +159,3 @@ def plan(
         first_step=first_step,
         statistics=tuple(statistics),
     )
-
-
-def _gym_name(fluent: Fluent) -> str:
-    return RDDLPlanningModel.ground_var(fluent.name, [name.lstrip("@") for name in fluent.objects])
-
-
-class PlanningAgent(BaseAgent):
-    """A pyRDDLGym agent for an environment that is not vectorized. The options are those of `plan`.
-
-    It counts the steps itself, so call `reset` before each episode, as `evaluate` does.
-    """
-
-    def __init__(
-        self,
-        domain: str | os.PathLike[str],
-        instance: str | int | os.PathLike[str],
-        *,
-        actions: str = "auto",
-        model: ModelLike | None = None,
-        preset: str = "uct-star",
-        seconds: float | None = None,
-        trials: int | None = None,
-        seed: int = 0,
-        **ingredients: Any,
-    ) -> None:
-        self._planner, self._budget = _set_up(
-            domain, instance, actions, model, preset, seconds, trials, seed, ingredients
-        )
-        self._names = [_gym_name(fluent) for fluent in self._planner.model.fluents]
-        self._numbers = {name.lstrip("@"): number for number, name in enumerate(self._planner.model.objects)}
-        self.reset()
-
-    def reset(self) -> None:
-        self._steps = self._planner.model.horizon
-
-    def sample_action(self, state: Mapping[str, Any]) -> dict[str, Any]:
-        model = self._planner.model
-        if self._steps == 0:
-            raise InputError(f"{model.name} ends after {model.horizon} steps: call reset() between episodes")
-        try:
-            values = tuple(
-                int(state[name]) if fluent.range in ("bool", "int") else self._numbers[state[name]]
-                for name, fluent in zip(self._names, model.fluents, strict=True)
-            )
-        except KeyError as missing:
-            cure = "Make the environment from the same files, with vectorized=False"
-            raise InputError(f"this is not a state of {model.name}: see {missing}. {cure}") from None
-        decision = self._planner.decide(values, self._steps, self._budget)
-        if decision is None:
-            raise InputError(f"this state of {model.name} is terminal or has no legal action")
-        self._steps -= 1
-        atoms = [model.atoms[atom] for atom in decision.action]
-        return {
-            _gym_name(atom.fluent): atom.value.lstrip("@") if isinstance(atom.value, str) else atom.value
-            for atom in atoms
-        }

@@ -7,12 +7,12 @@ import numpy as np
 
 from search.errors import InputError
 from search.files import StrPath
-from search.grid.collection import SkippedRow, rows_for_map
+from search.grid.collection import rows_for_map
 from search.grid.grid import Point
 from search.grid.map_file import MapLike, load_map
 from search.grid.problems import GridProblems, single_problem
 from search.realtime.agent import parse_agent
-from search.sources import named_source
+from search.sources import SkippedRow, named_source
 from selector.gate import Model, ModelLike, model_for
 from selector.kinds import KINDS
 

@@ -2,9 +2,7 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -16,22 +14,11 @@ from search.grid.map_file import MAP_SUFFIXES, MapLike, load_map, read_map
 from search.grid.problems import GridProblems
 from search.grid.scenario_file import ScenarioRows, parse_scenario
 from search.grid.shortest import optimal_costs
-from search.sources import Source, file_name, find_sources, name_key
+from search.sources import SkippedRow, Source, file_name, find_sources, name_key
 
 NameFilter = Callable[[str], bool]
 
 _CAUSES = ("endpoint outside the map", "blocked endpoint", "start equals goal", "no path")
-
-
-@dataclass(frozen=True)
-class SkippedRow:
-    file: str
-    line: int
-    cause: str
-
-
-def count_causes(rows: Sequence[SkippedRow]) -> dict[str, int]:
-    return dict(Counter(row.cause for row in rows).most_common())
 
 
 def read_scenarios(

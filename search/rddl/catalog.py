@@ -54,6 +54,15 @@ def domain_named(typed: str) -> str:
     raise InputError(f"{typed} is neither a file nor a competition domain. {cure}")
 
 
+@cache
+def family_of(domain: str) -> str:
+    """A competition domain's name without its year, however it is spelled, as in `sysadmin_mdp`; or else `domain`."""
+    stems = {name: name.rpartition("-")[0] for name in _folders()}
+    return next(
+        (stem for name, stem in stems.items() if _plain(domain) in (_plain(name), _plain(stem))), domain
+    )
+
+
 def instances_named(typed: str) -> list[tuple[str, int]]:
     """`competitions`, a domain such as `SysAdmin`, or some of its instances: `SysAdmin/3`, `SysAdmin/3-7`."""
     if typed.lower() == "competitions":

@@ -1,7 +1,7 @@
 """How many actions are legal, estimated without listing any and whatever the order of the objects.
 
-Belief propagation over the linear constraints. It is exact unless they overlap in a cycle. Other constraints
-are left out, which makes the count too high.
+Belief propagation over the linear constraints. It is close unless they overlap in many cycles. Other
+constraints are left out, which makes the count too high.
 """
 
 import math
@@ -13,6 +13,7 @@ from search.jit import inlined, kernel
 
 _ITERATIONS = 40
 _MAX_TABLE = 2_000_000  # a constraint's atoms times its bound; a looser one is left out
+_LEAST_UNITS = 100
 _CERTAIN = 30.0  # log odds
 _TINY = 1e-300
 
@@ -31,7 +32,12 @@ def count_actions(
         least, most = max(least + shift, 0), min(most + shift, total)
         if least > most:
             return 0.0, np.zeros(len(allowed))
-        if (least > 0 or most < total) and len(terms) * most <= _MAX_TABLE:
+        binds = least > 0 or most < total
+        if len(terms) * most > _MAX_TABLE:  # large weights are rounded to a coarser unit
+            unit = max(min(abs(weight) for _, weight in terms) // _LEAST_UNITS, 1)
+            coarse = tuple((atom, round(weight / unit)) for atom, weight in terms)
+            terms, least, most = coarse, least // unit, -(-most // unit)
+        if binds and len(terms) * most <= _MAX_TABLE:
             atoms += [atom for atom, _ in terms]
             weights += [weight for _, weight in terms]
             firsts.append(len(atoms))

@@ -1,7 +1,6 @@
 """Many problems, as fast as a core allows."""
 
 import threading
-import time
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
@@ -25,7 +24,6 @@ class Runs:
     cost: np.ndarray
     steps: np.ndarray
     outcome: np.ndarray
-    kernel_seconds: float
 
     @property
     def solved(self) -> np.ndarray:
@@ -58,13 +56,9 @@ class Batch:
             agent, self._moves, self._width, self._height, lanes, _per_thread.__dict__.pop("spare", None)
         )
         tasks = self._tasks.copy()
-        began = time.perf_counter()
         while engine.advance(tasks):
             if stop is not None and stop.is_set():
                 raise CancelledError
-        seconds = time.perf_counter() - began
         _per_thread.spare = engine.knowledge
         done = tasks[np.argsort(self._order)]
-        return Runs(
-            travel_cost(done["steps"], done["straight_steps"]), done["steps"], done["outcome"], seconds
-        )
+        return Runs(travel_cost(done["steps"], done["straight_steps"]), done["steps"], done["outcome"])

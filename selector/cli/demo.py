@@ -9,6 +9,7 @@ import typer
 
 import selector
 from search.errors import InputError
+from selector.cli import options
 from selector.cli.evaluate import print_evaluation
 from selector.cli.output import progress_bar
 from selector.cli.predict import print_actions, print_prediction
@@ -19,6 +20,7 @@ def demo(
         Path | None, typer.Option(help="A new folder.", show_default="demo, or demo-2 if that exists")
     ] = None,
     maps: Annotated[int, typer.Option(help="Generated maps to train on.", min=2)] = 120,
+    seed: options.Seed = 0,
 ) -> None:
     """Label, train, predict and evaluate on generated maps, plan on RDDL, and leave pictures to look at."""
     from search.grid.collection import read_scenarios
@@ -29,12 +31,13 @@ def demo(
         raise InputError(f"{out} exists. Choose another --out.")
     known, unseen, labels, model = (out / name for name in ("maps", "unseen", "labels", "model.safetensors"))
 
-    _announce(
-        "Generate maps", "data", "generate", "--out", known, "--maps", maps, "--size", 96, "--problems", 300
-    )
+    sizes = ("--maps", maps, "--size", 96, "--problems", 300, "--seed", seed)
+    _announce("Generate maps", "data", "generate", "--out", known, *sizes)
     with progress_bar() as progress:
-        selector.generate(known, maps=maps, size=96, problems=300, progress=progress)
-        selector.generate(unseen, maps=max(maps // 5, 2), size=96, problems=150, seed=1, progress=progress)
+        selector.generate(known, maps=maps, size=96, problems=300, seed=seed, progress=progress)
+        selector.generate(
+            unseen, maps=max(maps // 5, 2), size=96, problems=150, seed=seed ^ 1, progress=progress
+        )
 
     _announce(
         "Label: run 12 agents on every problem", "label", known, "--portfolio", "portfolio", "--out", labels
@@ -43,9 +46,9 @@ def demo(
         labelling = selector.label(known, portfolio="portfolio", out=labels, progress=progress)
     print(f"{labelling.computed_runs:,} runs on {labelling.problems:,} problems.")
 
-    _announce("Train", "train", labels, "--out", model)
+    _announce("Train", "train", labels, "--out", model, "--seed", seed)
     with progress_bar() as progress:
-        training = selector.train(labels, out=model, progress=progress)
+        training = selector.train(labels, out=model, seed=seed, progress=progress)
     print(
         f"On validation maps, the gate travels {training.validation['ratio']:.2f} times the best single agent."
     )
@@ -68,8 +71,8 @@ def demo(
     for domain, number in (("SysAdmin", 1), ("AcademicAdvising-2018", 16)):
         _announce("Let the shipped model choose a planner's actions", "predict", domain, number)
         print_actions(selector.predict_actions(domain, number, plot=out / f"{domain}.png"))
-    _announce("Plan with that choice", "plan", domain, number, "--seconds", 0.05)
-    played = selector.plan(domain, number, seconds=0.05)
+    _announce("Plan with that choice", "plan", domain, number, "--seconds", 0.05, "--seed", seed)
+    played = selector.plan(domain, number, seconds=0.05, seed=seed)
     print(f"With {played.actions} actions, the round returned {played.mean:,.1f}.")
     print("\nPictures:", *sorted([*out.glob("*.png"), *out.glob("*.gif")]), sep="\n  ")
 

@@ -31,13 +31,15 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
 
 def counted(result: Any) -> str:
     """What a labelling, a training or an evaluation was about."""
-    if result.kind == "grid":
-        return f"{result.problems:,} problems on {result.maps:,} maps"
-    return f"{result.problems:,} instances"
+    from selector.kinds import KINDS
+
+    kind = KINDS[result.kind]
+    groups = f"{result.maps:,} {kind.group_column}s"
+    return groups if result.problems == result.maps else f"{result.problems:,} problems on {groups}"
 
 
 def report_skipped(skipped: Sequence[Any], *, each: bool) -> None:
-    from search.grid.collection import count_causes
+    from search.sources import count_causes
 
     if each:
         for row in skipped:

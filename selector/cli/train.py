@@ -76,10 +76,12 @@ def train(
     if as_json:
         print_json(vars(result) | {"path": str(result.path)})
         return
+    from selector.kinds import KINDS
+
     figures = result.validation
     print(f"Wrote {out}, fitted to {counted(result)}.")
     names = {"gated": "gated", "single_best": "best single agent", "oracle": "oracle"}
-    if result.kind == "grid":
+    if not KINDS[result.kind].scored:
         means = ", ".join(f"{title} {figures[name]:.3f}" for name, title in names.items())
         print(f"Geometric mean suboptimality on {figures['problems']:,} validation problems: {means}.")
     else:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from search.files import StrPath
-from search.grid.collection import SkippedRow
+from search.sources import SkippedRow
 from selector.workers import Workers
 from training.base import Describer, Group
 

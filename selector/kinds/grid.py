@@ -11,13 +11,14 @@ from imaging import features
 from imaging.renderers import GoalAligned, renderer_from
 from search.errors import check_range
 from search.files import StrPath
-from search.grid.collection import SkippedRow, read_maps, read_scenarios
+from search.grid.collection import read_maps, read_scenarios
 from search.grid.problems import GridProblems, draw_problems
 from search.grid.shortest import optimal_costs
 from search.realtime.agent import Agent, parse_agent
 from search.realtime.batch import Batch
 from search.realtime.state import MAX_STEP_CAP, default_max_steps
 from search.realtime.walk import MAX_RECORDED_STEPS, trials
+from search.sources import SkippedRow
 from selector.kinds.base import Columns, Costs, Listing, Settings
 from selector.portfolios import GRID_PORTFOLIOS
 from selector.workers import Workers

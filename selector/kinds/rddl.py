@@ -14,9 +14,8 @@ import numpy as np
 from imaging.structure import FEATURES, StructureImage, describe
 from search.errors import InputError, check_range
 from search.files import StrPath
-from search.grid.collection import SkippedRow
-from search.rddl.catalog import instances_named
-from search.sources import find_sources
+from search.rddl.catalog import family_of, instances_named
+from search.sources import SkippedRow, find_sources
 from search.thts.settings import CHOICES, DEFAULT_SECONDS, spelled
 from selector.kinds import scoring
 from selector.kinds.base import Columns, Costs, Listing, Settings
@@ -48,11 +47,11 @@ class RddlKind:
     def recognises(self, paths: Sequence[Any]) -> bool:
         named = [Path(path) for path in paths if isinstance(path, str | Path)]
         suffixes = {source.suffix for source in find_sources(path for path in named if path.exists())}
-        return any(path.suffix.lower() == ".rddl" or _names_instances(path) for path in named) or suffixes & {
-            ".rddl",
-            ".map",
-            ".scen",
-        } == {".rddl"}
+        by_name = any(path.suffix.lower() == ".rddl" or _names_instances(path) for path in named)
+        has_maps = not suffixes.isdisjoint({".map", ".scen"})
+        if by_name and has_maps:
+            raise InputError("The data holds both maps and RDDL instances. Give one kind at a time.")
+        return by_name or (".rddl" in suffixes and not has_maps)
 
     def list_problems(
         self, paths: Sequence[StrPath], listing: Listing, workers: Workers
@@ -74,7 +73,7 @@ class RddlKind:
         return RddlProblem.from_bytes(name, content)
 
     def family(self, name: str) -> str:
-        return name.partition("/")[0]
+        return family_of(name.partition("/")[0])
 
     def recompute_optimal(self, group: "RddlProblem", *, stop: threading.Event | None) -> "RddlProblem":
         raise InputError("RDDL instances have no listed optimum. Leave out --recompute-optimal.")

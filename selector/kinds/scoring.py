@@ -27,17 +27,22 @@ def costs(runs: Sequence[Columns]) -> Costs:
     scores, rows = rounds.mean(axis=2).clip(0), np.arange(len(rounds))
     best = scores.argmax(axis=1)
     deficits = scores[rows, best, None] - scores
-    noise = _stderr(rounds[rows, best, None] - rounds) * np.stack([run["solved"] for run in runs], axis=1)
+    noise, solved = (
+        _stderr(rounds[rows, best, None] - rounds),
+        np.stack([run["solved"] for run in runs], axis=1),
+    )
     # James-Stein shrinkage: a deficit within one standard error is none, and a clear one stays whole.
     trusted = deficits * (1 - noise**2 / np.maximum(deficits, 1e-12) ** 2).clip(0)
+    # Playing at all is better than failing, even where nothing beats the floor.
+    trusted = np.where(solved, trusted, solved.any(axis=1, keepdims=True))
     return Costs(np.exp(1 - scores), np.exp(trusted), np.exp(1 - _oracle(rounds, runs)))
 
 
 def benefits(runs: Columns, rival: Columns) -> Columns:
-    """The difference in normalised return, with its standard error over the paired rounds."""
+    """The difference in score, with its standard error over the paired rounds."""
     rounds = _normalised([runs, rival])
-    differences = rounds[:, 0] - rounds[:, 1]
-    return {"benefit": differences.mean(axis=1), "stderr": _stderr(differences)}
+    own, other = rounds.mean(axis=2).clip(0).T
+    return {"benefit": own - other, "stderr": _stderr(rounds[:, 0] - rounds[:, 1])}
 
 
 def _normalised(runs: Sequence[Columns]) -> np.ndarray:

@@ -16,6 +16,7 @@ from search.rddl.catalog import locate
 from search.rddl.collection import read_problems
 from search.rddl.problem import read_problem
 from search.thts.simulator import Simulator
+from selector.kinds import rddl
 from training.model_file import StoredModel, read_model, write_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*seen in training")
@@ -71,6 +72,24 @@ def test_a_label_folder_heals_itself_and_refuses_other_settings(instances, actio
     assert pq.read_table(labels / "runs").equals(pq.read_table(action_labels / "runs"))
     with pytest.raises(InputError, match=r"other settings.*--trials 20"):
         selector.label(instances, out=labels, **SETTINGS | {"trials": 21})
+
+
+def test_evaluating_with_another_seed_keeps_a_folders_budget(action_labels, cut_at, monkeypatch):
+    played, real = [], rddl._play
+    monkeypatch.setattr(rddl, "_play", lambda *given: played.append(given[2]) or real(*given))
+    with pytest.warns(UserWarning, match="run again"):
+        selector.evaluate(action_labels, model=cut_at(3), seed=1, sample=1)
+    assert played == [{"seconds": None, "trials": 20, "rounds": 3, "seed": 1}] * 2
+
+
+def test_a_competition_domain_is_one_family_under_all_its_names():
+    problems = read_problems(["SysAdmin/1", *locate("SysAdmin", 2), "Elevators/1", "Elevators-2014/2"])
+    assert sorted(rddl.RddlKind().family(x.name) for x in problems) == ["Elevators"] * 2 + ["SysAdmin"] * 2
+
+
+def test_maps_and_instances_together_are_refused(maps):
+    with pytest.raises(InputError, match="both maps and RDDL"):
+        selector.evaluate([maps, "SysAdmin/1"])
 
 
 def test_flattened_search_that_is_refused_counts_as_failed(cut_at):

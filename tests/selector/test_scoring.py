@@ -30,6 +30,23 @@ def test_a_failed_run_scores_nothing_and_is_counted():
     assert scores(costs.oracle) == [1]
 
 
+def test_playing_below_the_floor_is_a_better_label_than_failing():
+    assert scores(scoring.costs(runs(0, [np.nan, np.nan], [-1, -9])).trusted) == [0, 1]
+
+
+def test_the_benefit_is_a_difference_of_scores():
+    assert scoring.benefits(*runs(-200, [-199.9, -199.9], [-221, -221]))["benefit"] == pytest.approx(1)
+
+
+def test_no_gap_is_closed_where_the_oracle_leads_by_noise():
+    table = np.ones((4, 2))
+    flags, oracle = table > 0, np.exp([-0.3, 0.2, -0.2, 0.25])
+    result = compare(
+        Outcomes(table, flags, np.zeros(4, int), flags[:, 0], np.arange(4), oracle), "ab", scored=True
+    )
+    assert result.gap_closed is result.gap_closed_interval is None
+
+
 def test_a_difference_within_the_noise_is_no_label():
     noisy, steady = runs(0, [14, 6, 10], [5, 13, 9]), runs(0, [14, 6, 10], [13, 5, 9])
     assert scores(scoring.costs(noisy).measured) == [1, 0.9]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from search.rddl.counting import count_actions
 from search.rddl.families import FAMILIES, domain_text, instance_text
 from search.rddl.problem import RddlProblem, read_problem
 from search.rddl.program import Program
@@ -41,3 +42,8 @@ def test_the_estimated_count_is_near_the_listed_one(family):
 def test_one_limit_on_all_actions_is_counted_exactly(number, actions):
     structure = read_problem("AcademicAdvising-2018", number).structure
     assert 10**structure.log_actions == pytest.approx(actions, rel=0.04 if number == 20 else 1e-4)
+
+
+def test_a_knapsack_of_large_weights_is_counted():
+    weights = {atom: 50_000 + 7 * atom for atom in range(30)}
+    assert 10 ** count_actions(np.ones(30, bool), [(weights, 120_000)])[0] == pytest.approx(1 + 30 + 435)
