@@ -21,6 +21,7 @@ FEATURES = {
     "concurrency": "action fluents set at once in a random action",
     "reward_overlap": "action fluents of a random action that meet in one term of the reward",
     "effect_overlap": "action fluents of a random action that meet in one state fluent",
+    "joint_share": "share of the action fluents' effects that need another action fluent too",
     "log_parents": "log10 of the state fluents that each state fluent depends on",
     "random_share": "random fluents for each state fluent",
     "guarded_share": "share of action fluents with preconditions of their own",
@@ -49,6 +50,8 @@ def describe(structure: "Structure") -> np.ndarray:
         structure.usage.sum(),
         overlap(structure.rewards),
         overlap(structure.transitions),
+        structure.joint_links
+        / max(structure.transitions[:, :atoms].nnz + structure.rewards[:, :atoms].nnz, 1),
         np.log10(max(structure.transitions[:, atoms:].nnz / max(fluents, 1), 1)),
         structure.random_fluents / max(fluents, 1),
         np.count_nonzero(structure.guards.sum(axis=1)) / max(atoms, 1),

@@ -14,6 +14,7 @@ from search.rddl.counting import count_actions
 from search.rddl.distribution import Random, parts
 from search.rddl.expression import Expr, Node, nodes_under, terms
 from search.rddl.model import Model
+from search.rddl.teamwork import lone_effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Structure:
     log_actions: float
     log_unguarded_actions: float
     usage: np.ndarray
+    joint_links: int  # from an atom to a transition or a term of the reward that it can't change alone
     random_fluents: int
     horizon: int
 
@@ -55,8 +57,8 @@ def structure_of(model: Model) -> Structure:
     draws = [parts([draw.distribution]) for draw in model.draws]
     masks: dict[Expr, int] = {}
 
-    def mask(roots: Iterable[Expr]) -> int:
-        return reduce(or_, (masks.get(root, 0) for root in roots), 0)
+    def mask(roots: Iterable[Expr], among: dict[Expr, int] = masks) -> int:
+        return reduce(or_, (among.get(root, 0) for root in roots), 0)
 
     readers: list[Iterable[Expr]] = [*transitions, *rewards, *guards, *shared, *draws]
     for node in nodes_under(root for row in readers for root in row):
@@ -64,6 +66,10 @@ def structure_of(model: Model) -> Structure:
             masks[node] = 1 << (node.index + atoms * (node.op == "state"))
         else:
             masks[node] = mask(draws[node.index - len(model.fluents)] if node.op == "draw" else node.args)
+
+    effects, any_atom = [*transitions, *rewards], (1 << atoms) - 1
+    read = {node: bits & any_atom for node, bits in masks.items()}
+    lone = lone_effects(algebra, nodes_under(root for row in effects for root in row), read)
 
     initial: dict[Node, Expr] = {algebra.leaf("state", at): value for at, value in enumerate(model.initial)}
     allowed = np.array([algebra.substitute(guard, initial) != 0 for guard in constraints.guards], bool)
@@ -79,6 +85,7 @@ def structure_of(model: Model) -> Structure:
         log_actions=log_actions,
         log_unguarded_actions=max(log_unguarded_actions, log_actions),
         usage=usage,
+        joint_links=sum((mask(row, read) & ~mask(row, lone)).bit_count() for row in effects),
         random_fluents=sum(isinstance(value, Random) for value in model.transitions) + len(draws),
         horizon=model.horizon,
     )

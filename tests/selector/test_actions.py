@@ -41,7 +41,7 @@ def test_generated_instances_repeat_and_a_folder_grows(tmp_path):
     first = selector.generate_instances(tmp_path / "a", families="Fires", count=2)
     again = selector.generate_instances(tmp_path / "b", count=3)
     assert first[1].read_text() == (tmp_path / "b/fires" / first[1].name).read_text() != first[0].read_text()
-    assert len(again) == 24
+    assert len(again) == 33
     selector.generate_instances(tmp_path / "a", families="fires", count=1, seed=1)
     assert len(read_problems([tmp_path / "a"])) == 3
     with pytest.raises(InputError, match="overwrite"):

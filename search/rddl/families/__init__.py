@@ -129,12 +129,49 @@ def _radios(draft: _Draft) -> None:
     draft.start("queued", radios, 0.6)
 
 
+def _lifts(draft: _Draft) -> None:
+    count = max(int(draft.random.integers(2, 7)), math.ceil(math.log(draft.actions, 14)))
+    robots = draft.objects("robot", count, valued=False)
+    loads = draft.objects("load", draft.enough(lambda n: (n + 1) ** count, 2))
+    heaviest = draft.random.uniform(1, min(count, 3))
+    for robot in robots:
+        draft.draw(f"STRENGTH({robot})", 0.8, 1.2)
+    for load in loads:
+        draft.draw(f"MASS({load})", heaviest / 2, heaviest)
+    draft.draw("ARRIVAL", 0.2, 0.6)
+    draft.start("lying", loads, 0.7)
+
+
+def _relays(draft: _Draft) -> None:
+    longest, ways = int(draft.random.integers(1, 4)), int(draft.random.integers(1, 3))
+    relays = draft.several_at_once("relay", valued=False, fewest=max(longest, 2))
+    calls = draft.objects("call", round(len(relays) * draft.random.uniform(0.5, 1)))
+    routes = draft.objects("route", ways * len(calls), valued=False)
+    for route, call in zip(routes, itertools.cycle(calls)):
+        draft.link("PASSES", route, relays, int(draft.random.integers(max(longest - 1, 1), longest + 1)))
+        draft.given.append(f"TAKES({call}, {route});")
+    draft.draw("HEAT", 0.05, 0.4)
+    draft.start("ringing", calls, 0.6)
+
+
+def _blends(draft: _Draft) -> None:
+    spices = draft.several_at_once("spice")
+    partners, strength = draft.random.uniform(1, 8), draft.random.uniform(1, 6)
+    for one, other in itertools.combinations(spices, 2):
+        if draft.random.random() < partners / len(spices):
+            draft.draw(f"MATCH({one}, {other})", -strength, strength)
+    draft.draw("RESTOCK", 0.3, 0.8)
+
+
 FAMILIES: dict[str, Callable[[_Draft], None]] = {
+    "blends": _blends,
     "cargo": _cargo,
     "courses": _courses,
     "dispatch": _dispatch,
     "fires": _fires,
+    "lifts": _lifts,
     "radios": _radios,
+    "relays": _relays,
     "sensors": _sensors,
     "servers": _servers,
     "teams": _teams,

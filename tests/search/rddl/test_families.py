@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from search.rddl.counting import count_actions
+from search.rddl.expression import leaves, nodes_under, terms
 from search.rddl.families import FAMILIES, domain_text, instance_text
 from search.rddl.problem import RddlProblem, read_problem
 from search.rddl.program import Program
+from search.rddl.teamwork import lone_effects
 from search.thts.simulator import Simulator
 from tests.search.rddl.test_against_gym import follow
 
@@ -47,3 +49,25 @@ def test_one_limit_on_all_actions_is_counted_exactly(number, actions):
 def test_a_knapsack_of_large_weights_is_counted():
     weights = {atom: 50_000 + 7 * atom for atom in range(30)}
     assert 10 ** count_actions(np.ones(30, bool), [(weights, 120_000)])[0] == pytest.approx(1 + 30 + 435)
+
+
+@pytest.mark.parametrize("family", ["blends", "lifts", "relays", "sensors", "teams"])
+def test_an_atom_that_is_said_to_need_others_changes_nothing_alone(family):
+    model, random = small(family).model(), np.random.default_rng(0)
+    algebra, effects = model.algebra, [term for _, term in terms(model.reward)]
+    nodes = nodes_under(effects)
+    read = {node: sum(1 << atom for atom in leaves([node], "action")) for node in nodes}
+    lone, changed = lone_effects(algebra, nodes, read), dict.fromkeys(effects, 0)
+    for share in (1, *random.random(5)):
+        state = {algebra.leaf("state", at): random.random() < share for at in range(len(model.fluents))}
+        idle = state | {algebra.leaf("action", atom): 0 for atom in range(len(model.atoms))}
+        for atom in range(len(model.atoms)):
+            before, after = dict(idle), idle | {algebra.leaf("action", atom): 1}
+            for effect in effects:
+                changed[effect] |= (
+                    algebra.substitute(effect, before) != algebra.substitute(effect, after)
+                ) << atom
+    assert changed == {effect: lone[effect] for effect in effects}
+    assert (small(family).structure.joint_links > 0) == any(
+        changed[effect] != read[effect] for effect in effects
+    )
