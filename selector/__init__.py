@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from selector.learning import train as train
     from selector.maps import download as download
     from selector.maps import generate as generate
+    from selector.maps import remix as remix
     from selector.members import Member as Member
     from selector.members import choose_portfolio as choose_portfolio
     from selector.planning import FirstStep as FirstStep
@@ -64,7 +65,7 @@ _NAMES_BY_MODULE = {
     "selector.instances": ("generate_instances",),
     "selector.labelling": ("Labelling", "label"),
     "selector.learning": ("Training", "train"),
-    "selector.maps": ("download", "generate"),
+    "selector.maps": ("download", "generate", "remix"),
     "selector.members": ("Member", "choose_portfolio"),
     "selector.planning": ("FirstStep", "PlanResult", "RoundStatistics", "plan"),
     "selector.planning_agent": ("PlanningAgent",),

@@ -12,18 +12,21 @@ from search.grid.grid import Grid
 def generate_map(style: str, size: int, random: np.random.Generator, name: str) -> Grid:
     """One connected area inside a border of wall."""
     while True:
-        free = np.pad(STYLES[style](size - 2, random), 1)
-        regions = ndimage.label(free)[0]
-        sizes = np.bincount(regions[free], minlength=1)
-        if sizes.max() > size * size // 10:
-            return Grid(regions == sizes.argmax(), name)
+        free = largest_area(np.pad(STYLES[style](size - 2, random), 1))
+        if free.sum() > size * size // 10:
+            return Grid(free, name)
 
 
-def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
+def largest_area(free: np.ndarray) -> np.ndarray:
+    regions = ndimage.label(free)[0]
+    return free & (regions == np.bincount(regions[free], minlength=1).argmax())
+
+
+def log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
-def _noise(size: int, scale: float, random: np.random.Generator) -> np.ndarray:
+def noise(size: int, scale: float, random: np.random.Generator) -> np.ndarray:
     """Smooth, with features about `scale` cells wide and unit variance."""
     coarse = random.standard_normal([max(round(size / scale), 3)] * 2)
     field = ndimage.zoom(coarse, size / len(coarse), order=3 if scale > 4 else 1)
@@ -32,20 +35,20 @@ def _noise(size: int, scale: float, random: np.random.Generator) -> np.ndarray:
 
 def _cave(size: int, random: np.random.Generator) -> np.ndarray:
     """Open ground between rocks, winding tunnels, or plateaus behind thin cliffs with gaps."""
-    scale = size / _log_uniform(random, 4, 14)
-    field = _noise(size, scale, random) + random.uniform(0.05, 0.25) * _noise(size, scale / 3, random)
+    scale = size / log_uniform(random, 4, 14)
+    field = noise(size, scale, random) + random.uniform(0.05, 0.25) * noise(size, scale / 3, random)
     match random.integers(3):
         case 0:
             return field > np.quantile(field, random.uniform(0.3, 0.5))
         case 1:
-            chambers = _noise(size, scale, random) > random.uniform(0.8, 1.6)
+            chambers = noise(size, scale, random) > random.uniform(0.8, 1.6)
             return (np.abs(field) < random.uniform(0.4, 0.8)) | chambers
         case _:
             cliffs = ndimage.binary_dilation(
                 ndimage.morphological_gradient(np.digitize(field, (-0.9, 0.3)), size=2) > 0,
-                iterations=max(round(size / _log_uniform(random, 50, 250)), 1),
+                iterations=max(round(size / log_uniform(random, 50, 250)), 1),
             )
-            ramps = _noise(size, scale / 2, random) > random.uniform(0.8, 1.5)
+            ramps = noise(size, scale / 2, random) > random.uniform(0.8, 1.5)
             return (~cliffs | ramps) & (field > random.uniform(-2.5, -0.9))
 
 

@@ -14,7 +14,7 @@ from search.grid.shortest import distances_from, optimal_costs
 
 _CANDIDATES_PER_PROBLEM = 16
 _LENGTH_BANDS = 32
-_MIN_HUBS = 256
+MIN_HUBS = 256
 _MAX_PROBLEMS_PER_HUB = 16
 
 
@@ -88,7 +88,9 @@ def single_problem(
     )
 
 
-def draw_problems(grid: Grid, count: int, seed: int, *, stop: threading.Event | None = None) -> GridProblems:
+def draw_problems(
+    grid: Grid, count: int, seed: int, *, min_hubs: int = MIN_HUBS, stop: threading.Event | None = None
+) -> GridProblems:
     """Random solvable problems, spread over path lengths as the benchmark's scenarios are.
 
     They depend on the walls and the seed alone. Several problems share one endpoint, their hub,
@@ -103,7 +105,7 @@ def draw_problems(grid: Grid, count: int, seed: int, *, stop: threading.Event | 
     sizes = np.bincount(regions)
     firsts = np.cumsum(sizes) - sizes
 
-    hub_count = max(min(count, _MIN_HUBS), count // _MAX_PROBLEMS_PER_HUB)
+    hub_count = max(min(count, min_hubs), count // _MAX_PROBLEMS_PER_HUB)
     per_hub = _CANDIDATES_PER_PROBLEM * -(-count // hub_count)
     # Weighting by region size makes every joined pair equally likely, so pockets are rarely drawn.
     hubs = random.choice(len(open_cells), hub_count, p=sizes[regions] / sizes[regions].sum())

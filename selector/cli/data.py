@@ -58,14 +58,40 @@ def generate(
 
 
 @app.command()
+def remix(
+    data: Annotated[list[Path], typer.Argument(help="Maps, as files, folders and zip archives.")],
+    out: Annotated[Path, typer.Option(help="The folder to fill.")],
+    split: Annotated[Path | None, typer.Option(help="A split file. Only its train maps are remixed.")] = None,
+    maps: Annotated[int, typer.Option(help="Maps in all.")] = 100,
+    size: Annotated[int, typer.Option(help="The most cells along a map's side.")] = 512,
+    problems: Annotated[int, typer.Option(help="Problems in each map's scenario.")] = 200,
+    seed: options.Seed = 0,
+    workers: options.WorkerCount = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write seeded variations of your maps, each with a scenario, as more data to train on."""
+    with progress_bar() as progress:
+        written = selector.remix(
+            data,
+            out=out,
+            split=split,
+            maps=maps,
+            size=size,
+            problems=problems,
+            seed=seed,
+            workers=workers,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    print(f"Wrote {len(written):,} maps with their scenarios to {out}.")
+
+
+@app.command()
 def instances(
     out: Annotated[Path, typer.Option(help="The folder to fill.")],
     family: Annotated[
         list[str] | None,
-        typer.Option(
-            help="cargo, courses, dispatch, fires, radios, sensors, servers or teams. May be repeated.",
-            show_default="all",
-        ),
+        typer.Option(help="A family, such as fires or servers. May be repeated.", show_default="all"),
     ] = None,
     count: Annotated[int, typer.Option(help="Instances of each family.")] = 5,
     seed: options.Seed = 0,

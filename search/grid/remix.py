@@ -1,0 +1,52 @@
+"""New maps in the manner of given ones: a learner that meets a few hundred maps would learn them by heart."""
+
+import numpy as np
+from scipy import ndimage
+
+from search.errors import InputError
+from search.grid.generators import largest_area, log_uniform, noise
+from search.grid.grid import Grid
+
+_ATTEMPTS = 100
+
+
+def remix_map(source: Grid, size: int, random: np.random.Generator, name: str) -> Grid:
+    """A turned and bent copy, at most `size` cells a side, in which some ways have opened and others closed."""
+    for _ in range(_ATTEMPTS):
+        free = _bent(source.free, size - 2, random)
+        ground = free.sum()
+        for _ in range(random.integers(4, 16)):
+            _stroke(free, random)
+        free = largest_area(np.pad(free, 1))
+        if free.sum() > max(0.3 * ground, 1):
+            return Grid(free, name)
+    raise InputError(f"{source.name} has too little connected ground to remix. Leave it out.")
+
+
+def _bent(free: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:
+    """Sampled cell by cell, and mirrored at the edges."""
+    side = max(min(max(free.shape), most), 8)
+    # Half stay upright, since walls along the grid behave unlike slanted ones.
+    upright = random.random() < 0.5
+    angle = random.integers(4) * np.pi / 2 if upright else random.uniform(0, 2 * np.pi)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    stretch = np.array([log_uniform(random, 0.7, 1.4) for _ in range(2)]) * (1, random.choice((-1, 1)))
+    centre = np.array(free.shape) * random.uniform(0.25, 0.75, 2)
+    places = np.tensordot(turn * stretch, np.indices((side, side)) - side / 2, 1) + centre[:, None, None]
+    if not upright:
+        places += [noise(side, side / 4, random) * side / 40 for _ in range(2)]
+    return ndimage.map_coordinates(free, places, order=0, mode="reflect")
+
+
+def _stroke(free: np.ndarray, random: np.random.Generator) -> None:
+    """Draw a straight wall or corridor through a free cell."""
+    if not free.any():
+        return
+    side = len(free)
+    row, column = divmod(random.choice(np.flatnonzero(free)), side)
+    rows, columns = np.ogrid[-row : side - row, -column : side - column]
+    angle = random.integers(4) * np.pi / 4
+    along = rows * np.sin(angle) + columns * np.cos(angle)
+    across = rows * np.cos(angle) - columns * np.sin(angle)
+    reach, half_width = side * random.uniform(0.04, 0.16), max(side * random.uniform(0.004, 0.015), 1)
+    free[(np.abs(along) < reach) & (np.abs(across) < half_width)] = random.random() < 0.4
