@@ -67,7 +67,8 @@ def structure_of(model: Model) -> Structure:
         else:
             masks[node] = mask(draws[node.index - len(model.fluents)] if node.op == "draw" else node.args)
 
-    effects, any_atom = [*transitions, *rewards], (1 << atoms) - 1
+    effects: list[Iterable[Expr]] = [*transitions, *rewards]
+    any_atom = (1 << atoms) - 1
     read = {node: bits & any_atom for node, bits in masks.items()}
     lone = lone_effects(algebra, nodes_under(root for row in effects for root in row), read)
 
