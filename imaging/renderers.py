@@ -21,11 +21,13 @@ _MARK_SHARE = 0.02  # a mark's radius, of the image's side
 class GoalAligned:
     """Turned and scaled so that the goal lies one unit to the right of the start, with a channel a view.
 
-    Beside the image go the log distance and the log map area, which the scaling hides.
+    Beside the image go what the scaling and turning hide: the log distance, the log map area, and the heading.
+    That is the cosine and sine of four times its angle, since a quarter turn leaves the grid's moves the same.
     """
 
     name: ClassVar[str] = "goal-aligned"
-    extra_count: ClassVar[int] = 2
+    extra_count: ClassVar[int] = 4
+    mirror_signs: ClassVar[tuple[int, ...]] = (1, 1, 1, -1)
 
     size: int = 64
     views: tuple[View, ...] = (("bipolar", 3.0),)
@@ -44,7 +46,7 @@ class GoalAligned:
 
     def render(self, group: GridProblems, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         images = np.empty((len(rows), self.size, self.size, len(self.views)), np.uint8)
-        extras = np.empty((len(rows), 2), np.float32)
+        extras = np.empty((len(rows), self.extra_count), np.float32)
         area = group.grid.width * group.grid.height
         _draw_aligned(
             pyramid_of(group.grid), self.points, group.starts[rows], group.goals[rows], area, images, extras
@@ -106,6 +108,8 @@ def _draw_aligned(
         dx, dy = goals[index, 0] - x, goals[index, 1] - y
         log_distance = np.log2(max(np.hypot(dx, dy), 1.0))
         extras[index, 0], extras[index, 1] = (log_distance - 7) / 2, (np.log2(area) - 17) / 2
+        heading = 4 * np.arctan2(dy, dx)
+        extras[index, 2], extras[index, 3] = np.cos(heading), np.sin(heading)
         for pixel in range(len(places)):  # a loop of its own, since it vectorises and the next doesn't
             a, b = along[pixel], across[pixel]
             places[pixel] = locate(

@@ -43,9 +43,8 @@ def choose_portfolio(
         raise InputError(
             f"The labels have no runs of {min(lacking)}. Add them with `selector label --agent`."
         )
-    twins = kind.mirror(solvers, kind.renderer({"name": kind.default_renderer("compact")})) or range(
-        len(solvers)
-    )
+    mirror = kind.mirror(solvers, kind.renderer({"name": kind.default_renderer("compact")}))
+    twins = mirror["twins"] if mirror else range(len(solvers))
 
     def oracle(members: Sequence[int]) -> float:
         return float(logs[:, members].min(axis=1).mean())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypedDict
 
 import numpy as np
 
@@ -53,6 +53,15 @@ class Renderer(Protocol):
         """Images [n, height, width, channels] as bytes, and numbers [n, extra_count] to go beside them."""
 
 
+class Mirror(TypedDict):
+    """What else changes when a problem's image is turned upside down."""
+
+    twins: list[int]
+    """For each solver, the one that then does the same."""
+    signs: list[int]
+    """For each of the extras, -1 if it changes sign and 1 if not."""
+
+
 class Describer(Protocol):
     """The ways in which a kind of problem shows itself to a learner, all from the problem's statement alone."""
 
@@ -66,8 +75,8 @@ class Describer(Protocol):
 
     def default_renderer(self, network: str) -> str: ...
 
-    def mirror(self, solvers: Sequence[str], renderer: Renderer) -> list[int] | None:
-        """For each solver, the one that does the same on the image turned upside down; None if one lacks it."""
+    def mirror(self, solvers: Sequence[str], renderer: Renderer) -> Mirror | None:
+        """None unless every solver has its twin."""
 
     def features(self, group: Any) -> np.ndarray:
         """Cheap hand-made numbers, [problems, features]."""

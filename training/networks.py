@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from search.errors import InputError, check_range
-from training.base import Renderer
+from training.base import Mirror, Renderer
 
 NETWORKS = ("compact", "alexnet")
 DEFAULT_WIDTH = 64
@@ -28,7 +28,7 @@ class CompactAlexNet(nn.Module):
     cost less than what they replace. Each 2 x 2 block of pixels enters as one, since convolutions over
     very few channels are slow.
 
-    With `mirror`, weights are tied so that an image upside down gives each solver its twin's score.
+    With `mirror`, weights are tied so that the mirrored problem gives each solver its twin's score.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class CompactAlexNet(nn.Module):
         extras: int,
         outputs: int,
         width: int,
-        mirror: list[int] | None,
+        mirror: Mirror | None,
     ) -> None:
         super().__init__()
         channels, rows, columns = image_shape[0] * 4, image_shape[1] // 2, image_shape[2] // 2
@@ -85,16 +85,18 @@ class CompactAlexNet(nn.Module):
         if self._mirror is not None:
             for name, tensor in tensors.items():
                 if tensor.ndim:
-                    tensor.lerp_(self._mirrored(name, tensor), 0.5)
+                    tensor.lerp_(self._mirrored(name, tensor, self._mirror), 0.5)
 
-    def _mirrored(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
+    def _mirrored(self, name: str, tensor: torch.Tensor, mirror: Mirror) -> torch.Tensor:
         """In every hidden layer, the twin of a channel is as far from the last as it is from the first."""
-        tensor = tensor[self._mirror] if name.startswith("head.3") else tensor.flip(0)
+        tensor = tensor[mirror["twins"]] if name.startswith("head.3") else tensor.flip(0)
         if name == "features.0.weight":  # a block's two rows change places
             return tensor.unflatten(1, (2, -1)).flip(1, 3).flatten(1, 2)
         if name == "from_image.weight":
             return tensor.unflatten(1, self._feature_shape).flip(1, 3).flatten(1)
-        if name == "from_extras.weight" or tensor.ndim == 1:
+        if name == "from_extras.weight":
+            return tensor * tensor.new_tensor(mirror["signs"])
+        if tensor.ndim == 1:
             return tensor
         return tensor.flip(1, 2) if tensor.ndim == 4 else tensor.flip(1)
 

@@ -22,7 +22,7 @@ from search.sources import SkippedRow
 from selector.kinds.base import Columns, Costs, Listing, Settings
 from selector.portfolios import GRID_PORTFOLIOS
 from selector.workers import Workers
-from training.base import Renderer
+from training.base import Mirror, Renderer
 
 HARD_SUBOPTIMALITY = 5
 UNSOLVED_SUBOPTIMALITY = 1000
@@ -111,11 +111,11 @@ class GridKind:
     def default_renderer(self, network: str) -> str:
         return "whole-map" if network == "alexnet" else "goal-aligned"
 
-    def mirror(self, solvers: Sequence[str], renderer: Renderer) -> list[int] | None:
+    def mirror(self, solvers: Sequence[str], renderer: Renderer) -> Mirror | None:
         twins = [str(parse_agent(solver).mirrored()) for solver in solvers]
         if not isinstance(renderer, GoalAligned) or set(twins) != set(solvers):
             return None
-        return [solvers.index(twin) for twin in twins]
+        return Mirror(twins=[solvers.index(twin) for twin in twins], signs=list(renderer.mirror_signs))
 
     def features(self, group: GridProblems) -> np.ndarray:
         return features.describe(group)

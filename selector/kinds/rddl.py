@@ -127,7 +127,7 @@ class RddlKind:
     def default_renderer(self, network: str) -> str:
         return StructureImage.name
 
-    def mirror(self, solvers: Sequence[str], renderer: Renderer) -> list[int] | None:
+    def mirror(self, solvers: Sequence[str], renderer: Renderer) -> None:
         return None
 
     def features(self, group: "RddlProblem") -> np.ndarray:

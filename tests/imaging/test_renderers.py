@@ -50,6 +50,16 @@ def test_a_wide_view_keeps_thin_walls_as_grey():
     assert np.abs(drawn - 0.75 * 255).max() <= 2
 
 
+def test_the_extras_are_those_that_the_manual_describes():
+    def extras(free, start, goal):
+        return GoalAligned().render(problem(free, start, goal), np.arange(1))[1][0]
+
+    # (3 + 4i)^4 = -527 - 336i
+    expected = np.array([(np.log2(50) - 7) / 2, -1.5, -527 / 625, -336 / 625])
+    assert extras(FREE, (40, 30), (70, 70)) == pytest.approx(expected)
+    assert extras(FREE[::-1], (40, 97), (70, 57)) == pytest.approx(expected * GoalAligned.mirror_signs)
+
+
 def test_turning_the_map_changes_nothing_and_mirroring_it_flips_the_image():
     renderer = GoalAligned()
     plain = image(renderer, FREE, (40, 70), (70, 50))

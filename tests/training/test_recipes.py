@@ -87,7 +87,9 @@ def test_a_trained_network_gives_twins_each_others_scores_upside_down(tmp_path, 
     network.load_state_dict({name: torch.from_numpy(array) for name, array in fitted.tensors.items()})
     images, extras = map(torch.from_numpy, GoalAligned(size).render(examples.groups[0], np.arange(9)))
     scores = network(images, extras)
-    assert torch.allclose(network(images.flip(1), extras)[:, [1, 0, 2]], scores, atol=1e-6)
+    assert torch.allclose(
+        network(images.flip(1), extras * torch.tensor([1, 1, 1, -1]))[:, [1, 0, 2]], scores, atol=1e-6
+    )
     assert not torch.allclose(scores[:, 0], scores[:, 1], atol=1e-6)
 
 
