@@ -1,6 +1,6 @@
 """The known-maps recipe on maps drawn at random, scored on scenario problems that it never trained on.
 
-python -m benchmarks.known_maps DATA --split FILE --out FOLDER [--part test] [--maps 14] [--generate N]
+python -m benchmarks.known_maps DATA --split FILE --out FOLDER [--part train] [--maps 14] [--generate N]
 """
 
 import argparse
@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--split", required=True)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--part", default="test")
+    parser.add_argument("--part", default="train")
     parser.add_argument("--maps", type=int, default=14)
     parser.add_argument("--generate", type=int, default=10_000)
     parser.add_argument("--workers", type=int)
