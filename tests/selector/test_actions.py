@@ -145,7 +145,8 @@ def test_auto_goes_factored_when_the_actions_are_too_many_to_list(cut_at, tmp_pa
         instance many { domain = later; objects { lamp : {LAMPS}; }; horizon = 3; discount = 1.0; }
         """.replace("LAMPS", ", ".join(f"l{n}" for n in range(20)))
     )
-    assert selector.plan(later, later, **options).actions == "factored"
+    with pytest.warns(UserWarning, match="the rest is played factored"):
+        assert selector.plan(later, later, **options).actions == "factored"
     with pytest.raises(InputError, match="too many to list"):
         selector.plan(later, later, actions="flattened", trials=2, memory=64)
 

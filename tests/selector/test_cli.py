@@ -183,4 +183,5 @@ def test_the_demo_leaves_pictures(cli, tmp_path):
     status, output, _ = cli("demo", "--maps", 3)
     assert status == 0
     assert "the best single agent" in output
-    assert len([*tmp_path.glob("demo/*.png"), *tmp_path.glob("demo/*.gif")]) == 4
+    assert len([*tmp_path.glob("demo/*.png"), *tmp_path.glob("demo/*.gif")]) == 6
+    assert "With factored actions, the round returned" in output

@@ -70,7 +70,10 @@ def test_folding_the_normalisation_changes_no_score():
     renderer = GoalAligned()
     network = build_network({"name": "compact", "width": 8, "mirror": None}, renderer, 3)
     channels, *sides = renderer.image_shape
-    inputs = torch.randint(256, (4, *sides, channels), dtype=torch.uint8), torch.randn(4, 2)
+    inputs = (
+        torch.randint(256, (4, *sides, channels), dtype=torch.uint8),
+        torch.randn(4, renderer.extra_count),
+    )
     network(*inputs)  # moves the running statistics off their defaults
     expected = network.eval()(*inputs)
     assert torch.allclose(for_inference(network)(*inputs), expected, atol=1e-5)

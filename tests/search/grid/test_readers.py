@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
+from search import sources
 from search.errors import InputError
-from search.grid import sources
 from search.grid.collection import read_maps, read_scenarios
 from search.grid.grid import Grid
 from search.grid.map_file import format_map, load_map, parse_map
