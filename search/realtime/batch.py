@@ -12,7 +12,7 @@ from search.realtime.agent import Agent
 from search.realtime.engine import Engine
 from search.realtime.state import ARRIVED, LANES, make_tasks, travel_cost
 
-_CELLS_PER_THREAD = 17 << 20  # every lane on a 1024 x 1024 map; fewer lanes on larger ones
+_CELLS_PER_THREAD = 65 << 20  # every lane on a 2048 x 2048 map, or one on the largest
 
 _per_thread = threading.local()
 
