@@ -27,6 +27,7 @@ AGENTS = ("lrta", "lrta+avoid", CALM, ANXIOUS, TUNED)
 MAX_STEPS = 20_000
 PEER_SHARE = 8  # the peer walks every eighth problem, which takes it longer than all take the kernel
 REPEATS = 3
+PAIRS = 9
 
 
 def our_rate(batch: Batch, agent: str, pool: ThreadPoolExecutor, threads: int) -> float:
@@ -51,15 +52,19 @@ def main() -> None:
     arguments = parser.parse_args()
     groups, _ = read_scenarios([arguments.data], MAPS.__contains__)
     rates: dict[str, list[float]] = {}
+    speedups = []
     with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(2) as two:
         for problems in groups:
             batch = Batch([problems], max_steps=MAX_STEPS)
-            for agent, pool, threads in [*((agent, one, 1) for agent in AGENTS), ("lrta", two, 2)]:
+            for agent in AGENTS:
                 # The first run compiles the kernel and maps its memory.
-                timings = [our_rate(batch, agent, pool, threads) for _ in range(1 + REPEATS)][1:]
-                rates.setdefault(agent + ", two threads" * (threads == 2), []).append(
-                    statistics.median(timings)
-                )
+                timings = [our_rate(batch, agent, one, 1) for _ in range(1 + REPEATS)][1:]
+                rates.setdefault(agent, []).append(statistics.median(timings))
+            # In pairs, since a shared machine's speed drifts by more than the threads lose.
+            pairs = [
+                our_rate(batch, "lrta", two, 2) / our_rate(batch, "lrta", one, 1) for _ in range(1 + PAIRS)
+            ]
+            speedups.append(statistics.median(pairs[1:]))
             if arguments.peer:
                 rates.setdefault("peer", []).append(peer_rate(arguments.peer, problems))
     means = {name: statistics.geometric_mean(values) for name, values in rates.items()}
@@ -67,7 +72,7 @@ def main() -> None:
     for name, values in rates.items():
         ratio = f" = {means[name] / means['peer']:5.1f} x peer" if arguments.peer else ""
         print(*(f"{value / 1e6:6.1f}" for value in values), f"; {means[name] / 1e6:6.1f}{ratio}  {name}")
-    print(f"Two threads over one: {means['lrta, two threads'] / means['lrta']:.2f}")
+    print(f"Two threads over one: {statistics.geometric_mean(speedups):.2f}")
 
 
 if __name__ == "__main__":
