@@ -31,10 +31,10 @@ def demo(
         raise InputError(f"{out} exists. Choose another --out.")
     known, unseen, labels, model = (out / name for name in ("maps", "unseen", "labels", "model.safetensors"))
 
-    sizes = ("--maps", maps, "--size", 96, "--problems", 300, "--seed", seed)
+    sizes = ("--maps", maps, "--size", 96, "--problems", 200, "--seed", seed)
     _announce("Generate maps", "data", "generate", "--out", known, *sizes)
     with progress_bar() as progress:
-        selector.generate(known, maps=maps, size=96, problems=300, seed=seed, progress=progress)
+        selector.generate(known, maps=maps, size=96, problems=200, seed=seed, progress=progress)
         selector.generate(
             unseen, maps=max(maps // 5, 2), size=96, problems=150, seed=seed ^ 1, progress=progress
         )
@@ -46,9 +46,9 @@ def demo(
         labelling = selector.label(known, portfolio="portfolio", out=labels, progress=progress)
     print(f"{labelling.computed_runs:,} runs on {labelling.problems:,} problems.")
 
-    _announce("Train", "train", labels, "--out", model, "--seed", seed)
+    _announce("Train", "train", labels, "--out", model, "--width", 32, "--epochs", 2, "--seed", seed)
     with progress_bar() as progress:
-        training = selector.train(labels, out=model, seed=seed, progress=progress)
+        training = selector.train(labels, out=model, width=32, epochs=2, seed=seed, progress=progress)
     print(
         f"On validation maps, the gate travels {training.validation['ratio']:.2f} times the best single agent."
     )
