@@ -1,5 +1,7 @@
 """The command line: thin calls to the public verbs. Only this package prints and exits."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -44,6 +46,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a map's name may not fit the terminal's encoding
     # numpy's BLAS threads would spin beside the workers and torch, for matrices too small to need them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # a last collection over torch's objects delays Ctrl-C by a second or more
     try:
         app(prog_name="selector")
     except InputError as error:
