@@ -23,10 +23,11 @@ class Clusters:
         low, middle, high = self.means
         for sign, stands_out in (("negative", low < -abs(middle)), ("positive", high > abs(middle))):
             if not stands_out:
+                fewer = "" if rule.strip().lower() == "none" else ", remove fewer outliers (--outliers none),"
                 raise InputError(
                     f"With --outliers {rule}, no cluster has a {sign} benefit beyond the crowd around zero "
                     f"(means {low:.1f}, {middle:.1f}, {high:.1f}), so there is no second class to learn. "
-                    "Remove fewer outliers (--outliers none), label more problems, or use --recipe costs."
+                    f"Label more problems{fewer} or use --recipe costs."
                 )
 
 

@@ -160,6 +160,8 @@ def test_clusters_come_in_order_and_a_missing_sign_names_the_cure():
     clusters.require_both_signs("none")
     with pytest.raises(InputError, match=r"no cluster has a negative benefit.*--outliers none"):
         cluster_benefits(benefits, "0.5%", 0).require_both_signs("0.5%")
+    with pytest.raises(InputError, match=r"no cluster has a negative benefit.*problems or use"):
+        cluster_benefits(abs(benefits), "None", 0).require_both_signs("None")
 
 
 def test_damaged_foreign_and_newer_models(trees, tmp_path):
