@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from llvmlite.binding import get_host_cpu_features
+
+HAS_AVX512 = bool(get_host_cpu_features().get("avx512f"))
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -1,18 +1,21 @@
 """The two AlexNets. Both take images as bytes [n, height, width, channels] and give one score a solver."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from search.errors import InputError, check_range
+from search.errors import InputError
 from training.base import Mirror, Renderer
+from training.compact import NORMALISATION_EPSILON, stages
+from training.model_file import StoredModel
 
 NETWORKS = ("compact", "alexnet")
 DEFAULT_WIDTH = 64
-_MAX_WIDTH = 512
 _ALEXNET_MIN_SIDE = 63
 
 
@@ -40,27 +43,16 @@ class CompactAlexNet(nn.Module):
         mirror: Mirror | None,
     ) -> None:
         super().__init__()
-        channels, rows, columns = image_shape[0] * 4, image_shape[1] // 2, image_shape[2] // 2
-        self._blocks, self._mirror = (rows, columns, channels), mirror
-        layers: list[nn.Module] = []
-        for filters, stride, last in (
-            (width * 3 // 4, 2, False),
-            (width, 2, False),
-            (width, 1, False),
-            (width, 1, False),
-            (width, 2, True),
-        ):
-            # A strided window treats top and bottom alike only if its height is as even or odd as the image's.
-            kernel = (3, 3)
-            if stride == 2:
-                kernel = (2 + rows % 2, 2 + columns % 2) if last else (4 - rows % 2, 3)
-            padding = ((kernel[0] - 1) // 2, (kernel[1] - 1) // 2)
-            convolution = nn.Conv2d(channels, filters, kernel, stride, padding, bias=False)
-            layers += [convolution, nn.BatchNorm2d(filters), nn.ReLU(inplace=True)]
-            channels, rows, columns = filters, -(-rows // stride), -(-columns // stride)
-        self._feature_shape = (rows, columns, channels)
-        self.features = nn.Sequential(*layers)
-        self.from_image = nn.Linear(channels * rows * columns, 4 * width)
+        plan = stages(image_shape, width)
+        self._blocks, self._feature_shape, self._mirror = plan[0].before, plan[-1].after, mirror
+        self.features = nn.Sequential()
+        for stage in plan:
+            channels, filters = stage.before[2], stage.after[2]
+            convolution = nn.Conv2d(channels, filters, stage.window, stage.stride, stage.padding, bias=False)
+            self.features.extend(
+                [convolution, nn.BatchNorm2d(filters, NORMALISATION_EPSILON), nn.ReLU(inplace=True)]
+            )
+        self.from_image = nn.Linear(math.prod(self._feature_shape), 4 * width)
         self.from_extras = nn.Linear(extras, 4 * width, bias=False) if extras else None
         self.head = nn.Sequential(
             nn.ReLU(), nn.Linear(4 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, outputs)
@@ -117,9 +109,6 @@ class FullAlexNet(nn.Module):
 def build_network(architecture: Mapping[str, Any], renderer: Renderer, outputs: int) -> nn.Module:
     network: nn.Module
     if architecture["name"] == "compact":
-        check_range("--width", architecture["width"], 4, _MAX_WIDTH)
-        if renderer.image_shape[1] % 2 or renderer.image_shape[2] % 2:
-            raise InputError("The compact network needs an even --image-size.")
         network = CompactAlexNet(
             renderer.image_shape, renderer.extra_count, outputs, architecture["width"], architecture["mirror"]
         )
@@ -144,3 +133,17 @@ def for_inference(network: nn.Module) -> nn.Module:
             *(layer for conv in fused for layer in (conv, nn.ReLU(inplace=True)))
         )
     return network
+
+
+def restored(stored: StoredModel, renderer: Renderer) -> nn.Module:
+    network = build_network(stored.metadata["architecture"], renderer, len(stored.metadata["portfolio"]))
+    network.load_state_dict({name: torch.from_numpy(array) for name, array in stored.tensors.items()})
+    return for_inference(network)
+
+
+def on_arrays(network: nn.Module) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    @torch.inference_mode()
+    def forward(images: np.ndarray, extras: np.ndarray) -> np.ndarray:
+        return network(torch.from_numpy(images), torch.from_numpy(extras)).numpy()
+
+    return forward

@@ -8,9 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
 from search.grid.grid import DIRECTIONS, DX, DY, MOVE_COSTS, SQRT2, Grid
+from search.jit import HAS_AVX512
 from search.realtime.agent import OPERATORS, SIDES, Agent
 
 UNIT = float(2**26)
@@ -27,7 +27,7 @@ MAX_STEP_CAP = 10**15
 NEVER = 2**63 - 1
 
 # Two AVX-512 registers a value. With fewer and narrower registers, more than four lanes spill and run at half speed.
-LANES = 16 if get_host_cpu_features().get("avx512f") else 4
+LANES = 16 if HAS_AVX512 else 4
 LANE_FIELDS = {
     "outcome": np.int64,
     "problem": np.int64,

@@ -167,9 +167,7 @@ def test_shipped_models_fit_their_portfolios_and_answer_alike_in_batches(maps, n
     assert model.path.stat().st_size < 5_000_000
     grid = selector.load_map(min(maps.glob("*.map")))
     for row in selector.predict_scenario(grid, min(maps.glob("*.scen")), model=name).predictions[::40]:
-        assert selector.predict(grid, row.start, row.goal, model=name).scores == pytest.approx(
-            row.scores, rel=1e-3
-        )
+        assert selector.predict(grid, row.start, row.goal, model=name).scores == row.scores
 
 
 def test_the_default_model_wins_on_maps_that_it_never_saw(tmp_path):
