@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite.binding import get_host_cpu_features
+from numba.core import codegen, config
 
-HAS_AVX512 = bool(get_host_cpu_features().get("avx512f"))
+# Of numba's target, not the host: kernels freeze what depends on this, and machines with one target share a cache.
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+HAS_AVX512 = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES).split(",")
 
 
 def kernel(function: Callable[..., Any]) -> Any:
