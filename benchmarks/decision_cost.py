@@ -1,4 +1,4 @@
-"""What a model costs on one core: a warm decision, a batch, drawing, and training.
+"""What a model costs: a warm decision, a batch, drawing, and training. Only the batch uses several cores.
 
 python -m benchmarks.decision_cost DATA [--model MODEL]
 """
@@ -7,6 +7,7 @@ import argparse
 import itertools
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import torch
 
 import selector
 from search.grid.collection import read_scenarios
+from search.jit import THREADS
 from selector.prediction import predictions
 
 MAP = "AR0011SR"
@@ -56,9 +58,9 @@ def main() -> None:
     print(f"A warm decision: median {median:.2f} ms, 99th percentile {worst:.2f} ms")
 
     many = problems.take(np.arange(8 * len(problems)) % len(problems))
-    began = time.perf_counter()
-    predictions(model, many)
-    print(f"A batch: {len(many) / (time.perf_counter() - began):,.0f} problems/s")
+    seconds = timeit.repeat(lambda: predictions(model, many), "gc.enable()", number=1, repeat=9)
+    slowest, median, fastest = np.percentile(len(many) / np.array(seconds), [0, 50, 100])
+    print(f"A batch, {THREADS} thread(s): median {median:,.0f} problems/s, {slowest:,.0f} to {fastest:,.0f}")
 
     renderer = model.kind.renderer(model.metadata["renderer"])
     began = time.perf_counter()

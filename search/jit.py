@@ -9,6 +9,8 @@ from numba.core import codegen, config
 # Of numba's target, not the host: kernels freeze what depends on this, and machines with one target share a cache.
 _FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 HAS_AVX512 = "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES).split(",")
+# The cores that this process may use, unless NUMBA_NUM_THREADS says otherwise.
+THREADS: int = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -1,11 +1,14 @@
 """A trained network as a scorer. The compact one runs without torch, and neither needs Lightning."""
 
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from search.jit import THREADS
 from training.base import Describer
 from training.compact import CompactForward
 from training.model_file import StoredModel
@@ -22,12 +25,14 @@ class NetworkScorer:
         self._stored, self._outputs = stored, len(stored.metadata["portfolio"])
         self._forward: Callable[[np.ndarray, np.ndarray], np.ndarray]
         if architecture["name"] == "compact":
+            self._threads = THREADS
             self._forward = CompactForward(
                 stored.tensors, self.renderer, architecture["width"], self._outputs
             )
         else:
             from training.networks import on_arrays
 
+            self._threads = 1  # torch has its own
             self._forward = on_arrays(self.network)
 
     @cached_property
@@ -41,9 +46,20 @@ class NetworkScorer:
         _, height, width = self.renderer.image_shape
         at_once = max(_PIXELS_AT_ONCE // (height * width), _FEWEST_IMAGES_AT_ONCE)
         scores = np.empty((len(group), self._outputs), np.float32)
-        for first in range(0, len(group), at_once):
+        drawing = threading.Lock()  # a renderer needn't be thread-safe
+
+        def score(first: int) -> None:
             rows = np.arange(first, min(first + at_once, len(group)))
-            scores[rows] = self._forward(*self.renderer.render(group, rows))
+            with drawing:
+                inputs = self.renderer.render(group, rows)
+            scores[rows] = self._forward(*inputs)
+
+        firsts = range(0, len(group), at_once)
+        if min(self._threads, len(firsts)) > 1:
+            with ThreadPoolExecutor(self._threads) as pool:
+                list(pool.map(score, firsts))
+        else:
+            list(map(score, firsts))
         return scores
 
     def supposing(self, group: Any, extras: np.ndarray) -> np.ndarray:
