@@ -109,15 +109,17 @@ def train(
         options
     )
     command = _command(as_list(labels), {"out": out, "recipe": recipe} | chosen)
-    metadata = store_model(task, recipe, method.fit(task), command, labelled.settings)
+    fitted = method.fit(task)
+    metadata = store_model(task, recipe, fitted, command, labelled.settings)
+    used = fitted.used or fit
     return Training(
         path,
         labelled.kind.name,
         recipe,
         tuple(labelled.solvers),
         metadata["single_best"],
-        len(fit),
-        len(fit.groups),
+        len(used),
+        len(used.groups),
         metadata["validation"],
     )
 
@@ -136,7 +138,7 @@ def store_model(task: Task, recipe: str, fitted: Fitted, command: str, settings:
         "margin": margin,
         "training_maps": {group.fingerprint: group.name for group in task.fit.groups},
         "validation_maps": {group.fingerprint: group.name for group in task.validation.groups},
-        "training_problems": len(task.fit),
+        "training_problems": len(fitted.used or task.fit),
         "label_settings": settings,
         "command": command,
         "seed": task.options.seed,

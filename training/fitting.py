@@ -78,7 +78,7 @@ def fit_network(
     scorer = NetworkScorer(StoredModel(described, tensors), task.describer)
     scores = np.concatenate([scorer(group) for group in validation[0].groups])
     figures = {"errors_by_epoch": module.errors, "schedule": asdict(schedule)}
-    return Fitted(architecture, tensors, validation[0], scores, renderer.settings(), figures)
+    return Fitted(architecture, tensors, validation[0], scores, renderer.settings(), figures, fit[0])
 
 
 def _trainer(task: Task, schedule: Schedule, state: Path) -> Trainer:

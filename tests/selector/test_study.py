@@ -84,7 +84,11 @@ def test_the_paper_recipe_needs_a_cluster_of_each_sign(cli, tmp_path):
         32,
     )
     assert "no cluster has a negative benefit" in cli(*words, plain, left)[2]
-    assert cli(*words, right, left)[0] == 0
+    status, printed, _ = cli(*words, right, left)
+    assert status == 0
     metadata = selector.load_model(tmp_path / "paper").metadata
     assert metadata["renderer"]["name"] == "whole-map"
     assert metadata["validation"]["cluster_means"][0] < 0 < metadata["validation"]["cluster_means"][2]
+    lowest, _, highest = metadata["validation"]["cluster_sizes"]
+    assert metadata["training_problems"] == lowest + highest - metadata["validation"]["problems"]
+    assert f"fitted to {metadata['training_problems']:,} problems" in printed

@@ -59,6 +59,7 @@ class Fitted:
     scores: np.ndarray
     renderer: dict[str, Any] | None = None
     figures: dict[str, Any] = field(default_factory=dict)
+    used: Examples | None = None  # what it was fitted to, if that may be less than the task offered
 
 
 @dataclass(frozen=True)
