@@ -27,12 +27,14 @@ class Watched:
 
     def __init__(self, renderer):
         self.renderer, self.image_shape = renderer, renderer.image_shape
-        self.busy, self.threads = False, set()
+        self.busy, self.threads, self.joined = False, set(), threading.Event()
 
     def render(self, group, rows):
         assert not self.busy
         self.busy = True
         self.threads.add(threading.get_ident())
+        if len(self.threads) > 1:
+            self.joined.set()
         time.sleep(0.01)
         self.busy = False
         return self.renderer.render(group, rows)
@@ -42,6 +44,9 @@ class Watched:
 def test_threads_change_no_score_and_draw_in_turn(count, monkeypatch):
     problems, alone, shared = random_problems(count), scorer_on(1, monkeypatch), scorer_on(3, monkeypatch)
     alone.renderer, shared.renderer = Watched(alone.renderer), Watched(shared.renderer)
+    if count > 64:  # hold the first thread until another has drawn, however they are scheduled
+        forward = shared._forward
+        shared._forward = lambda *inputs: shared.renderer.joined.wait(30) and forward(*inputs)
     assert np.array_equal(shared(problems), alone(problems))
     assert alone.renderer.threads <= {threading.get_ident()}
     assert (len(shared.renderer.threads) > 1) == (count > 64)
