@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from imaging.figures import new_figure, save_figure
+from search.wording import quantity
 
 _CLUSTER_COLOURS = ("#d7301f", "#969696", "#2171b5")
 
@@ -49,7 +50,7 @@ def save_clusters(path: Path, benefits: np.ndarray, member: np.ndarray) -> None:
     axes = figure.subplots()
     reach = np.arcsinh(np.abs(benefits).max())
     parts = [benefits[member == cluster] for cluster in (0, 1, 2, -1)]
-    labels = [f"{len(part):,} problems, mean {part.mean():.1f}" for part in parts[:3]] + [
+    labels = [f"{quantity(len(part), 'problem')}, mean {part.mean():.1f}" for part in parts[:3]] + [
         f"{len(parts[3]):,} outliers"
     ]
     axes.hist(

@@ -18,6 +18,7 @@ from search.grid.grid import Grid
 from search.grid.problems import GridProblems
 from search.grid.shortest import optimal_path
 from search.realtime.walk import Walk
+from search.wording import quantity
 
 _FRAMES = 40
 _LINE_STEPS = 20_000  # a longer line would hide the heat map, so only the walk's end is drawn as one
@@ -56,8 +57,9 @@ def draw_walk(axes: Axes, problem: GridProblems, path: np.ndarray) -> AxesImage:
 
 def describe_walk(problem: GridProblems, walk: Walk) -> str:
     if walk.outcome != "arrived":
-        return f"{walk.outcome} after {walk.steps:,} steps"
-    return f"{walk.steps:,} steps, {walk.cost / problem.optimal[0] if walk.steps else 1:.2f} times the optimal cost"
+        return f"{walk.outcome} after {quantity(walk.steps, 'step')}"
+    suboptimality = walk.cost / problem.optimal[0] if walk.steps else 1
+    return f"{quantity(walk.steps, 'step')}, {suboptimality:.2f} times the optimal cost"
 
 
 def save_walk(path: Path, problem: GridProblems, walk: Walk, agent: str) -> None:

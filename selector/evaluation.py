@@ -9,6 +9,7 @@ import numpy as np
 
 from search.files import StrPath, claim_output
 from search.sources import SkippedRow, count_causes
+from search.wording import quantity
 from selector.comparison import Comparison, Outcomes, compare
 from selector.data import Data, DataLike, kind_of_data, load_data, run_options
 from selector.gate import Model, ModelLike, model_for
@@ -85,10 +86,8 @@ def evaluate(
         outcomes = measure(gate, loaded, settings, pool, progress)
     seen = [group.name for group in loaded.groups if gate.has_seen(group)]
     if seen:
-        warnings.warn(
-            f"{len(seen)} of {len(loaded.groups)} {kind.group_column}s, such as {seen[0]}, {kind.when_seen}",
-            stacklevel=2,
-        )
+        groups = quantity(len(loaded.groups), kind.group_column)
+        warnings.warn(f"{len(seen):,} of {groups}, such as {seen[0]}, {kind.when_seen}", stacklevel=2)
     games = np.array([loaded.set_of(group.name) for group in loaded.groups])[outcomes.group]
 
     def compared(flags: np.ndarray) -> Comparison:

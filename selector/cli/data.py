@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import selector
+from search.wording import quantity
 from selector.cli import options
 from selector.cli.output import progress_bar
 
@@ -54,7 +55,7 @@ def generate(
             overwrite=overwrite,
             progress=progress,
         )
-    print(f"Wrote {len(written):,} maps with their scenarios to {out}.")
+    print(f"Wrote {quantity(len(written), 'map')} with scenarios to {out}.")
 
 
 @app.command()
@@ -83,7 +84,7 @@ def remix(
             overwrite=overwrite,
             progress=progress,
         )
-    print(f"Wrote {len(written):,} maps with their scenarios to {out}.")
+    print(f"Wrote {quantity(len(written), 'map')} with scenarios to {out}.")
 
 
 @app.command()
@@ -99,4 +100,4 @@ def instances(
 ) -> None:
     """Write seeded RDDL instances of ten to ten million actions, each family with its domain."""
     written = selector.generate_instances(out, families=family, count=count, seed=seed, overwrite=overwrite)
-    print(f"Wrote {len(written):,} instances with their domains to {out}.")
+    print(f"Wrote {quantity(len(written), 'instance')} with domains to {out}.")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import selector
+from search.wording import quantity
 from selector.cli import options
 from selector.cli.output import counted, note, print_json, print_table, progress_bar, report_skipped
 
@@ -62,8 +63,8 @@ def label(
         print_json(vars(result) | {"path": str(result.path), "skipped": len(result.skipped)})
         return
     runs = result.problems * len(result.agents)
-    print(f"{out} holds {counted(result)}, run by {len(result.agents)} agents.")
-    print(f"Of {runs:,} runs, {result.computed_runs:,} are new and {result.unsolved_runs:,} are unsolved.")
+    print(f"{out} holds {counted(result)}, run by {quantity(len(result.agents), 'agent')}.")
+    print(f"{quantity(runs, 'run')}: {result.computed_runs:,} new, {result.unsolved_runs:,} unsolved.")
 
 
 def portfolio(

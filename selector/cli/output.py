@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from search.wording import quantity
+
 _SECONDS_BETWEEN_LOG_LINES = 30
 
 
@@ -34,8 +36,8 @@ def counted(result: Any) -> str:
     from selector.kinds import KINDS
 
     kind = KINDS[result.kind]
-    groups = f"{result.maps:,} {kind.group_column}s"
-    return groups if result.problems == result.maps else f"{result.problems:,} problems on {groups}"
+    groups = quantity(result.maps, kind.group_column)
+    return groups if result.problems == result.maps else f"{quantity(result.problems, 'problem')} on {groups}"
 
 
 def report_skipped(skipped: Sequence[Any], *, each: bool) -> None:
@@ -46,9 +48,8 @@ def report_skipped(skipped: Sequence[Any], *, each: bool) -> None:
             note(f"{row.file}, line {row.line}: {row.cause}")
     if skipped:
         causes = ", ".join(f"{count:,} {cause}" for cause, count in count_causes(skipped).items())
-        note(
-            f"Skipped {len(skipped):,} rows: {causes}.{'' if each else ' --list-skipped gives their lines.'}"
-        )
+        hint = "" if each else " --list-skipped says where."
+        note(f"Skipped {quantity(len(skipped), 'row')}: {causes}.{hint}")
 
 
 @contextmanager

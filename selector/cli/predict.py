@@ -8,6 +8,7 @@ import typer
 
 import selector
 from search.errors import InputError
+from search.wording import quantity
 from selector.cli import options
 from selector.cli.output import note, print_json, print_table, report_skipped
 
@@ -67,7 +68,9 @@ def predict(
                 for row in result.predictions
             )
             print_table(
-                f"{len(result.predictions):,} problems", ("start", "goal", "anxiety", "score", "agent"), rows
+                quantity(len(result.predictions), "problem"),
+                ("start", "goal", "anxiety", "score", "agent"),
+                rows,
             )
     elif scen is None and goal is not None and start is not None:
         points = options.point(start, "--start"), options.point(goal, "--goal")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import selector
+from search.wording import quantity
 from selector.cli import options
 from selector.cli.output import note, print_json
 
@@ -47,7 +48,7 @@ def solve(
             "capped": "Unsolved: reached the step cap",
             "stuck": "Unsolved: stuck",
         }
-        print(f"{ending[solution.outcome]} after {solution.steps:,} steps.")
+        print(f"{ending[solution.outcome]} after {quantity(solution.steps, 'step')}.")
         ratio = f", suboptimality {solution.suboptimality:,.2f}" if solution.solved else ""
         print(f"Cost {solution.cost:,.2f}, optimal {solution.optimal:,.2f}{ratio}.")
     if plot is not None:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import selector
+from search.wording import quantity
 from selector.cli import options
 from selector.cli.output import note, print_json, print_table, progress_bar
 
@@ -67,7 +68,8 @@ def tune(
             )
             for score in scores[:_SHOWN]
         )
-        title = f"The best of {len(scores):,} agents: suboptimality on {scores[0].problems:,} problems"
+        agents, problems = quantity(len(scores), "agent"), quantity(scores[0].problems, "problem")
+        title = f"The best of {agents}: suboptimality on {problems}"
         print_table(title, ("geomean", "mean", "unsolved", "agent"), rows)
     note(f"All results are in {out}.")
 

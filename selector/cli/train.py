@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import selector
+from search.wording import quantity
 from selector.cli import options
 from selector.cli.output import counted, print_json, progress_bar
 
@@ -83,10 +84,12 @@ def train(
     names = {"gated": "gated", "single_best": "best single agent", "oracle": "oracle"}
     if not KINDS[result.kind].scored:
         means = ", ".join(f"{title} {figures[name]:.3f}" for name, title in names.items())
-        print(f"Geometric mean suboptimality on {figures['problems']:,} validation problems: {means}.")
+        print(
+            f"Geometric mean suboptimality on {quantity(figures['problems'], 'validation problem')}: {means}."
+        )
     else:
         means = ", ".join(f"{title} {math.log(figures[name]):.3f}" for name, title in names.items())
-        print(f"Score lost on {figures['problems']:,} validation instances: {means}.")
+        print(f"Score lost on {quantity(figures['problems'], 'validation instance')}: {means}.")
     print(
         f"Accuracy {figures['accuracy']:.1%}, beside {figures['majority_rate']:.1%} for the best fixed answer."
     )

@@ -39,7 +39,7 @@ class GridKind:
     run_options: Sequence[str] = ("max_steps",)
     scored = False
     hard_meaning = f"where plain lrta travels {HARD_SUBOPTIMALITY} times the optimum or more"
-    when_seen = "were seen in training. The result says nothing about new maps."
+    when_seen = "had been seen in training. The result says nothing about new maps."
 
     def recognises(self, paths: Sequence[Any]) -> bool:
         return True

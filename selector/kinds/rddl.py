@@ -42,7 +42,7 @@ class RddlKind:
     run_options: Sequence[str] = ("seconds", "trials", "rounds", "seed")
     scored = True
     hard_meaning = f"with over {HARD_ACTIONS:,} actions in the initial state"
-    when_seen = "are of domains seen in training. The result says nothing about new domains."
+    when_seen = "came from domains seen in training. The result says nothing about new domains."
 
     def recognises(self, paths: Sequence[Any]) -> bool:
         named = [Path(path) for path in paths if isinstance(path, str | Path)]

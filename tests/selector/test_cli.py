@@ -47,6 +47,17 @@ def test_label_train_predict_evaluate(cli, maps):
     )
 
 
+@pytest.mark.parametrize(
+    ("count", "problems", "runs"), [(1, "1 map", "1 run"), (1200, "1,200 problems on 1 map", "1,200 runs")]
+)
+def test_counts_agree_with_their_nouns(cli, cup_map, count, problems, runs):
+    output = cli("label", cup_map, "--generate", count, "--agent", "lrta", "--out", "labels")[1]
+    assert output.splitlines() == [
+        f"labels holds {problems}, run by 1 agent.",
+        f"{runs}: {count:,} new, 0 unsolved.",
+    ]
+
+
 def test_solve_json(cli, cup_map):
     found = json.loads(
         cli("solve", cup_map, "--start", "0,0", "--goal", "(14, 0)", "--agent", "LRTA", "--json")[1]

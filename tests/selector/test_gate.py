@@ -61,7 +61,7 @@ def test_evaluate_equals_solving_each_problem(maps, trees):
     pairs = list(zip(group.starts.tolist(), group.goals.tolist(), strict=True))
     gated = np.array([selector.solve(group.grid, *pair, model=trees).suboptimality for pair in pairs])
     hard = np.array([selector.solve(group.grid, *pair, agent="lrta").suboptimality >= 5 for pair in pairs])
-    with pytest.warns(UserWarning, match="1 of 1 maps.*seen in training"):
+    with pytest.warns(UserWarning, match="1 of 1 map, .*seen in training"):
         result = selector.evaluate(scenario, model=trees)
     assert (result.problems, result.maps_seen_in_training, result.hard.problems) == (150, 1, hard.sum())
     assert result.all.gated.geomean == pytest.approx(np.exp(np.log(gated).mean()))
