@@ -51,7 +51,7 @@ def save_clusters(path: Path, benefits: np.ndarray, member: np.ndarray) -> None:
     reach = np.arcsinh(np.abs(benefits).max())
     parts = [benefits[member == cluster] for cluster in (0, 1, 2, -1)]
     labels = [f"{quantity(len(part), 'problem')}, mean {part.mean():.1f}" for part in parts[:3]] + [
-        f"{len(parts[3]):,} outliers"
+        quantity(len(parts[3]), "outlier")
     ]
     axes.hist(
         parts,
