@@ -8,6 +8,5 @@ inside = [f"selector.{name}" for name in find_packages(include=[f"{folder}*" for
 
 setup(
     packages=sorted({*find_packages(include=["selector*"]), *inside}),
-    package_dir={"": "bare_names", "selector": "selector"} | {f"selector.{name}": name for name in FOLDERS},
-    py_modules=list(FOLDERS),
+    package_dir={"selector": "selector"} | {f"selector.{name}": name for name in FOLDERS},
 )

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import numpy as np
 
-from selector.exchange.aslib_reader import read_scenario
-from selector.search.files import write_atomically
-from selector.training.scheduling import learner
-from selector.training.scheduling.base import Descriptions, RunTable, Schedule
-from selector.training.scheduling.scoring import fixed_schedule, par10, solver_par10
+from selector.common.files import write_atomically
+from selector.scenario.descriptions import Descriptions, RunTable, Schedule
+from selector.scenario.replay import fixed_schedule, par10, solver_par10
+from selector.tables.aslib_reader import read_scenario
+from selector.training.scheduling import from_features as learner
 from selector.training.scheduling.steps import provided, with_requirements
 
 SCENARIOS = (

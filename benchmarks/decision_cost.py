@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 import selector
-from selector.applications.agent_choice import predictions
+from selector.maps.prediction import predictions
 from selector.search.grid.collection import read_scenarios
 from selector.search.jit import THREADS
 

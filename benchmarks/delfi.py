@@ -18,10 +18,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from selector.scenario.descriptions import Descriptions, RunTable, Schedule
+from selector.scenario.replay import carry_out, fixed_schedule
 from selector.training.scheduling import pictures
-from selector.training.scheduling.base import Descriptions, RunTable, Schedule
 from selector.training.scheduling.pictures.neighbours import NeighbourScheduler
-from selector.training.scheduling.scoring import carry_out, fixed_schedule
 
 CUTOFF = 1800.0
 PLANNERS = 17

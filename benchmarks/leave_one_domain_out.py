@@ -16,13 +16,13 @@ import pyarrow.parquet as pq
 
 import selector
 from selector.cli.evaluate import print_evaluation
+from selector.common.progress import silent
 from selector.core.workers import open_workers
 from selector.evaluation.comparison import compare
 from selector.evaluation.evaluating import Evaluation
 from selector.evaluation.outcomes import Outcomes, measure
-from selector.labels.data import load_data
 from selector.labels.folder import LabelFolder
-from selector.training.base import silent
+from selector.labels.loading import load_data
 
 DIFFERING = "differing beyond noise"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.plan_gym import allows, strict_environment
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.catalog import competition_instances
 from selector.search.rddl.problem import load
 from selector.search.rddl.program import Program

@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
+from selector.common.sources import Source
 from selector.search.rddl.grounding import ground
 from selector.search.rddl.parsing import parse, read_text
 from selector.search.rddl.problem import without_comments
 from selector.search.rddl.program import Program
-from selector.search.sources import Source
 from selector.search.thts.planner import Budget, Planner
 from selector.search.thts.rounds import planner_seed, play_planned
 from selector.search.thts.settings import Settings

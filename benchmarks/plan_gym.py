@@ -12,7 +12,7 @@ from pyRDDLGym.core.compiler.model import RDDLLiftedModel
 from pyRDDLGym.core.parser.parser import RDDLParser
 from pyRDDLGym.core.parser.reader import RDDLReader
 
-from selector.search.files import StrPath
+from selector.common.files import StrPath
 from selector.search.rddl.catalog import locate
 
 

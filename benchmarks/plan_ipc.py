@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.plan_strength import FLOOR_ROUNDS, SEED, row
-from selector.search.files import write_atomically
+from selector.common.files import write_atomically
 from selector.search.rddl.catalog import competition_instances, domain_named
 from selector.search.rddl.problem import instance_name, problem_in_task
 from selector.search.rddl.program import Program

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.grounding import MAX_OPERATIONS
 from selector.search.rddl.parsing import MAX_FILE_BYTES
 from selector.search.rddl.problem import load

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.plan_prost import INSTANCES, RATE_REPEATS
-from selector.applications.action_choice import predict_actions
-from selector.search.errors import InputError
+from selector.common.errors import InputError
+from selector.planning.prediction import predict_actions
 from selector.search.rddl.problem import load
 from selector.search.rddl.program import Program
 from selector.search.thts.configuration import parse_configuration

@@ -9,7 +9,7 @@ import numpy as np
 
 import selector
 from selector.imaging.figures import save_figure
-from selector.kinds.grid.portfolios import CALM
+from selector.maps.portfolios import CALM
 from selector.search.grid.generators import generate_map
 from selector.search.grid.problems import draw_problems
 

@@ -9,9 +9,9 @@ import time
 
 import numpy as np
 
-from selector.training.scheduling import learner
-from selector.training.scheduling.base import OK, Descriptions, FeatureStep, RunTable
-from selector.training.scheduling.scoring import par10, solver_par10
+from selector.scenario.descriptions import OK, Descriptions, FeatureStep, RunTable
+from selector.scenario.replay import par10, solver_par10
+from selector.training.scheduling import from_features as learner
 
 SOLVERS, FEATURES, TELLING, CUTOFF, HELD_OUT = 30, 100, 6, 1000.0, 1000
 

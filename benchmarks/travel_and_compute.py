@@ -20,12 +20,12 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 import selector
 from selector.core.contracts import Columns
-from selector.kinds.grid.measure import suboptimality
-from selector.kinds.grid.portfolios import ANXIOUS, TUNED, portfolio_within
+from selector.maps.portfolios import ANXIOUS, TUNED, portfolio_within
 from selector.search.grid.collection import read_scenarios
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import parse_agent
-from selector.search.walking.running import runs_of
+from selector.search.realtime.suboptimality import suboptimality
+from selector.search.walking.engines import runs_of
 
 GATES = ("portfolio", "walking-anxiety", "walking", "budget-10", "budget-100")
 RIVALS = {

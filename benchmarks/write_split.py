@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 import selector
-from selector.applications.benchmark_maps import BENCHMARK_SETS
+from selector.maps.downloading import BENCHMARK_SETS
 
 # Near-copies of another map, with the name of their group.
 NEAR_COPIES = {

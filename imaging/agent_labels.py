@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.realtime.agent import IdleBlockWarning, parse_agent
 
 _MAX_LENGTH = 48

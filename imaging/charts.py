@@ -10,8 +10,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
+from selector.common.wording import quantity
 from selector.imaging.figures import new_figure, plain, save_figure
-from selector.search.wording import quantity
 
 _CLUSTER_COLOURS = ("#d7301f", "#969696", "#2171b5")
 

@@ -15,7 +15,7 @@ from scipy import ndimage
 
 from selector.imaging.agent_labels import short_labels
 from selector.imaging.figures import draw_map, map_height, mark_ends, new_figure, plain, save_figure
-from selector.imaging.structure import CHANNELS, bands
+from selector.imaging.rddl_picture import CHANNELS, bands
 from selector.search.grid.grid import Grid, Point
 from selector.search.grid.problems import GridProblems
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap, LogNorm
 from matplotlib.figure import Figure
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath, claim_output, replacing
+from selector.common.errors import InputError
+from selector.common.files import StrPath, claim_output, replacing
 from selector.search.grid.grid import Grid
 
 START_COLOUR, GOAL_COLOUR = "#1a9641", "#7b3294"

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from selector.common.errors import check_range
 from selector.imaging.pyramid import Pyramid, blend, locate
-from selector.search.errors import check_range
 from selector.search.jit import inlined, kernel
 from selector.search.realtime.state import UNIT
-from selector.search.walking.state import RECENT_SPACING
+from selector.search.walking.records import RECENT_SPACING
 from selector.search.walking.tiles import Tiles, find, place_in_tile
 from selector.search.walking.walkers import Walkers
 
@@ -155,7 +155,7 @@ def _describe(
         rule, acting = rules[walker.agent], walker.agent_began >= 0
         dx, dy = walker.goal_x - walker.x, walker.goal_y - walker.y
         distance, bearing = max(np.hypot(dx, dy), 1.0), np.arctan2(dy, dx)
-        learned = tiles.pool[find(tiles, walker.lore, walker.x, walker.y)].learned[
+        learned = tiles.pool[find(tiles, walker.store, walker.x, walker.y)].learned[
             place_in_tile(walker.x, walker.y)
         ]
         row[0] = (np.log2(distance) - 6) / 2

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath
+from selector.common.errors import InputError
+from selector.common.files import StrPath
 
 SIZE = 128
 MAX_BYTES = 8 * 2**30

@@ -23,9 +23,9 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(function, nogil=True, error_model="numpy")
     if not config.DISABLE_JIT:  # type: ignore[attr-defined]
         # numba watches only the kernel's own file, but compiles in the callees and constants of others.
-        compiled._cache._cache_file._source_stamp = source_stamp(
-            function.__module__, function.__code__.co_filename
-        )
+        # It checks the version before it unpickles signatures, whose classes may have been renamed.
+        stamp = source_stamp(function.__module__, function.__code__.co_filename)
+        compiled._cache._cache_file._version = numba.__version__, stamp
     return compiled
 
 

@@ -10,7 +10,7 @@ from unittest import mock
 
 import pytest
 
-from selector.core.registry import KINDS
+from selector.core.registry import _known
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -31,7 +31,7 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for language, text in blocks(page):
         if language == "python":
-            with mock.patch.dict(KINDS):
+            with mock.patch.dict(_known):
                 exec(text, {"__name__": "__main__"})
             continue
         for program, *words in (shlex.split(line, comments=True) for line in text.splitlines()):

@@ -1,6 +1,1 @@
-"""Networks, recipes and the model file."""
-
-if __name__ == "training":  # imported under its bare name, from the top of a checkout
-    from selector.moved import forward_bare_name
-
-    forward_bare_name(__name__)
+"""Everything that learns from a scenario, and the model file."""

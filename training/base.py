@@ -1,6 +1,6 @@
 """What training and prediction need to know about problems of any kind."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypedDict
@@ -8,16 +8,10 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypedDict
 import numpy as np
 
 if TYPE_CHECKING:
-    from selector.training.scheduling.base import Descriptions
+    from selector.scenario.descriptions import Descriptions
 
-Progress = Callable[[str, int, int], None]
-"""How long jobs report without printing: what is being done, how much of it is done, how much there is."""
 
 NETWORKS = ("compact", "alexnet")
-
-
-def silent(activity: str, done: int, total: int) -> None:
-    """Ignore progress."""
 
 
 class Group(Protocol):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 LECTURE_OUTLIERS = "0.067%"  # the share that the lecture's two-sigma rule removed
 

@@ -11,8 +11,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from selector import checkpoints
-from selector.search.errors import InputError
-from selector.search.files import StrPath, write_atomically
+from selector.common.errors import InputError
+from selector.common.files import StrPath, write_atomically
 
 VERSION = 2
 METADATA_KEY = "selector"

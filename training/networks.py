@@ -11,7 +11,7 @@ import torch
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.training.base import NETWORKS, Mirror, Renderer
 from selector.training.compact import NORMALISATION_EPSILON, stages
 from selector.training.model_file import StoredModel

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
-from selector.search.files import write_atomically
+from selector.common.files import write_atomically
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 

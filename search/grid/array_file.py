@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.grid import check_size
 
 ARRAY_SUFFIXES = (".npy", ".npz")

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.grid import Grid, as_mask, as_plane
 
 _LISTED = 12
@@ -33,7 +33,7 @@ class Cells(ABC):
         return None
 
 
-class Values(Cells):
+class ArrayCells(Cells):
     def __init__(self, array: np.ndarray, origin: object) -> None:
         self._masked = np.ma.getmask(array)
         self._cells, self.origin = as_plane(array, origin), origin

@@ -7,8 +7,9 @@ from functools import reduce
 
 import numpy as np
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath, decode
+from selector.common.errors import InputError
+from selector.common.files import StrPath, decode
+from selector.common.sources import SkippedRow, Source, name_key
 from selector.search.grid.grid import Grid
 from selector.search.grid.lengths import true_lengths
 from selector.search.grid.map_file import MAP_SUFFIXES, MapLike, as_grid
@@ -16,7 +17,6 @@ from selector.search.grid.map_finder import MapFinder, map_stem
 from selector.search.grid.problems import GridProblems
 from selector.search.grid.reading import AS_SAVED, Reading
 from selector.search.grid.scenario_file import ScenarioRows, parse_scenario
-from selector.search.sources import SkippedRow, Source, name_key
 
 NameFilter = Callable[[str], bool]
 

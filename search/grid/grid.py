@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from selector.search.errors import InputError
-from selector.search.sources import as_text
+from selector.common.errors import InputError
+from selector.common.sources import as_text
 
 Point = tuple[int, int]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.cells import Cells, commonest, listed
 from selector.search.grid.grid import Grid, check_size
 

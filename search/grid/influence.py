@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath
+from selector.common.errors import InputError
+from selector.common.files import StrPath
+from selector.common.sources import named_source
 from selector.search.grid.array_file import ARRAY_SUFFIXES, parse_array
 from selector.search.grid.image_file import IMAGE_SUFFIXES, on_white, open_picture
-from selector.search.sources import named_source
 
 INFLUENCE_SUFFIXES = (*ARRAY_SUFFIXES, *IMAGE_SUFFIXES)
 

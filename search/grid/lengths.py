@@ -8,10 +8,10 @@ import warnings
 
 import numpy as np
 
+from selector.common.wording import quantity
 from selector.search.grid.grid import SQRT2, Grid
 from selector.search.grid.scenario_file import BUCKET_WIDTH, ScenarioRows
 from selector.search.grid.shortest import distances_from, optimal_costs
-from selector.search.wording import quantity
 
 # Every row is searched if they are this few, or if rows times open cells is at most this.
 _SEARCHED_ROWS, _SEARCHED_CELLS = 64, 2_000_000

@@ -5,16 +5,16 @@ import warnings
 
 import numpy as np
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath, decode
+from selector.common.errors import InputError
+from selector.common.files import StrPath, decode
+from selector.common.sources import Source, named_source
 from selector.search.grid.array_file import ARRAY_SUFFIXES, holds_a_map, parse_array
-from selector.search.grid.cells import Cells, Settled, Values
+from selector.search.grid.cells import ArrayCells, Cells, Settled
 from selector.search.grid.grid import Grid
 from selector.search.grid.image_file import IMAGE_SUFFIXES, Colours, is_plot
 from selector.search.grid.reading import AS_SAVED, CostsLike, Reading, WallLike
 from selector.search.grid.text_file import Letters
 from selector.search.grid.text_file import format_map as format_map
-from selector.search.sources import Source, named_source
 
 TILED_SUFFIXES = (".tmx", ".tmj")
 MAP_SUFFIXES = (".map", *TILED_SUFFIXES, *ARRAY_SUFFIXES, *IMAGE_SUFFIXES)
@@ -39,7 +39,7 @@ def as_grid(source: MapLike, reading: Reading) -> Grid:
         return source if reading.changes_nothing else reading.grid(Settled(source), source.name)
     if isinstance(source, str | os.PathLike):
         return read_map(named_source(source), reading)
-    return Grid(source) if reading.changes_nothing else reading.grid(Values(source, Grid.name), Grid.name)
+    return Grid(source) if reading.changes_nothing else reading.grid(ArrayCells(source, Grid.name), Grid.name)
 
 
 def read_map(source: Source, reading: Reading = AS_SAVED) -> Grid:
@@ -50,12 +50,12 @@ def _cells(source: Source, reading: Reading) -> Cells:
     if source.suffix == ".zip":
         raise InputError(f"{source} is an archive. Name a map in it, as in {source}/NAME.map.")
     if source.suffix in (*TILED_SUFFIXES, ".json", ".tsx", ".tsj"):
-        from selector.search.grid.tiles import Tiles
+        from selector.search.grid.tiled_cells import TiledCells
 
-        return Tiles(source)
+        return TiledCells(source)
     content = source.read()
     if source.suffix in ARRAY_SUFFIXES:
-        return Values(parse_array(content, source), source)
+        return ArrayCells(parse_array(content, source), source)
     if source.suffix in IMAGE_SUFFIXES:
         if is_plot(content):
             warnings.warn(f"{source} looks like a plot, but is read as a map, a pixel a cell.", stacklevel=3)

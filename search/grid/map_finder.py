@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath
+from selector.common.errors import InputError
+from selector.common.files import StrPath
+from selector.common.sources import Source, file_name, find_sources, name_key
 from selector.search.grid.grid import Grid
 from selector.search.grid.image_file import IMAGE_SUFFIXES
 from selector.search.grid.map_file import MAP_SUFFIXES, NAMED_SUFFIXES, TILED_SUFFIXES, read_map, why_no_map
 from selector.search.grid.reading import AS_SAVED, Reading
-from selector.search.sources import Source, file_name, find_sources, name_key
 
 _Index = dict[str, list[Source]]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.grid import Grid
 from selector.search.grid.shortest import distances_from, optimal_costs
 

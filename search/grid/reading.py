@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath
+from selector.common.errors import InputError
+from selector.common.files import StrPath
 from selector.search.grid.cells import Cells
 from selector.search.grid.grid import MAX_COST, Grid, as_costs
 from selector.search.grid.influence import INFLUENCE_SUFFIXES, fitted_to, read_influence

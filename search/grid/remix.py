@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.generators import largest_area, log_uniform, noise
 from selector.search.grid.grid import Grid
 

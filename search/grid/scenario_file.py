@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.problems import GridProblems
 
 BUCKET_WIDTH = 4

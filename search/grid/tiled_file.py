@@ -22,10 +22,10 @@ from pytiled_parser.parsers.json import tileset as json_tileset
 from pytiled_parser.parsers.tmx import layer as xml_layer
 from pytiled_parser.parsers.tmx import tileset as xml_tileset
 
-from selector.search.errors import InputError
-from selector.search.files import decode
+from selector.common.errors import InputError
+from selector.common.files import decode
+from selector.common.sources import Source, find_sources
 from selector.search.grid.grid import check_size
-from selector.search.sources import Source, find_sources
 
 _ENCODING = "utf-8-sig"
 _FAULTS = (

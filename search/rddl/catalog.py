@@ -7,7 +7,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 YEARS = (2011, 2014, 2018)
 # The 2014 competition reused these unchanged. Both names work; only the first is listed.

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath
+from selector.common.errors import InputError
+from selector.common.files import StrPath
+from selector.common.sources import Source, find_sources, name_key
 from selector.search.rddl.catalog import instances_named, locate
 from selector.search.rddl.parsing import read_text
 from selector.search.rddl.problem import RddlProblem, problem_in, without_comments
-from selector.search.sources import Source, find_sources, name_key
 
 
 def read_problems(paths: Sequence[StrPath]) -> list[RddlProblem]:

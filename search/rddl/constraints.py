@@ -18,7 +18,7 @@ from selector.search.rddl.expression import (
     reads_action,
     terms,
 )
-from selector.search.rddl.model import Model
+from selector.search.rddl.model import Mdp
 
 UNBOUNDED = 10**15
 MAX_WEIGHT = 10**9
@@ -36,7 +36,7 @@ class Row:
 class Constraints:
     """An action is legal if its atoms' `guards` hold in the state, it fits all `rows`, and `others` hold."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Mdp) -> None:
         self.algebra = model.algebra
         self.guards: list[Expr] = [True] * len(model.atoms)
         self.rows: list[Row] = []

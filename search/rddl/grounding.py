@@ -28,8 +28,8 @@ from selector.search.rddl.expression import (
     reads_action,
     stage_of,
 )
-from selector.search.rddl.model import Atom, Draw, Fluent, Model
-from selector.search.rddl.parsing import Source
+from selector.search.rddl.model import Atom, Draw, Fluent, Mdp
+from selector.search.rddl.parsing import ParsedFile
 from selector.search.rddl.quantiles import MAX_SEED
 from selector.search.rddl.ranges import Box, implied_ranges, range_of, reachable_ranges
 from selector.search.rddl.scope import Ground, Scope, Typed
@@ -42,7 +42,7 @@ MAX_OPERATIONS = 500_000
 Setting = tuple[str, Objects, int]  # an action fluent, and a value other than its default
 
 
-def ground(domain: Source, instance: Source) -> Model:
+def ground(domain: ParsedFile, instance: ParsedFile) -> Mdp:
     words = Vocabulary(domain, instance)
     try:
         settings = list(_settings(words))
@@ -261,7 +261,7 @@ class _Grounder:
             conditions.append(self.algebra.truth(value))
         return conditions
 
-    def sort_atoms(self, model: Model) -> tuple[list[int], frozenset[Atom]]:
+    def sort_atoms(self, model: Mdp) -> tuple[list[int], frozenset[Atom]]:
         """Of the atoms that are not always forbidden, the positions of those that are read, and the others."""
         negated = (each.args[0] for each in model.constraints if isinstance(each, Node) and each.op == "not")
         banned = {node.index for node in negated if isinstance(node, Node) and node.op == "action"}
@@ -320,7 +320,7 @@ class _Grounder:
                 if name not in read:
                     self._define(name, objects)
 
-    def model(self) -> Model:
+    def model(self) -> Mdp:
         words = self.words
         horizon, discount = self._horizon_and_discount()
         initial, constraints = self._initial(), self._constraints()
@@ -328,7 +328,7 @@ class _Grounder:
         for name, objects in self.states:  # a later cpf may still turn an earlier one into a draw
             self._define(f"{name}'", objects)
         self._check_unread()
-        return Model(
+        return Mdp(
             name=words.instance.name,
             algebra=self.algebra,
             objects=tuple(words.names),

@@ -11,7 +11,7 @@ from collections import defaultdict
 from selector.search.rddl.codegen import Function
 from selector.search.rddl.distribution import outcomes_of
 from selector.search.rddl.expression import EXACT, Expr, Node, conjuncts, is_boolean, leaves, nodes_under
-from selector.search.rddl.model import Model
+from selector.search.rddl.model import Mdp
 from selector.search.rddl.usefulness import useful_when
 
 MAX_VALUES = 24  # an integer with more values is known by its mean alone
@@ -30,7 +30,7 @@ def _values(x: Node) -> range:
 
 
 class MeanField:
-    def __init__(self, model: Model, guards: list[Expr], *, frugal: bool = False) -> None:
+    def __init__(self, model: Mdp, guards: list[Expr], *, frugal: bool = False) -> None:
         """If `frugal`, later steps skip atoms that change nothing, and pay less for the others.
 
         Most of what a random policy pays is waste. At full price, any action looks good that spares it some.

@@ -41,7 +41,7 @@ class Draw:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Mdp:
     """Expressions read the leaves "state" (by position in `fluents`), "action" (in `atoms`) and "draw".
 
     A draw's position is its place in `draws` plus the number of fluents.

@@ -8,8 +8,8 @@ from typing import Any
 
 from ply import lex, yacc
 
-from selector.search import sources
-from selector.search.errors import InputError
+from selector.common import sources
+from selector.common.errors import InputError
 from selector.search.rddl.grammar import Grammar, Lexer, Mistake, UnexpectedToken
 
 MAX_FILE_BYTES = 20_000_000
@@ -17,7 +17,7 @@ _PARSING = threading.Lock()  # a ply parser keeps its stacks on itself
 
 
 @dataclass(frozen=True)
-class Source:
+class ParsedFile:
     """A parsed file. The syntax tree has no positions, so messages find their line from the tokens."""
 
     path: str
@@ -31,7 +31,7 @@ class Source:
             line = next((number for word, number in remaining if word == wanted), line)
         return InputError(f"{self.path}, line {line}: {message}" if line else f"{self.path}: {message}")
 
-    def with_instance(self, name: str) -> "Source":
+    def with_instance(self, name: str) -> "ParsedFile":
         """The same file without its other instances."""
         instances = self.blocks.get("instance", {})
         if name not in instances:
@@ -70,7 +70,7 @@ def read_text(file: sources.Source) -> str:
     return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
 
 
-def parse(text: str, path: str) -> Source:
+def parse(text: str, path: str) -> ParsedFile:
     try:
         with _PARSING:
             tokens = _tokens(text)
@@ -79,12 +79,12 @@ def parse(text: str, path: str) -> Source:
     except UnexpectedToken as error:
         raise InputError(_describe(path, text, error.args[0])) from None
     except Mistake as mistake:
-        raise Source(path, {}, _words(tokens)).error(*mistake.args) from None
+        raise ParsedFile(path, {}, _words(tokens)).error(*mistake.args) from None
     except ValueError:
         raise InputError(f"{path}: a number has thousands of digits. Shorten it") from None
     except KeyError as missing:
         raise InputError(f"{path}: the domain has no {missing.args[0]} section. Add one") from None
-    return Source(path, blocks, _words(tokens))
+    return ParsedFile(path, blocks, _words(tokens))
 
 
 def _words(tokens: list[Any]) -> list[tuple[str, int]]:

@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath
+from selector.common.errors import InputError
+from selector.common.files import StrPath
+from selector.common.sources import Source
 from selector.search.rddl.catalog import locate
 from selector.search.rddl.grounding import ground
-from selector.search.rddl.model import Model
-from selector.search.rddl.parsing import Source as Parsed
-from selector.search.rddl.parsing import parse, read_text
+from selector.search.rddl.model import Mdp
+from selector.search.rddl.parsing import ParsedFile, parse, read_text
 from selector.search.rddl.structure import Structure, structure_of
-from selector.search.sources import Source
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class RddlProblem:
     name: str
     texts: tuple[str, str]
     origins: tuple[str, str] = field(compare=False)
-    loaded: Model | None = field(default=None, compare=False)
+    loaded: Mdp | None = field(default=None, compare=False)
 
     def __len__(self) -> int:
         return 1
@@ -39,7 +38,7 @@ class RddlProblem:
         words = "".join(without_comments(text) for text in self.texts).split()
         return hashlib.sha256("".join(words).encode()).hexdigest()[:16]
 
-    def model(self) -> Model:
+    def model(self) -> Mdp:
         """Ground anew, unless `with_model` kept one: compiling adds to a model, so threads can't share it."""
         if self.loaded:
             return self.loaded
@@ -110,10 +109,10 @@ def problem_in_tree(rddl: Any, horizon: int) -> RddlProblem:
     instance.horizon, instance.non_fluents = horizon, rddl.non_fluents.name
     instance.domain = rddl.domain.name  # pyRDDLGym lets the two differ
     blocks = {"domain": rddl.domain, "non_fluents": rddl.non_fluents, "instance": instance}
-    source = Parsed(instance.name, {kind: {block.name: block} for kind, block in blocks.items()}, [])
+    source = ParsedFile(instance.name, {kind: {block.name: block} for kind, block in blocks.items()}, [])
     name = f"{rddl.domain.name}/{instance.name}"
     return RddlProblem(name, (name, ""), (source.path, source.path), ground(source, source))
 
 
-def load(domain: StrPath, instance: StrPath | int) -> Model:
+def load(domain: StrPath, instance: StrPath | int) -> Mdp:
     return read_problem(domain, instance).model()

@@ -26,13 +26,13 @@ from selector.search.rddl.distribution import Random, Value, most_likely, parts
 from selector.search.rddl.expression import Expr, Node, high, leaves, low, reads_action, stage_of, terms
 from selector.search.rddl.intervals import Interval, Intervals
 from selector.search.rddl.meanfield import MeanField
-from selector.search.rddl.model import Model
+from selector.search.rddl.model import Mdp
 
 MOST_FOR_LOCKS = 30_000  # instructions in a step. The code that finds locks doubles the time to compile
 
 
 class Program:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Mdp) -> None:
         self.model, self.constraints = model, Constraints(model)
         algebra = model.algebra
         self._idle: dict[Node, Expr] = {algebra.leaf("action", index): 0 for index in range(len(model.atoms))}

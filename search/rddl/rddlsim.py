@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.expression import bits_of
-from selector.search.rddl.model import Atom, Model
+from selector.search.rddl.model import Atom, Mdp
 from selector.search.rddl.parsing import MAX_FILE_BYTES
 
 CONNECT_SECONDS = 10
@@ -159,7 +159,7 @@ class Session:
                 raise
             return False
 
-    def observe(self, model: Model) -> tuple[int, ...] | RoundEnd:
+    def observe(self, model: Mdp) -> tuple[int, ...] | RoundEnd:
         message = self._receive("turn", "round-end")
         self.seconds_left = self._seconds(message)
         if message.tag == "turn":
@@ -167,7 +167,7 @@ class Session:
         turns = int(self._number(message, "turns-used"))
         return RoundEnd(self._number(message, "round-reward"), turns, self.seconds_left)
 
-    def _values(self, model: Model, turn: Element) -> Iterator[int]:
+    def _values(self, model: Mdp, turn: Element) -> Iterator[int]:
         texts = {
             _plain(
                 [each.findtext("fluent-name"), *(x.text for x in each.iterfind("fluent-arg"))]

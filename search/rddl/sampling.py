@@ -11,7 +11,7 @@ from selector.search.rddl.expression import Algebra, Expr
 _ROUNDING = 1e-9  # by which a computed probability may pass 0 or 1
 
 
-class Rule(NamedTuple):
+class Requirement(NamedTuple):
     wording: str
     holds: Callable[[Algebra, Expr], Expr]
 
@@ -20,19 +20,21 @@ def _above(least: float) -> Callable[[Algebra, Expr], Expr]:
     return lambda a, x: a.all((a.less(least, x), a.less(x, math.inf)))
 
 
-_FINITE = Rule("finite", _above(-math.inf))
-_POSITIVE = Rule("above 0", _above(0))
-_NOT_NEGATIVE = Rule("0 or more", lambda a, x: a.all((a.at_most(0, x), a.less(x, math.inf))))
-_WHOLE = Rule(
+_FINITE = Requirement("finite", _above(-math.inf))
+_POSITIVE = Requirement("above 0", _above(0))
+_NOT_NEGATIVE = Requirement("0 or more", lambda a, x: a.all((a.at_most(0, x), a.less(x, math.inf))))
+_WHOLE = Requirement(
     "a whole number from 0", lambda a, x: a.all((_NOT_NEGATIVE.holds(a, x), a.equal(a.call("floor", x), x)))
 )
-_CHANCE = Rule("from 0 to 1", lambda a, x: a.all((a.less(-_ROUNDING, x), a.less(x, 1 + _ROUNDING))))
-_SOME_CHANCE = Rule("above 0 and at most 1", lambda a, x: a.all((a.less(0, x), a.less(x, 1 + _ROUNDING))))
+_CHANCE = Requirement("from 0 to 1", lambda a, x: a.all((a.less(-_ROUNDING, x), a.less(x, 1 + _ROUNDING))))
+_SOME_CHANCE = Requirement(
+    "above 0 and at most 1", lambda a, x: a.all((a.less(0, x), a.less(x, 1 + _ROUNDING)))
+)
 
 
 class Family(NamedTuple):
     type: str
-    parameters: dict[str, Rule]
+    parameters: dict[str, Requirement]
     quantile: Callable[..., Expr]  # from an algebra, a point and the parameters
 
 
@@ -154,7 +156,7 @@ class Sampler:
         if holds != 1:
             self.checks.forbid((message, *self.near), lambda: self.algebra.negate(holds))
 
-    def _checked(self, name: str, parameter: str, rule: Rule, x: Expr) -> Expr:
+    def _checked(self, name: str, parameter: str, rule: Requirement, x: Expr) -> Expr:
         """A branch that is not taken is computed too, so a wrong parameter is replaced by a harmless one."""
         holds = rule.holds(self.algebra, x)
         self._require(f"the {parameter} of this {name} is not {rule.wording}", holds)

@@ -13,7 +13,7 @@ from selector.search.rddl.constraints import Constraints
 from selector.search.rddl.counting import count_actions
 from selector.search.rddl.distribution import Random, parts
 from selector.search.rddl.expression import Expr, Node, nodes_under, terms
-from selector.search.rddl.model import Model
+from selector.search.rddl.model import Mdp
 from selector.search.rddl.teamwork import lone_effects
 
 
@@ -45,7 +45,7 @@ class Structure:
         return self.transitions.shape[0]
 
 
-def structure_of(model: Model) -> Structure:
+def structure_of(model: Mdp) -> Structure:
     algebra, constraints, atoms = model.algebra, Constraints(model), len(model.atoms)
     transitions = [parts([value]) for value in model.transitions]
     rewards = [[term] for _, term in terms(model.reward) if isinstance(term, Node)]

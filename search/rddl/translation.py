@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.arithmetic import CLOSED, COMPARISONS, ROUNDINGS, Arithmetic
 from selector.search.rddl.checks import Checks
 from selector.search.rddl.distribution import Random, Value, branch, fold, outcomes_of

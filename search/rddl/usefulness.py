@@ -2,12 +2,12 @@
 
 from selector.search.rddl.distribution import outcomes_of, parts
 from selector.search.rddl.expression import Expr, Node, is_boolean, leaves
-from selector.search.rddl.model import Model
+from selector.search.rddl.model import Mdp
 
 MOST_ATOMS_IN_A_CPF = 4  # each costs a rewriting of it
 
 
-def _settled_value(model: Model, fluent: int, atom: int) -> int | None:
+def _settled_value(model: Mdp, fluent: int, atom: int) -> int | None:
     """A value of the boolean fluent at which its cpf no longer depends on the atom."""
     algebra = model.algebra
     leaf = algebra.leaf("state", fluent)
@@ -21,7 +21,7 @@ def _settled_value(model: Model, fluent: int, atom: int) -> int | None:
     return next((value for value in values if rewritten(value, 0) == rewritten(value, 1)), None)
 
 
-def useful_when(model: Model, examined: list[int]) -> list[Expr]:
+def useful_when(model: Mdp, examined: list[int]) -> list[Expr]:
     """For each atom, a condition without which it changes no fluent. True if none is found or looked for."""
     algebra = model.algebra
     conditions: list[Expr] = [True] * len(model.atoms)

@@ -10,7 +10,7 @@ from typing import Any
 
 from selector.search.rddl.expression import LONG, SAFE
 from selector.search.rddl.model import Fluent
-from selector.search.rddl.parsing import Source
+from selector.search.rddl.parsing import ParsedFile
 
 MAX_STATE_FLUENTS = 20_000
 MAX_ACTION_ATOMS = 10_000
@@ -29,7 +29,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 class Vocabulary:
     """Objects are numbered across all types, so equal numbers mean the same object."""
 
-    def __init__(self, domain: Source, instance: Source) -> None:
+    def __init__(self, domain: ParsedFile, instance: ParsedFile) -> None:
         if "domain" not in domain.blocks:
             raise domain.error("no domain block. Give the domain file first, then the instance")
         if "instance" not in instance.blocks:
@@ -58,7 +58,7 @@ class Vocabulary:
             self._read_values(source, getattr(block, "init_non_fluent", []), "non-fluent")
         self._read_values(instance, getattr(self.instance, "init_state", []), "state-fluent")
 
-    def _non_fluent_blocks(self) -> list[tuple[Source, Any]]:
+    def _non_fluent_blocks(self) -> list[tuple[ParsedFile, Any]]:
         wanted = getattr(self.instance, "non_fluents", None)
         for source in (self.instance_source, self.source):
             blocks = source.blocks.get("non_fluents", {})
@@ -71,7 +71,7 @@ class Vocabulary:
             raise self.instance_source.error(f"there is no non-fluents block named {wanted}", wanted)
         return []
 
-    def _read_types(self, blocks: list[tuple[Source, Any]]) -> None:
+    def _read_types(self, blocks: list[tuple[ParsedFile, Any]]) -> None:
         members: dict[str, list[str]] = {}
         for name, values in self.domain.types:
             if name in members:
@@ -140,7 +140,7 @@ class Vocabulary:
                 message = f"{count:,} ground {kind}s, and the limit is {limit:,}. Use fewer objects"
                 raise self.instance_source.error(message)
 
-    def _read_values(self, source: Source, assignments: list[Any], kind: str) -> None:
+    def _read_values(self, source: ParsedFile, assignments: list[Any], kind: str) -> None:
         for (name, arguments), value in assignments:
             arguments = arguments or []
             near = ("init-state" if kind == "state-fluent" else "non-fluents", name)
@@ -155,7 +155,7 @@ class Vocabulary:
                     raise source.error(f"{argument} in {name} is not of type {wanted}", *near, argument)
             self.given[name][objects] = self._number(source, name, value, near)
 
-    def _number(self, source: Source, name: str, value: Any, near: tuple[str, ...]) -> float:
+    def _number(self, source: ParsedFile, name: str, value: Any, near: tuple[str, ...]) -> float:
         values = self.declared[name].range
         if values in self.types:
             if isinstance(value, str) and self.number_of(value) in self.members[values]:

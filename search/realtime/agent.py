@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.grid import DIRECTIONS
 
 OPERATORS = ("min", "mean", "median", "max")

@@ -18,7 +18,7 @@ _per_thread = threading.local()
 
 
 @dataclass(frozen=True)
-class Runs:
+class Walks:
     """One entry a problem. An unsolved run has the cost that it had travelled when it ended.
 
     `peak_expansions` is the most in any one move. `revisits` counts the steps onto a cell that the walk has been on.
@@ -49,12 +49,12 @@ class Batch:
             alike = [group for group, other in zip(groups, kinds, strict=True) if other == kind]
             self._parts.append((rows, _AlikeMaps(alike, caps)))
 
-    def run(self, agent: Agent, *, stop: threading.Event | None = None) -> Runs:
+    def run(self, agent: Agent, *, stop: threading.Event | None = None) -> Walks:
         """Setting `stop` raises CancelledError."""
         done = np.empty(len(self.optimal), TASK)
         for rows, part in self._parts:
             done[rows] = part.run(agent, stop)
-        return Runs(
+        return Walks(
             travel_cost(done["steps"], done["straight_steps"], done["surcharge"]),
             *(done[name] for name in ("steps", "outcome", "expansions", "peak_expansions", "revisits")),
         )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.jit import kernel
 from selector.search.realtime.agent import Agent
 from selector.search.realtime.families import as_anxious, as_avoiding, as_calm, family_of

@@ -9,9 +9,9 @@ from selector.search.jit import kernel
 from selector.search.realtime import heap
 from selector.search.realtime.agent import Agent
 from selector.search.realtime.inlining import inlined
-from selector.search.realtime.moving import charge, step_cost, take_step
 from selector.search.realtime.ring import is_one_arc, with_corners
 from selector.search.realtime.simd import lesser
+from selector.search.realtime.single_moves import charge, step_cost, take_step
 from selector.search.realtime.state import BY_LEARNING, STUCK, WALKING, Knowledge, Rule
 from selector.search.realtime.step import amplify, initial_h, stop_circling, worry
 from selector.search.realtime.tasks import keep_busy

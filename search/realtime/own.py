@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.grid import DX, DY, SQRT2, Grid, Point, as_point
 from selector.search.realtime.state import default_max_steps, travel_cost
 from selector.search.realtime.walk import MAX_RECORDED_STEPS, Walk

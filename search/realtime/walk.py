@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent
 from selector.search.realtime.engine import Engine

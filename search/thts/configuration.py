@@ -3,8 +3,8 @@
 from dataclasses import fields
 from typing import Any
 
-from selector.search.errors import InputError
-from selector.search.thts.settings import CHOICES, PRESETS, RANGES, Settings, preset, spelled
+from selector.common.errors import InputError
+from selector.search.thts.settings import CHOICES, PRESETS, RANGES, Settings, canonical_name, preset
 
 _REAL = {field.name for field in fields(Settings) if field.type is float}
 
@@ -26,10 +26,10 @@ def _options_in(text: str) -> dict[str, Any]:
         word, colon, typed = block.partition(":")
         if colon:
             options = [option.replace("_", "-") for option in (*CHOICES, *RANGES)]
-            option = spelled("option", word, options).replace("-", "_")
+            option = canonical_name("option", word, options).replace("-", "_")
             value = _value(option, typed)
         else:
-            value = spelled("representation or preset", word, (*CHOICES["actions"], *PRESETS))
+            value = canonical_name("representation or preset", word, (*CHOICES["actions"], *PRESETS))
             option = "preset" if value in PRESETS else "actions"
         if option in given:
             raise InputError(f"{text} gives the {option.replace('_', ' ')} twice. Keep one")

@@ -1,8 +1,8 @@
 """Children from the constraints on a partial action, valued by the potential heuristic."""
 
+from selector.search.thts.action_cache import CONSTANT, HEADER, restore_order
 from selector.search.thts.actions import advance, pick, retract
 from selector.search.thts.machine import Fault, copy
-from selector.search.thts.menus import CONSTANT, HEADER, restore_order
 from selector.search.thts.native import Ints, routine
 from selector.search.thts.potentials import place_in
 from selector.search.thts.tree import PARTIAL, STATE, Search, add_node
@@ -11,26 +11,26 @@ from selector.search.thts.tree import PARTIAL, STATE, Search, add_node
 @routine
 def _add_completion(search: Search, level: int, potential: float, known: int) -> None:
     """A child with `level` levels assigned. Unless `known`, its best completion is the current action."""
-    menus = search.menus
+    action_cache = search.action_cache
     if known < 0:
-        if menus.free_until - search.machine.words < menus.used:
+        if action_cache.free_until - search.machine.words < action_cache.used:
             search.machine.fault = Fault.FULL
             return
-        known = menus.free_until = menus.free_until - search.machine.words
-        copy(search.actions.action, menus.words[known:], search.machine.words)
+        known = action_cache.free_until = action_cache.free_until - search.machine.words
+        copy(search.actions.action, action_cache.words[known:], search.machine.words)
     child = add_node(search, PARTIAL, potential)
     if child:
-        search.nodes[child].start, search.nodes[child].menu = level, known
+        search.nodes[child].start, search.nodes[child].record = level, known
 
 
 @routine
-def branch_dynamic(search: Search, index: int, menu: int, state: Ints) -> None:
+def branch_dynamic(search: Search, index: int, record: int, state: Ints) -> None:
     """Each child is worth its assigned weights plus the best that the open variables can legally add."""
-    menus, actions, node = search.menus, search.actions, search.nodes[index]
-    weights, sequence = menus.reals[menu + HEADER :], actions.sequence
+    action_cache, actions, node = search.action_cache, search.actions, search.nodes[index]
+    weights, sequence = action_cache.reals[record + HEADER :], actions.sequence
     if search.assigned < 0:
-        restore_order(menus, menu, state)
-        search.assigned, search.potential = 0, menus.reals[menu + CONSTANT]
+        restore_order(action_cache, record, state)
+        search.assigned, search.potential = 0, action_cache.reals[record + CONSTANT]
     first_child = search.size
     if node.kind == STATE and actions.levels == 0:
         _add_completion(search, 0, search.potential, -1)
@@ -41,7 +41,7 @@ def branch_dynamic(search: Search, index: int, menu: int, state: Ints) -> None:
             gainful += 1
 
     for level in range(search.assigned, actions.levels):
-        usual = -1 if node.kind == STATE else place_in(actions, level, menus.words[node.menu :])
+        usual = -1 if node.kind == STATE else place_in(actions, level, action_cache.words[node.record :])
         if node.kind == STATE or level >= node.start:
             stop = max(gainful, level + 1)
             for place in range(actions.first[level], actions.last[level]):
@@ -55,7 +55,7 @@ def branch_dynamic(search: Search, index: int, menu: int, state: Ints) -> None:
                     retract(actions, level, level + 1)
             if search.size > first_child or search.machine.fault:
                 if node.kind == PARTIAL:
-                    _add_completion(search, level + 1, node.prior, node.menu)
+                    _add_completion(search, level + 1, node.prior, node.record)
                 return
         pick(actions, state, level, usual)
         search.assigned = level + 1

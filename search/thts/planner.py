@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.program import Program
-from selector.search.thts import kernels, table
+from selector.search.thts import hash_table as table
+from selector.search.thts import kernels
+from selector.search.thts.action_cache import make_action_cache
 from selector.search.thts.configuration import name_of
 from selector.search.thts.heuristics import make_heuristic
 from selector.search.thts.machine import Fault
-from selector.search.thts.menus import make_menus
 from selector.search.thts.potentials import sample_size
 from selector.search.thts.settings import CHOICES, Settings
 from selector.search.thts.simulator import MAX_LISTED, Action, Simulator, State, atoms_in, too_many_actions
@@ -92,7 +93,7 @@ class Planner:
         machine, actions, size = simulator.machine, simulator.actions, settings.memory * 2**20
         widest = max(most_listed, sample_size(actions))
         heuristic = make_heuristic(program, actions, settings, widest, size // 16)
-        menus = make_menus(
+        action_cache = make_action_cache(
             heuristic, most_listed=most_listed, may_fit=tree != "grounded", factored=factored, size=size // 4
         )
         capacity = size * 5 // 8 // NODE.itemsize
@@ -102,7 +103,7 @@ class Planner:
             machine=machine,
             actions=actions,
             heuristic=heuristic,
-            menus=menus,
+            action_cache=action_cache,
             solved=table.make_table(size // 16),
             selection=settings.position("selection"),
             outcomes=settings.position("outcomes") if can_solve else CHOICES["outcomes"].index("plain"),
@@ -169,7 +170,7 @@ class Planner:
         full = search.machine.fault == Fault.FULL
         simulator.raise_fault()
         chosen = kernels.search_on(search, 0, 0)
-        words = search.menus.words[search.nodes[chosen]["menu"] :][: search.machine.words]
+        words = search.action_cache.words[search.nodes[chosen]["record"] :][: search.machine.words]
         return Decision(
             action=atoms_in(words) if chosen else fallback,
             value=float(search.nodes[0]["value"]) if chosen else math.nan,
@@ -192,10 +193,10 @@ class Planner:
 
     def _plant(self, steps: int) -> None:
         """A new tree for the same state."""
-        search, menus = self.search, self.search.menus
-        if menus.used > menus.size // 2:
-            table.clear(menus.index)
-            menus.used = 0
-        menus.free_until = menus.size
+        search, action_cache = self.search, self.search.action_cache
+        if action_cache.used > action_cache.size // 2:
+            table.clear(action_cache.index)
+            action_cache.used = 0
+        action_cache.free_until = action_cache.size
         search.nodes[:1], search.luck = 0, search.machine.noise
         search.size, search.steps, search.lock_credit = 1, steps, LOCK_CREDIT

@@ -6,21 +6,21 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.expression import bits_of, real_from
-from selector.search.rddl.model import Atom, Fluent, Model
+from selector.search.rddl.model import Atom, Fluent, Mdp
 from selector.search.rddl.program import Program
 from selector.search.thts.rounds import play
 from selector.search.thts.simulator import Action, Simulator, State
 
 
-class Agent(Protocol):
+class GymAgent(Protocol):
     """If it has `reset()` too, that is called before each round."""
 
     def sample_action(self, state: Any, /) -> Mapping[str, Any]: ...
 
 
-UserPolicy = Agent | Callable[[Any], Mapping[str, Any]]
+UserPolicy = GymAgent | Callable[[Any], Mapping[str, Any]]
 
 
 def gym_name(fluent: Fluent) -> str:
@@ -31,7 +31,7 @@ def gym_name(fluent: Fluent) -> str:
 class GymNames:
     """Turns states and actions into the dicts of an environment that is not vectorized, and back."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Mdp) -> None:
         self.model = model
         self._names = [gym_name(fluent) for fluent in model.fluents]
         self._objects = [name.lstrip("@") for name in model.objects]

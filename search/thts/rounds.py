@@ -120,8 +120,8 @@ def summarize(planner: Planner, decisions: list[Decision]) -> RoundStatistics:
     return RoundStatistics(
         solved_cache_entries=search.solved.entries,
         solved_cache_buckets=search.solved.mask + 1,
-        action_cache_entries=search.menus.index.entries,
-        action_cache_buckets=search.menus.index.mask + 1,
+        action_cache_entries=search.action_cache.index.entries,
+        action_cache_buckets=search.action_cache.index.mask + 1,
         first_solved_steps=None if solved is None else planner.model.horizon - solved,
         first_solved_value=None if solved is None else decisions[solved].value,
         initial_trials=first.trials,

@@ -4,10 +4,10 @@ import math
 import warnings
 from collections.abc import Iterator
 
+from selector.common.wording import quantity
 from selector.search.rddl.rddlsim import RoundEnd, Session
 from selector.search.thts.planner import Budget, Decision, Planner
 from selector.search.thts.simulator import State
-from selector.search.wording import quantity
 
 RESERVE = 0.03  # the share of the session's time that is kept back
 CAUTION = 1.5  # factor on the time that steps have taken beside their search

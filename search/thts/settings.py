@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 DEFAULT_SECONDS = 0.1
 
@@ -44,7 +44,7 @@ RANGES = {
 }
 
 
-def spelled(option: str, typed: str, choices: Any) -> str:
+def canonical_name(option: str, typed: str, choices: Any) -> str:
     """The choice that was meant, whatever the letter case."""
     name = typed.strip().lower().replace("_", "-")
     if name not in choices:
@@ -77,7 +77,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for option, choices in CHOICES.items():
-            object.__setattr__(self, option, spelled(option, getattr(self, option), choices))
+            object.__setattr__(self, option, canonical_name(option, getattr(self, option), choices))
         for option, (least, most) in RANGES.items():
             value = getattr(self, option)
             if value is not None and not least <= value <= most:
@@ -103,4 +103,4 @@ def preset(name: str, **changes: Any) -> Settings:
     unknown = changes.keys() - CHOICES.keys() - RANGES.keys()
     if unknown:
         raise InputError(f"unknown option {min(unknown)}: choose from {', '.join([*CHOICES, *RANGES])}")
-    return replace(PRESETS[spelled("preset", name.replace("*", "-star"), PRESETS)], **changes)
+    return replace(PRESETS[canonical_name("preset", name.replace("*", "-star"), PRESETS)], **changes)

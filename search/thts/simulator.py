@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.program import Program
 from selector.search.thts import kernels
 from selector.search.thts.actions import make_actions

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
-from selector.search.rddl.model import Atom, Fluent, Model
+from selector.common.errors import InputError
+from selector.search.rddl.model import Atom, Fluent, Mdp
 from selector.search.thts.policies import GymNames, gym_name
 from selector.search.thts.simulator import Action, State
 
@@ -18,7 +18,7 @@ def _by_name(fluents: Iterable[Fluent]) -> dict[str, list[Fluent]]:
 
 
 class GymTensors(GymNames):
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Mdp) -> None:
         super().__init__(model)
         self._states = _by_name(model.fluents)
         self._actions = _by_name(default.fluent for default in model.defaults)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from selector.search.thts.action_cache import ActionCache
 from selector.search.thts.actions import Actions
+from selector.search.thts.hash_table import HashTable
 from selector.search.thts.heuristics import Heuristic
 from selector.search.thts.machine import Fault, Machine
-from selector.search.thts.menus import Menus
 from selector.search.thts.native import Ints, Reals, Records, Struct, routine
-from selector.search.thts.table import Table
 
 # Kinds of node. A state is the root of an action tree, whose inner nodes are partial actions. Both are
 # decision nodes. A complete action is the first of a chain of chance nodes, one for each uncertain fluent.
@@ -21,9 +21,9 @@ NODE = np.dtype(
         ("child", np.int32),  # a decision node's children are adjacent, a chance node's are linked
         ("count", np.int32),  # of children, or of possible outcomes
         ("sibling", np.int32),  # the next outcome; for an action, the probability of the outcomes met
-        ("menu", np.int32),  # in the arena: a state's menu, or an action's best completion
-        ("start", np.int32),  # an outcome's number; an action's first menu entry, or its assigned levels
-        ("stop", np.int32),  # an action's end in the menu; a state's luck
+        ("record", np.int32),  # in the arena: a state's record, or an action's best completion
+        ("start", np.int32),  # an outcome's number; an action's first record entry, or its assigned levels
+        ("stop", np.int32),  # an action's end in the record; a state's luck
         ("kind", np.int16),
         ("solved", np.bool_),
     ],
@@ -43,8 +43,8 @@ class Search(Struct):
     machine: Machine
     actions: Actions
     heuristic: Heuristic
-    menus: Menus
-    solved: Table
+    action_cache: ActionCache
+    solved: HashTable
     deepest_solved: int  # the most steps to go of any state in `solved`
     # Ingredients, by their positions in their registries.
     selection: int
@@ -90,7 +90,7 @@ def add_node(search: Search, kind: int, prior: float) -> int:
         return 0
     node = search.nodes[search.size]
     node.value, node.prior, node.kind, node.solved = 0.0, prior, kind, False
-    node.visits = node.child = node.count = node.sibling = node.menu = node.start = node.stop = 0
+    node.visits = node.child = node.count = node.sibling = node.record = node.start = node.stop = 0
     search.size += 1
     return search.size - 1
 

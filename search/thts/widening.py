@@ -20,7 +20,7 @@ def _sample(search: Search, index: int, number: int, state: Ints, steps: int, su
     machine = search.machine
     noise = machine.noise
     machine.noise = scramble(scramble(key_of(machine, state) ^ search.luck, steps), number) | 1
-    reward = sample_step(machine, state, search.menus.words[search.nodes[index].menu :], successor)
+    reward = sample_step(machine, state, search.action_cache.words[search.nodes[index].record :], successor)
     machine.noise = noise
     return reward
 
@@ -30,14 +30,14 @@ def _child_for(search: Search, index: int, number: int, signature: int) -> int:
     nodes, node = search.nodes, search.nodes[index]
     upper, lower = signature >> 33, signature & 0x7FFFFFFF
     child = int(node.child)
-    while child and (nodes[child].menu != upper or nodes[child].stop != lower):
+    while child and (nodes[child].record != upper or nodes[child].stop != lower):
         child = nodes[child].sibling
     if child == 0:
         child, following = add_node(search, CHANCE, 0.0), add_node(search, STATE, 1.0)
         if following == 0:
             return 0
         sample = nodes[child]
-        sample.start, sample.menu, sample.stop = number, upper, lower
+        sample.start, sample.record, sample.stop = number, upper, lower
         sample.child, sample.count, sample.sibling = following, 1, node.child
         node.child = child
     nodes[child].prior += 1

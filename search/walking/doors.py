@@ -5,7 +5,7 @@ import numpy as np
 from selector.search.grid.grid import DX, DY
 from selector.search.jit import inlined, kernel
 from selector.search.realtime.state import STUCK, WALKING
-from selector.search.walking.state import WALLED_OFF, Ground
+from selector.search.walking.records import WALLED_OFF, Ground
 
 WALL, LAND, WATER = range(3)
 

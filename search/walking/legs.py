@@ -7,7 +7,7 @@ import numpy as np
 from selector.search.jit import inlined, kernel
 from selector.search.realtime.state import NEVER
 from selector.search.walking.moving import begin_veer, hand_over, open_moves
-from selector.search.walking.state import Ground
+from selector.search.walking.records import Ground
 from selector.search.walking.tiles import Tiles
 from selector.search.walking.veering import turned_from_goal, veer_move
 
@@ -17,7 +17,7 @@ VEER_STEPS = np.array([4, 12, 36])
 VEER_COUNT = HEADINGS * len(VEER_STEPS)
 
 
-class Temper(NamedTuple):
+class LegRules(NamedTuple):
     """How scores become legs. The network knows the likely way, but not that dithering costs more than a wrong turn."""
 
     turning_back: float = 4.0
@@ -43,7 +43,7 @@ class Temper(NamedTuple):
 
 
 @inlined
-def _best_veer(walker: Any, history: Any, allowed: int, odds: np.ndarray, temper: Temper) -> int:
+def _best_veer(walker: Any, history: Any, allowed: int, odds: np.ndarray, leg_rules: LegRules) -> int:
     best, best_score = -1, -np.inf
     for heading in range(HEADINGS):
         east, south = turned_from_goal(walker, ANGLES[heading])
@@ -55,13 +55,13 @@ def _best_veer(walker: Any, history: Any, allowed: int, odds: np.ndarray, temper
             likeliest = option if odds[option] > odds[likeliest] else likeliest
         score = np.log(total)
         if walker.agent_began < 0:
-            score -= temper.turning_back * max(-east * walker.heading_x - south * walker.heading_y, 0.0)
-        reach = temper.reach
+            score -= leg_rules.turning_back * max(-east * walker.heading_x - south * walker.heading_y, 0.0)
+        reach = leg_rules.reach
         x, y, crowding = walker.x + reach * east, walker.y + reach * south, 0.0
         for point in range(walker.steps // walker.spacing + 1):
             squared = (history.trail[point, 0] - x) ** 2 + (history.trail[point, 1] - y) ** 2
             crowding += max(1 - squared / reach**2, 0.0)
-        score -= temper.shunning * crowding * walker.spacing / reach
+        score -= leg_rules.shunning * crowding * walker.spacing / reach
         if score > best_score:
             best, best_score = likeliest, score
     return best
@@ -76,7 +76,7 @@ def assign_legs(
     tiles: Tiles,
     rows: np.ndarray,
     scores: np.ndarray,
-    temper: Temper,
+    leg_rules: LegRules,
     may_veer: bool,
 ) -> None:
     """A row of `scores` is each agent's log travel over that of going on deciding, then any veers' log odds."""
@@ -85,22 +85,25 @@ def assign_legs(
         walker, own = walkers[number], scores[index]
         walker.decisions += 1
         agent = np.argmin(own[:agents])
-        if own[agent] + temper.switch_margin >= own[walker.agent]:
+        if own[agent] + leg_rules.switch_margin >= own[walker.agent]:
             agent = walker.agent
-        last, veer = walker.decisions >= temper.last_decision, -1
+        last, veer = walker.decisions >= leg_rules.last_decision, -1
         stalled = (
-            walker.steps - walker.closest_step > temper.patience and walker.decisions % temper.turns == 0
+            walker.steps - walker.closest_step > leg_rules.patience
+            and walker.decisions % leg_rules.turns == 0
         )
-        preferred = len(own) > agents and own[agent] + temper.agent_margin <= 0
+        preferred = len(own) > agents and own[agent] + leg_rules.agent_margin <= 0
         if may_veer and len(own) > agents and not (preferred or last or stalled):
             allowed = open_moves(walker, ground, tiles, window)
-            veer = _best_veer(walker, histories[number], allowed, own[agents:], temper)
+            veer = _best_veer(walker, histories[number], allowed, own[agents:], leg_rules)
         hand_over(walker, number, agent, rules, tiles)
         if veer >= 0:
             east, south = turned_from_goal(walker, ANGLES[veer // len(VEER_STEPS)])
             begin_veer(walker, east, south, VEER_STEPS[veer % len(VEER_STEPS)])
         else:
             steps = max(
-                temper.agent_steps, int(temper.agent_share * walker.steps), temper.preferred_steps * preferred
+                leg_rules.agent_steps,
+                int(leg_rules.agent_share * walker.steps),
+                leg_rules.preferred_steps * preferred,
             )
             walker.veering, walker.leg_end = False, NEVER if last else walker.steps + steps

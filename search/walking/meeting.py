@@ -11,7 +11,7 @@ import numpy as np
 
 from selector.search.grid.grid import DX, DY, SQRT2
 from selector.search.jit import inlined
-from selector.search.walking.state import Ground, move_cost
+from selector.search.walking.records import Ground, move_cost
 from selector.search.walking.tiles import (
     WINDOW_CENTRE,
     WINDOW_STRIDE,
@@ -65,12 +65,12 @@ def _drop_first(queue: np.ndarray, size: int) -> None:
 
 @inlined
 def search_on(
-    walker: Any, mind: int, queue: np.ndarray, ground: Ground, tiles: Tiles, budget: int, weight: float
+    walker: Any, store: int, queue: np.ndarray, ground: Ground, tiles: Tiles, budget: int, weight: float
 ) -> int:
     """Expand up to `budget` cells, and say how many. Stops early on meeting the walker, or with nothing left."""
-    if tiles.firsts[mind] == 0:
+    if tiles.firsts[store] == 0:
         x, y = walker.goal_x, walker.goal_y
-        claim(tiles, mind, x, y).learned[place_in_tile(x, y)] = 1.0
+        claim(tiles, store, x, y).learned[place_in_tile(x, y)] = 1.0
         _put(queue, 0, 0.0, 1.0, x, y)
         walker.queued, walker.aim_x, walker.aim_y = 1, walker.x, walker.y
     if max(abs(walker.x - walker.aim_x), abs(walker.y - walker.aim_y)) >= _DRIFT:
@@ -80,13 +80,13 @@ def search_on(
             _push(queue, index, cost + _estimate(walker, ground, weight, x, y), cost, x, y)
     spent = 0
     walker.met = (
-        tiles.pool[find(tiles, mind, walker.x, walker.y)].learned[place_in_tile(walker.x, walker.y)] > 0
+        tiles.pool[find(tiles, store, walker.x, walker.y)].learned[place_in_tile(walker.x, walker.y)] > 0
     )
     while spent < budget and walker.queued and not walker.met:
         x, y = queue[0].x, queue[0].y
         walker.queued -= 1
         _drop_first(queue, walker.queued)
-        tile, place = claim(tiles, mind, x, y), place_in_tile(x, y)
+        tile, place = claim(tiles, store, x, y), place_in_tile(x, y)
         if tile.memory[place]:
             continue
         tile.memory[place], spent = 1.0, spent + 1
@@ -95,7 +95,7 @@ def search_on(
             if ground.moves[cell] >> direction & 1:
                 next_x, next_y = x + DX[direction], y + DY[direction]
                 cost = tile.learned[place] + move_cost(ground, cell, direction)
-                other, spot = claim(tiles, mind, next_x, next_y), place_in_tile(next_x, next_y)
+                other, spot = claim(tiles, store, next_x, next_y), place_in_tile(next_x, next_y)
                 if other.learned[spot] == 0.0 or cost < other.learned[spot] - _TOLERANCE:
                     other.learned[spot] = cost
                     key = cost + _estimate(walker, ground, weight, next_x, next_y)
@@ -107,9 +107,9 @@ def search_on(
 
 
 @inlined
-def downhill(walker: Any, mind: int, ground: Ground, tiles: Tiles, window: np.ndarray) -> int:
+def downhill(walker: Any, store: int, ground: Ground, tiles: Tiles, window: np.ndarray) -> int:
     """The direction of the cheapest known way to the goal. If a new wall has cut it, -1, and the search starts over."""
-    read_around(tiles, mind, walker.x, walker.y, window)
+    read_around(tiles, store, walker.x, walker.y, window)
     best, least = -1, np.inf
     for direction in range(8):
         known = window[WINDOW_CENTRE + DY[direction] * WINDOW_STRIDE + DX[direction]]
@@ -118,6 +118,6 @@ def downhill(walker: Any, mind: int, ground: Ground, tiles: Tiles, window: np.nd
             if cost < least - _TOLERANCE:
                 best, least = direction, cost
     if best < 0:
-        forget(tiles, mind)
+        forget(tiles, store)
         walker.met, walker.queued, walker.leg_end = False, 0, walker.steps
     return best

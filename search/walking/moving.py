@@ -9,15 +9,15 @@ from selector.search.jit import inlined, kernel
 from selector.search.realtime.state import ARRIVED, CAPPED, STUCK, UNIT, WALKING, Knowledge
 from selector.search.realtime.step import step
 from selector.search.walking.meeting import downhill, search_on
-from selector.search.walking.state import (
+from selector.search.walking.records import (
     RECENT_POINTS,
     RECENT_SPACING,
     TRAIL_POINTS,
     Ground,
     move_cost,
     neighbour,
-    own_mind,
-    search_mind,
+    own_store,
+    search_store,
 )
 from selector.search.walking.tiles import (
     WINDOW_CENTRE,
@@ -38,7 +38,7 @@ _AHEAD = 2  # walkers
 _DIRECTION_OF = np.array([0, 1, 2, -1, 7, -1, 3, -1, 6, 5, 4])  # by the slot in a window
 
 
-class Agents(NamedTuple):
+class AgentRules(NamedTuple):
     """`rules` and `ties` have a row an agent. `lane` and `window` are where `step` works on one walker at a time."""
 
     rules: np.ndarray
@@ -55,7 +55,7 @@ def open_moves(walker: Any, ground: Ground, tiles: Tiles, window: np.ndarray) ->
     """A veer keeps off pruned cells too, since an agent that took over among them could be shut in."""
     allowed = np.int64(ground.moves[walker.cell])
     if walker.has_pruned:
-        read_around(tiles, walker.lore, walker.x, walker.y, window)
+        read_around(tiles, walker.store, walker.x, walker.y, window)
         for direction in range(8):
             if window[WINDOW_CENTRE + DY[direction] * WINDOW_STRIDE + DX[direction]] < 0.0:
                 allowed &= ~(1 << direction)
@@ -80,21 +80,21 @@ def hand_over(walker: Any, number: int, agent: int, rules: np.ndarray, tiles: Ti
     if agent != walker.agent:
         drives = rules[agent].drive, rules[walker.agent].drive
         if drives[0] != drives[1]:  # memory means something else to each
-            clear_memory(tiles, own_mind(number))
+            clear_memory(tiles, own_store(number))
         walker.agent, walker.agent_began = agent, -1
 
 
 @inlined
-def _agent_move(walker: Any, number: int, agents: Agents, ground: Ground, tiles: Tiles) -> int:
+def _agent_move(walker: Any, number: int, agents: AgentRules, ground: Ground, tiles: Tiles) -> int:
     rule, lane, window = agents.rules[walker.agent], agents.lane[0], agents.window
-    x, y, own = walker.x, walker.y, own_mind(number)
+    x, y, own = walker.x, walker.y, own_store(number)
     dx, dy, place = x - walker.goal_x, y - walker.goal_y, place_in_tile(x, y)
     if walker.agent_began < 0:
         distance = max(np.sqrt(dx**2 + dy**2), 1.0)
         walker.lean_x = np.rint(-rule.lean * UNIT * dy / distance)
         walker.lean_y = np.rint(rule.lean * UNIT * dx / distance)
         walker.agent_began, walker.anxiety, walker.idle_steps = walker.steps, 0.0, 0
-    read_around(tiles, walker.lore, x, y, window.learned)
+    read_around(tiles, walker.store, x, y, window.learned)
     index = find(tiles, own, x, y)
     learned, memory = window.learned[WINDOW_CENTRE], tiles.pool[index].memory[place]
     window.memory[WINDOW_CENTRE] = memory
@@ -112,7 +112,7 @@ def _agent_move(walker: Any, number: int, agents: Agents, ground: Ground, tiles:
         tile = tiles.pool[index] if index else claim(tiles, own, x, y)
         tile.memory[place] = window.memory[WINDOW_CENTRE]
     if window.learned[WINDOW_CENTRE] != learned:
-        claim(tiles, walker.lore, x, y).learned[place] = window.learned[WINDOW_CENTRE]
+        claim(tiles, walker.store, x, y).learned[place] = window.learned[WINDOW_CENTRE]
         walker.has_pruned |= window.learned[WINDOW_CENTRE] < 0.0
     return _DIRECTION_OF[lane.slot[0]]
 
@@ -130,7 +130,7 @@ def _veer_move(walker: Any, ground: Ground, tiles: Tiles, window: np.ndarray) ->
 @inlined
 def _mark(walker: Any, number: int, tiles: Tiles) -> int:
     """Note a visit to the walker's cell, and say whether there was one before."""
-    tile, bit = claim(tiles, own_mind(number), walker.x, walker.y), place_in_tile(walker.x, walker.y)
+    tile, bit = claim(tiles, own_store(number), walker.x, walker.y), place_in_tile(walker.x, walker.y)
     before = tile.visited >> bit & 1
     tile.visited |= 1 << bit
     return before
@@ -173,7 +173,7 @@ def advance(
     walkers: np.ndarray,
     histories: np.ndarray,
     queues: np.ndarray,
-    agents: Agents,
+    agents: AgentRules,
     ground: Ground,
     tiles: Tiles,
     rows: np.ndarray,
@@ -193,8 +193,8 @@ def advance(
             rows
         ):  # a crowd's tiles have left the cache since its last step
             far, near = walkers[rows[done + 2 * _AHEAD]], walkers[rows[done + _AHEAD]]
-            prefetch_around(tiles, words, far.lore, far.x, far.y, False)
-            prefetch_around(tiles, words, near.lore, near.x, near.y, True)
+            prefetch_around(tiles, words, far.store, far.x, far.y, False)
+            prefetch_around(tiles, words, near.store, near.x, near.y, True)
         number = rows[done]
         walker = walkers[number]
         for left in range(moves_each if done else moves_of_first, 0, -1):
@@ -206,9 +206,9 @@ def advance(
             if budget and not walker.met:
                 if walker.queued + 8 * budget + 1 >= queues.shape[1]:
                     return NEEDS_QUEUE, done, left
-                mind, weight = search_mind(number), agents.search_weight
-                spent += search_on(walker, mind, queues[number], ground, tiles, budget, weight)
-            direction = downhill(walker, search_mind(number), ground, tiles, window) if walker.met else -1
+                store, weight = search_store(number), agents.search_weight
+                spent += search_on(walker, store, queues[number], ground, tiles, budget, weight)
+            direction = downhill(walker, search_store(number), ground, tiles, window) if walker.met else -1
             if direction < 0 and walker.veering:
                 direction = _veer_move(walker, ground, tiles, window)
             if direction < 0:

@@ -1,6 +1,6 @@
 """What many walkers know, stored by the tile, so that memory follows the ground covered and not the map.
 
-A mind is a numbered owner of tiles. All minds share one hash table. Tile 0 stays blank and stands for any absent one.
+A store is a numbered owner of tiles. All stores share one hash table. Tile 0 stays blank and stands for any absent one.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ _TILE = np.dtype(
     [
         ("key", np.int64),
         ("next", np.int32),  # in its bucket
-        ("sibling", np.int32),  # of its mind, or among the spare tiles
+        ("sibling", np.int32),  # of its store, or among the spare tiles
         ("visited", np.int32),  # a bit a cell
         ("walls", np.int32),  # the number of wall changes when its pruning was last valid
         ("learned", np.float64, (16,)),
@@ -29,7 +29,7 @@ WINDOW_STRIDE, WINDOW_CENTRE = 4, 5
 
 
 class Tiles(NamedTuple):
-    """`firsts` has each mind's newest tile."""
+    """`firsts` has each store's newest tile."""
 
     pool: np.ndarray
     buckets: np.ndarray
@@ -46,10 +46,10 @@ def trimmed(tiles: Tiles) -> Tiles:
     return tiles._replace(pool=tiles.pool[: tiles.counts[_USED]], buckets=np.zeros(1, np.int32))
 
 
-def with_room(tiles: Tiles, minds: int, more: int) -> Tiles:
-    """The same tiles, for `minds` minds and with space for `more`. Unused space is never touched, so it is free."""
-    if minds > len(tiles.firsts):
-        tiles = tiles._replace(firsts=np.pad(tiles.firsts, (0, minds - len(tiles.firsts))))
+def with_room(tiles: Tiles, stores: int, more: int) -> Tiles:
+    """The same tiles, for `stores` stores and with space for `more`. Unused space is never touched, so it is free."""
+    if stores > len(tiles.firsts):
+        tiles = tiles._replace(firsts=np.pad(tiles.firsts, (0, stores - len(tiles.firsts))))
     used = tiles.counts[_USED]
     if room.py_func(tiles) >= more and len(tiles.buckets) > 1:
         return tiles
@@ -71,8 +71,8 @@ def place_in_tile(x: int, y: int) -> int:
 
 
 @inlined
-def _key(mind: int, x: int, y: int) -> int:
-    return mind << _PLACE_BITS | (y + 1 >> 2) << _PLACE_BITS // 2 | x + 1 >> 2
+def _key(store: int, x: int, y: int) -> int:
+    return store << _PLACE_BITS | (y + 1 >> 2) << _PLACE_BITS // 2 | x + 1 >> 2
 
 
 @inlined
@@ -81,8 +81,8 @@ def _bucket(tiles: Tiles, key: int) -> int:
 
 
 @inlined
-def find(tiles: Tiles, mind: int, x: int, y: int) -> int:
-    key = _key(mind, x, y)
+def find(tiles: Tiles, store: int, x: int, y: int) -> int:
+    key = _key(store, x, y)
     index = tiles.buckets[_bucket(tiles, key)]
     while index and tiles.pool[index].key != key:
         index = tiles.pool[index].next
@@ -91,7 +91,7 @@ def find(tiles: Tiles, mind: int, x: int, y: int) -> int:
 
 @inlined
 def _add(tiles: Tiles, key: int) -> int:
-    counts, bucket, mind = tiles.counts, _bucket(tiles, key), key >> _PLACE_BITS
+    counts, bucket, store = tiles.counts, _bucket(tiles, key), key >> _PLACE_BITS
     index = counts[_SPARE]
     if index:
         counts[_SPARE], counts[_SPARE_COUNT] = tiles.pool[index].sibling, counts[_SPARE_COUNT] - 1
@@ -101,23 +101,23 @@ def _add(tiles: Tiles, key: int) -> int:
     tile.key, tile.visited, tile.walls = key, 0, counts[WALL_CHANGES]
     for place in range(16):
         tile.learned[place] = tile.memory[place] = 0.0
-    tile.next, tile.sibling = tiles.buckets[bucket], tiles.firsts[mind]
-    tiles.buckets[bucket] = tiles.firsts[mind] = index
+    tile.next, tile.sibling = tiles.buckets[bucket], tiles.firsts[store]
+    tiles.buckets[bucket] = tiles.firsts[store] = index
     return index
 
 
 @inlined
-def claim(tiles: Tiles, mind: int, x: int, y: int) -> Any:
+def claim(tiles: Tiles, store: int, x: int, y: int) -> Any:
     """The tile of a cell, for writing. The caller has made sure of room."""
-    return tiles.pool[find(tiles, mind, x, y) or _add(tiles, _key(mind, x, y))]
+    return tiles.pool[find(tiles, store, x, y) or _add(tiles, _key(store, x, y))]
 
 
 @inlined
-def read_around(tiles: Tiles, mind: int, x: int, y: int, window: np.ndarray) -> None:
+def read_around(tiles: Tiles, store: int, x: int, y: int, window: np.ndarray) -> None:
     """Copy `learned` at and around a cell, into rows of WINDOW_STRIDE."""
     for top in range(y & ~3, y + 3, 4):  # of each tile, counted from the frame
         for left in range(x & ~3, x + 3, 4):
-            tile = tiles.pool[find(tiles, mind, left - 1, top - 1)]
+            tile = tiles.pool[find(tiles, store, left - 1, top - 1)]
             # A cell was expendable among the old walls; among the new ones it may be the only way.
             if tile.walls != tiles.counts[WALL_CHANGES]:
                 tile.walls = tiles.counts[WALL_CHANGES]
@@ -130,10 +130,10 @@ def read_around(tiles: Tiles, mind: int, x: int, y: int, window: np.ndarray) -> 
 
 
 @inlined
-def prefetch_around(tiles: Tiles, words: np.ndarray, mind: int, x: int, y: int, has_buckets: bool) -> None:
+def prefetch_around(tiles: Tiles, words: np.ndarray, store: int, x: int, y: int, has_buckets: bool) -> None:
     """What `read_around` will need: first the buckets, and once those are there their tiles, in the pool's `words`."""
     for corner in range(4):
-        bucket = _bucket(tiles, _key(mind, x + (corner & 1) * 2 - 1, y + (corner & 2) - 1))
+        bucket = _bucket(tiles, _key(store, x + (corner & 1) * 2 - 1, y + (corner & 2) - 1))
         if has_buckets:
             first = tiles.buckets[bucket] * _TILE_WORDS
             prefetch(words, first)
@@ -144,9 +144,9 @@ def prefetch_around(tiles: Tiles, words: np.ndarray, mind: int, x: int, y: int, 
 
 
 @kernel
-def forget(tiles: Tiles, mind: int) -> None:
-    while tiles.firsts[mind]:
-        index = tiles.firsts[mind]
+def forget(tiles: Tiles, store: int) -> None:
+    while tiles.firsts[store]:
+        index = tiles.firsts[store]
         tile = tiles.pool[index]
         bucket = _bucket(tiles, tile.key)
         before = tiles.buckets[bucket]
@@ -156,13 +156,13 @@ def forget(tiles: Tiles, mind: int) -> None:
             while tiles.pool[before].next != index:
                 before = tiles.pool[before].next
             tiles.pool[before].next = tile.next
-        tiles.firsts[mind], tile.sibling, tile.key = tile.sibling, tiles.counts[_SPARE], -1
+        tiles.firsts[store], tile.sibling, tile.key = tile.sibling, tiles.counts[_SPARE], -1
         tiles.counts[_SPARE], tiles.counts[_SPARE_COUNT] = index, tiles.counts[_SPARE_COUNT] + 1
 
 
 @inlined
-def clear_memory(tiles: Tiles, mind: int) -> None:
-    index = tiles.firsts[mind]
+def clear_memory(tiles: Tiles, store: int) -> None:
+    index = tiles.firsts[store]
     while index:
         for place in range(16):
             tiles.pool[index].memory[place] = 0.0
@@ -170,7 +170,7 @@ def clear_memory(tiles: Tiles, mind: int) -> None:
 
 
 @kernel
-def copy_mind(tiles: Tiles, source: int, target: int) -> bool:
+def copy_store(tiles: Tiles, source: int, target: int) -> bool:
     """False if there was no room, and then the target is blank."""
     forget(tiles, target)
     index = tiles.firsts[source]

@@ -11,7 +11,7 @@ from selector.search.realtime.agent import Agent
 from selector.search.realtime.state import NEVER
 from selector.search.walking.doors import LAND, WALL, WATER, Regions, mend_moves
 from selector.search.walking.moving import is_asking
-from selector.search.walking.state import ABSENT, own_mind, search_mind, shared_mind
+from selector.search.walking.records import ABSENT, own_store, search_store, shared_store
 from selector.search.walking.tiles import WALL_CHANGES, Tiles, forget, trimmed, with_room
 from selector.search.walking.walkers import Walkers
 
@@ -50,10 +50,10 @@ class Units:
 
     def send(self, rows: np.ndarray, starts: np.ndarray, goal: Point) -> None:
         records = self.walkers.records
-        lore = self._lore_for(goal, rows) if self.share else None
+        store = self._store_for(goal, rows) if self.share else None
         self.walkers.start(rows, starts, np.full((len(rows), 2), goal))
-        if lore is not None:
-            records["lore"][rows] = lore
+        if store is not None:
+            records["store"][rows] = store
         # The gate sees the land alone.
         records["leg_end"][rows[self.terrain[records["cell"][rows]] == WATER]] = NEVER
         self._regions.mark(records, rows)
@@ -61,8 +61,8 @@ class Units:
     def remove(self, number: int) -> None:
         record = self.walkers.records[number]
         record["outcome"], record["x"], record["y"], record["cell"] = ABSENT, -1, -1, 0
-        for mind in (own_mind, search_mind):
-            forget(self.walkers.tiles, mind.py_func(number))
+        for store in (own_store, search_store):
+            forget(self.walkers.tiles, store.py_func(number))
 
     def set_wall(self, point: Point, blocked: bool) -> None:
         cell = self.cell(point)
@@ -107,15 +107,15 @@ class Units:
         self.terrain[:], walkers.ground.moves[:] = state["terrain"], state["moves"]
         self._regions.outdate()
 
-    def _lore_for(self, goal: Point, leaving: np.ndarray) -> int:
-        """The mind of the units that have this goal, or else one that no unit but those `leaving` uses."""
+    def _store_for(self, goal: Point, leaving: np.ndarray) -> int:
+        """The store of the units that have this goal, or else one that no unit but those `leaving` uses."""
         records = self.records
         present = records["outcome"] != ABSENT
         if (alike := present & (records["goal_x"] == goal[0]) & (records["goal_y"] == goal[1])).any():
-            return int(records["lore"][alike.argmax()])
+            return int(records["store"][alike.argmax()])
         present[leaving] = False
-        minds = shared_mind(self.everyone)
-        vacant = int(minds[np.isin(minds, records["lore"][present]).argmin()])
+        stores = shared_store(self.everyone)
+        vacant = int(stores[np.isin(stores, records["store"][present]).argmin()])
         forget(self.walkers.tiles, vacant)
         return vacant
 

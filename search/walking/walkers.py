@@ -18,16 +18,16 @@ from selector.search.realtime.state import (
 )
 from selector.search.walking import moving
 from selector.search.walking.meeting import QUEUED
-from selector.search.walking.state import (
+from selector.search.walking.records import (
     ABSENT,
     HISTORY,
     RECENT_SPACING,
     WALKER,
     Ground,
-    own_mind,
-    search_mind,
+    own_store,
+    search_store,
 )
-from selector.search.walking.tiles import WINDOW_STRIDE, Tiles, copy_mind, forget, no_tiles, room, with_room
+from selector.search.walking.tiles import WINDOW_STRIDE, Tiles, copy_store, forget, no_tiles, room, with_room
 
 _TILES_PER_WALKER = 256
 _FIRST_QUEUE = 2048
@@ -51,7 +51,7 @@ class Walkers:
         kinds = [(name, type(value)) for name, value in rules[0]._asdict().items()]
         lane = blank_walkers(1)
         lane["max_steps"] = NEVER
-        self.agents = moving.Agents(
+        self.agents = moving.AgentRules(
             np.array([tuple(rule) for rule in rules], np.dtype(kinds, align=True)),
             np.array([tie_codes(agent) for agent in agents]),
             lane,
@@ -111,9 +111,9 @@ class Walkers:
         self.records[target], self.histories[target] = self.records[source], self.histories[source]
         queued = self.records["queued"][source]
         self.queues[target, :queued] = self.queues[source, :queued]
-        self.records["lore"][target] = own_mind.py_func(target)
-        for mind in (own_mind.py_func, search_mind.py_func):
-            while not copy_mind(self.tiles, mind(source), mind(target)):
+        self.records["store"][target] = own_store.py_func(target)
+        for store in (own_store.py_func, search_store.py_func):
+            while not copy_store(self.tiles, store(source), store(target)):
                 self._add_tiles(1)
 
     def _queues_copied(self, count: int, size: int) -> np.ndarray:
@@ -145,14 +145,14 @@ def _start(
     max_steps: int,
 ) -> None:
     for index, number in enumerate(rows):
-        forget(tiles, own_mind(number))
-        forget(tiles, search_mind(number))
+        forget(tiles, own_store(number))
+        forget(tiles, search_store(number))
         walker, history, (x, y, goal_x, goal_y) = records[number], histories[number], ends[index]
         walker.x, walker.y, walker.goal_x, walker.goal_y = x, y, goal_x, goal_y
         walker.cell, walker.closest = (y + 1) * stride + x + 1, (x - goal_x) ** 2 + (y - goal_y) ** 2
         walker.outcome, walker.max_steps = WALKING if walker.closest else ARRIVED, max_steps
         walker.agent, walker.agent_began = agent, -1
-        walker.lore, walker.spacing = own_mind(number), 2 * RECENT_SPACING
+        walker.store, walker.spacing = own_store(number), 2 * RECENT_SPACING
         history.recent[0, 0], history.recent[0, 1], history.trail[0, 0], history.trail[0, 1] = x, y, x, y
 
 

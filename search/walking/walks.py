@@ -6,12 +6,12 @@ from concurrent.futures import CancelledError
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent
 from selector.search.realtime.state import ARRIVED, OUTCOMES, WALKING, default_max_steps
 from selector.search.realtime.walk import MAX_RECORDED_STEPS, VEER, Walk
-from selector.search.walking.state import WALKER
+from selector.search.walking.records import WALKER
 from selector.search.walking.walkers import Walkers
 
 Decide = Callable[[Walkers, np.ndarray], None]

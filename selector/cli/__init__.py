@@ -24,7 +24,7 @@ from selector.cli import (
     study,
     train,
 )
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 app = typer.Typer(
     help="Learn which solver to run on each problem: label, train, predict, evaluate.",

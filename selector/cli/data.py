@@ -8,7 +8,7 @@ import typer
 import selector
 from selector.cli import options
 from selector.cli.output import progress_bar
-from selector.search.wording import quantity
+from selector.common.wording import quantity
 
 app = typer.Typer(help="Get maps, scenarios and RDDL instances.", no_args_is_help=True)
 

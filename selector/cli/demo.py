@@ -12,7 +12,7 @@ from selector.cli import options
 from selector.cli.evaluate import print_evaluation
 from selector.cli.output import progress_bar
 from selector.cli.predict import print_actions, print_prediction
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 
 def demo(

@@ -8,7 +8,7 @@ import typer
 import selector
 from selector.cli import options
 from selector.cli.output import note, print_json, progress_bar
-from selector.search.wording import quantity
+from selector.common.wording import quantity
 
 
 def import_results(

@@ -9,7 +9,7 @@ import typer
 import selector
 from selector.cli import options
 from selector.cli.output import counted, note, print_json, print_table, progress_bar, report_skipped
-from selector.search.wording import quantity
+from selector.common.wording import quantity
 
 
 def label(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 Data = Annotated[
     list[Path],

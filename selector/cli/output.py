@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from selector.search.wording import quantity
+from selector.common.wording import quantity
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 
@@ -50,7 +50,7 @@ def counted(result: Any) -> str:
 
 
 def report_skipped(skipped: Sequence[Any], *, each: bool) -> None:
-    from selector.search.sources import count_causes
+    from selector.common.sources import count_causes
 
     if each:
         for row in skipped:

@@ -93,7 +93,7 @@ def plan(
 ) -> None:
     """Play an RDDL instance with trial-based heuristic tree search."""
     defer_package("pyRDDLGym")  # only its parser is needed, and not its plots and windows
-    from selector.applications import planning
+    from selector.planning import playing as planning
 
     ingredients: dict[str, Any] = {
         "heuristic": heuristic,

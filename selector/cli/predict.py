@@ -11,8 +11,8 @@ import typer
 import selector
 from selector.cli import options
 from selector.cli.output import note, print_json, print_table, report_skipped
-from selector.search.errors import InputError
-from selector.search.wording import quantity
+from selector.common.errors import InputError
+from selector.common.wording import quantity
 
 
 def predict(
@@ -112,8 +112,8 @@ def predict(
 
 def _takes_any_data(data: list[Path], model: str | None, kind: str | None) -> bool:
     """Maps and RDDL have forms of their own here, unless they come as a label folder or with --kind."""
-    from selector.labels.data import kind_of_data
     from selector.labels.folder import is_label_folder
+    from selector.labels.loading import kind_of_data
 
     if kind is not None or is_label_folder(data[0]):
         return True

@@ -9,8 +9,8 @@ import typer
 import selector
 from selector.cli import options
 from selector.cli.output import note, print_json
-from selector.search.errors import InputError
-from selector.search.wording import quantity
+from selector.common.errors import InputError
+from selector.common.wording import quantity
 
 _UNSOLVED = 3  # 1 and 2 are for mistakes
 
@@ -104,7 +104,7 @@ def solve(
 
 
 def _is_map(path: Path, model: str | None, kind: str | None) -> bool:
-    from selector.labels.data import kind_of_data
+    from selector.labels.loading import kind_of_data
 
     likely = None if model is None else selector.load_model(model).kind
     return kind is None and kind_of_data(path, likely=likely).name == "grid"

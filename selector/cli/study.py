@@ -9,7 +9,7 @@ import typer
 import selector
 from selector.cli import options
 from selector.cli.output import note, print_json, print_table, progress_bar
-from selector.search.wording import quantity
+from selector.common.wording import quantity
 
 _SHOWN = 10
 

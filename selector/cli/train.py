@@ -9,7 +9,7 @@ import typer
 import selector
 from selector.cli import options
 from selector.cli.output import counted, note, print_json, progress_bar
-from selector.search.wording import quantity
+from selector.common.wording import quantity
 
 _NAMED = 5
 
@@ -114,10 +114,10 @@ def train(
     if as_json:
         print_json(vars(result) | {"path": str(result.path)})
         return
+    from selector.common.wording import figure
     from selector.core.abilities import Located
-    from selector.core.measure import Score
     from selector.core.registry import kind_named
-    from selector.evaluation.wording import figure
+    from selector.scenario.measure import Score
 
     figures, kind = result.validation, kind_named(result.kind)
     scored = isinstance(kind.measure, Score) and result.measure == kind.measure.title

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from selector.common.progress import Progress
 from selector.core.contracts import Columns, Problems, Settings
 from selector.core.workers import Workers
-from selector.training.base import Group, Mirror, Progress, Renderer
-from selector.training.scheduling.base import Descriptions, Schedule
+from selector.scenario.descriptions import Descriptions, Schedule
+from selector.training.base import Group, Mirror, Renderer
 
 
 class Unit(NamedTuple):

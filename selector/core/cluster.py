@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 _CONNECT_SECONDS = 10
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.errors import InputError
+from selector.common.sources import SkippedRow, find_sources
 from selector.core.workers import IN_THIS_THREAD, Workers
-from selector.search.errors import InputError
-from selector.search.sources import SkippedRow, find_sources
 from selector.training.base import Group, Renderer
 
 Columns = dict[str, np.ndarray]

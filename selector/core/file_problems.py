@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.errors import InputError
+from selector.common.sources import SkippedRow, find_sources, name_key
 from selector.core import plain_data
 from selector.core.abilities import Unit
 from selector.core.contracts import Columns, Listing, Named, Problems, Settings
-from selector.search.errors import InputError
-from selector.search.sources import SkippedRow, find_sources, name_key
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.errors import InputError
 from selector.core.contracts import Columns, Problems, Settings, Solvers
 from selector.core.own_parts import by_name
-from selector.search.errors import InputError
 
 
 class FunctionSolvers(Solvers):

@@ -1,14 +1,12 @@
 """A kind of problem: the three contracts under one name."""
 
-import importlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
+from selector.common.errors import InputError
 from selector.core.contracts import Problems, Solvers
 from selector.core.function_solvers import FunctionSolvers
-from selector.core.measure import Measure
-from selector.search.errors import InputError
+from selector.scenario.measure import Measure
 
 
 @dataclass(frozen=True)
@@ -46,12 +44,3 @@ class Kind:
 
     def __repr__(self) -> str:
         return f"Kind({self.name!r})"
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            """The members that a kind had in the first release. The library itself uses none of them."""
-            view = importlib.import_module("selector.core.released_view").ReleasedView
-            if name.startswith("_") or not hasattr(view, name):
-                raise AttributeError(f"A kind has no {name}")
-            return getattr(view.of(self), name)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from selector.common.errors import InputError, check_range
 from selector.core import own_parts
 from selector.core.abilities import Priced
-from selector.core.measure import Measure
-from selector.search.errors import InputError, check_range
+from selector.scenario.measure import Measure
 
 MeasureLike = Measure | str | Callable
 """A Measure, a registered one's name, or a measurement or function of the runs, to be minimised in the mean."""

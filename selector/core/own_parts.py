@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 ROLES = ("solver", "renderer", "network", "recipe", "measure")
 

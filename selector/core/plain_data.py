@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 _CONTAINERS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 

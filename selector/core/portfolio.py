@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.errors import InputError, check_range
+from selector.common.files import decode
+from selector.common.sources import named_source
 from selector.core import own_parts
 from selector.core.abilities import Budgeted, Hosts
 from selector.core.contracts import Columns, Settings
 from selector.core.function_solvers import run_function
 from selector.core.kind import Kind
-from selector.search.errors import InputError, check_range
-from selector.search.files import decode
-from selector.search.sources import named_source
 
 SolversLike = str | Callable | Mapping[str, Any] | Iterable[Any]
 """Names and users' own solvers: one, several, or by the names that they are to have."""

@@ -6,17 +6,16 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
+from selector.common.errors import InputError
 from selector.core import own_parts
 from selector.core.kind import Kind
-from selector.core.released_kind import adapted, is_adapted
-from selector.search.errors import InputError
 
 GROUP = "selector.kinds"
 # Loaded as any package's are. The first explains best what is wrong with paths that fit no kind.
-_BUILT_IN = ("grid", "rddl", "table", "command")
-_TOLD_BY_PATHS = _BUILT_IN[:2]
+_BUILT_IN = {"grid": "maps", "rddl": "planning", "table": "tables", "command": "programs"}
+_TOLD_BY_PATHS = ("grid", "rddl")
 
-KINDS: dict[str, Any] = {}
+_known: dict[str, Kind] = {}
 """Those loaded or registered so far. Later entries are asked first whether they recognise paths."""
 
 
@@ -25,8 +24,8 @@ def register(kind: Kind | None = None, **parts: Any) -> None:
     if kind is not None:
         if kind.name in _BUILT_IN and kind is not kind_named(kind.name):
             raise InputError(f"The kind {kind.name} is built in. Give yours another name.")
-        if KINDS.get(kind.name) is not kind:
-            KINDS[kind.name] = kind
+        if _known.get(kind.name) is not kind:
+            _known[kind.name] = kind
             own_parts.changed()
     for role, given in parts.items():
         if role not in own_parts.ROLES:
@@ -38,17 +37,16 @@ def register(kind: Kind | None = None, **parts: Any) -> None:
 def kind_named(name: str | Kind, origin: object = "--kind") -> Kind:
     """A kind that is given in place of its name gets registered."""
     if not isinstance(name, str):
-        if not is_adapted(name):
-            register(name)
+        register(name)
         name = name.name
-    if name not in KINDS:
+    if name not in _known:
         if name not in _entry_points():
             raise InputError(
                 f"{origin} is about problems of the unknown kind {name!r}. Call selector.register(kind) first, "
                 f"install its package, or upgrade selector. Known: {', '.join(_names())}."
             )
-        KINDS[name] = _load(_entry_points()[name])
-    return adapted(KINDS[name])
+        _known[name] = _load(_entry_points()[name])
+    return _known[name]
 
 
 def all_kinds() -> list[Kind]:
@@ -70,12 +68,14 @@ def kind_of(paths: Sequence[Any], likely: Kind | None = None) -> Kind:
 
 
 def _names() -> list[str]:
-    return list(dict.fromkeys([*_entry_points(), *KINDS]))
+    return list(dict.fromkeys([*_entry_points(), *_known]))
 
 
 @cache
 def _entry_points() -> dict[str, EntryPoint]:
-    ours = {name: EntryPoint(name, f"{GROUP}.{name}:KIND", GROUP) for name in _BUILT_IN}
+    ours = {
+        name: EntryPoint(name, f"selector.{package}.kind:KIND", GROUP) for name, package in _BUILT_IN.items()
+    }
     return ours | {point.name: point for point in entry_points(group=GROUP) if point.name not in ours}
 
 
@@ -84,6 +84,6 @@ def _load(point: EntryPoint) -> Kind:
         kind = point.load()
     except Exception as error:
         raise InputError(f"The kind {point.name} ({point.value}) can't be loaded: {error!r}.") from error
-    if getattr(kind, "name", None) != point.name:
+    if not isinstance(kind, Kind) or kind.name != point.name:
         raise InputError(f"The entry point {point.name} must lead to a selector.Kind of that very name.")
     return kind

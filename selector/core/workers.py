@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from selector.common.errors import InputError
 from selector.core.cluster import dask_workers
-from selector.search.errors import InputError
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")

@@ -1,6 +1,1 @@
-"""What a model's choices are worth: scores, intervals and reports."""
-
-from selector.evaluation.evaluating import Evaluation, evaluate
-from selector.evaluation.outcomes import measure
-
-__all__ = ["Evaluation", "evaluate", "measure"]
+"""What choices are worth: one scorer, its statistics and its reports."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 
 def short_names(solvers: Sequence[str], aliases: Mapping[str, str] | Iterable[str]) -> list[str]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from selector.core.measure import PenalisedTime
-from selector.training.scheduling.base import Descriptions, RunTable, Schedule
-from selector.training.scheduling.scoring import carry_out
+from selector.scenario.descriptions import Descriptions, RunTable, Schedule
+from selector.scenario.measure import PenalisedTime
+from selector.scenario.replay import carry_out
 
 
 def charged(

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from selector.common.wording import figure, interval
 from selector.core.kind import Terms
-from selector.core.measure import Measure, has_ratios, summarised_as
 from selector.evaluation.outcomes import Outcomes
 from selector.evaluation.statistics import Summary, bootstrap, summarise
-from selector.evaluation.wording import figure, interval
+from selector.scenario.measure import Measure, has_ratios, summarised_as
 
 _TIE = 1e-9
 _GEOMETRIC, _TERMS = Measure(average="geometric"), Terms()

@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from selector.common.progress import silent
 from selector.core.abilities import per_problem
-from selector.core.describing import Description
-from selector.core.measure import PenalisedTime
-from selector.evaluation.baselines import BASELINES
+from selector.core.problem_set import Description
 from selector.evaluation.charging import charged, run_table
-from selector.labels.examples import Labelled
-from selector.models.gate import Model, steps_behind
+from selector.labels.label_set import Labelled
 from selector.models.learning import fit_model
-from selector.training.base import silent
+from selector.models.model import Model, steps_behind
+from selector.scenario.descriptions import Descriptions, Schedule
+from selector.scenario.measure import PenalisedTime
+from selector.scenario.replay import fixed_schedule
 from selector.training.recipes import Recipe
+from selector.training.recipes.baselines import BASELINES
 from selector.training.recipes.settings import Settings
-from selector.training.scheduling.base import Descriptions, Schedule
-from selector.training.scheduling.scoring import fixed_schedule
 from selector.training.scheduling.steps import provided
 
 _THUMBNAIL = 16

@@ -8,23 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.errors import InputError, check_range, check_seed
+from selector.common.files import StrPath
+from selector.common.progress import Progress, silent
+from selector.common.wording import quantity
 from selector.core.abilities import Folded, per_problem
-from selector.core.describing import Description
-from selector.core.errors import check_seed
 from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike
+from selector.core.problem_set import Description
 from selector.evaluation import ranking, side_by_side
 from selector.evaluation.aliases import short_names
-from selector.evaluation.baselines import BASELINES
 from selector.evaluation.contest import Contest, Fold, Scored
 from selector.evaluation.ranking import FIXED, LEARNED_SINGLE, ORACLE, SINGLE, Contribution, Method
-from selector.labels.examples import Labelled, read_labels
 from selector.labels.folds import DEFAULT_FOLDS, drawn_folds
-from selector.models.recipes import chosen_recipe, default_recipe, recipe_settings
-from selector.search.errors import InputError, check_range
-from selector.search.files import StrPath
-from selector.search.wording import quantity
-from selector.training.base import Progress, silent
+from selector.labels.label_set import Labelled, read_labels
+from selector.models.learners import chosen_recipe, default_recipe, recipe_settings
+from selector.training.recipes.baselines import BASELINES
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from selector.search.errors import InputError
-from selector.search.files import StrPath, claim_output, write_atomically
-from selector.search.wording import spreadsheet_text
+from selector.common.errors import InputError
+from selector.common.files import StrPath, claim_output, write_atomically
+from selector.common.wording import spreadsheet_text
 
 
 @dataclass(frozen=True)

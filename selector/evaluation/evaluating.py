@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.files import StrPath
+from selector.common.progress import Progress, silent
+from selector.common.sources import SkippedRow, count_causes
+from selector.common.wording import quantity
 from selector.core.abilities import Configured, per_problem
 from selector.core.contracts import Settings
 from selector.core.kind import Kind
-from selector.core.measure import PenalisedTime
 from selector.core.named_measures import MeasureLike, measure_named, priced, restored
 from selector.core.portfolio import SolversLike, solver_names
 from selector.core.workers import open_workers
@@ -17,13 +20,10 @@ from selector.evaluation import outcomes as measuring
 from selector.evaluation.comparison import Comparison, compare
 from selector.evaluation.documents import claim_report
 from selector.evaluation.report import write_report
-from selector.labels.data import Data, DataLike, load_data, prepared, reading_apart, run_options
-from selector.models.choosing import gate_for
-from selector.models.gate import Model, ModelLike
-from selector.search.files import StrPath
-from selector.search.sources import SkippedRow, count_causes
-from selector.search.wording import quantity
-from selector.training.base import Progress, silent
+from selector.labels.loading import Data, DataLike, load_data, prepared, reading_apart, run_options
+from selector.models.model import Model, ModelLike
+from selector.models.predicting import gate_for
+from selector.scenario.measure import PenalisedTime
 
 _MOST_SETS = 200
 

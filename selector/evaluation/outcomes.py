@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.progress import Progress
 from selector.core.abilities import HasConduct, Priced, family_numbers
 from selector.core.contracts import Columns, Settings
-from selector.core.measure import Measure, PenalisedTime, solved_by
 from selector.core.workers import Workers
 from selector.evaluation.charging import charged
-from selector.labels.data import Data
 from selector.labels.folder import joined, shards_of
+from selector.labels.loading import Data
 from selector.labels.running import hard_flags, run_shards
-from selector.models.gate import Model
-from selector.training.base import Progress
+from selector.models.model import Model
+from selector.scenario.measure import Measure, PenalisedTime, solved_by
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selector.core.measure import Measure
+from selector.common.wording import figure, interval, probability
 from selector.evaluation.contest import Scored
 from selector.evaluation.statistics import bootstrap, paired_test
-from selector.evaluation.wording import figure, interval, probability
+from selector.scenario.measure import Measure
 
 SINGLE, LEARNED_SINGLE, FIXED, ORACLE = "best single", "best single in training", "fixed schedule", "oracle"
 _LEVEL = 0.05

@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.wording import figure, quantity
 from selector.core.abilities import DrawsRuns
 from selector.core.contracts import Settings
-from selector.core.measure import Measure
 from selector.evaluation.documents import Block, Gallery, Paragraph, Table, write_document
 from selector.evaluation.outcomes import Outcomes
 from selector.evaluation.tables import comparison_blocks
-from selector.evaluation.wording import figure
-from selector.labels.data import Data
-from selector.search.wording import quantity
+from selector.labels.loading import Data
+from selector.scenario.measure import Measure
 
 _DECISIONS_SHOWN = 3
 _MOST_UNITS_LISTED = 1000

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from selector.core.measure import Measure, PenalisedTime
+from selector.common.files import StrPath
+from selector.common.wording import figure, interval, probability
 from selector.evaluation.contest import Scored
 from selector.evaluation.documents import Block, Gallery, Paragraph, Table, claim_report, write_document
 from selector.evaluation.ranking import ORACLE, SINGLE
-from selector.evaluation.wording import figure, interval, probability
-from selector.search.files import StrPath
+from selector.scenario.measure import Measure, PenalisedTime
 
 
 def claim(report: StrPath | None, *plots: StrPath | None, overwrite: bool) -> list[Path | None]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from selector.common.wording import figure, interval
 from selector.core.kind import Kind
 from selector.evaluation.comparison import Comparison
 from selector.evaluation.documents import Paragraph, Table
-from selector.evaluation.wording import figure, interval
 
 Conduct = Mapping[str, Mapping[str, float | None]]
 

@@ -18,13 +18,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from selector.common.errors import DamagedFile, InputError
+from selector.common.files import StrPath, replacing, write_atomically
 from selector.core.abilities import HasBenefits
 from selector.core.contracts import Columns, Settings
-from selector.core.errors import DamagedFile
 from selector.core.kind import Kind
 from selector.core.registry import kind_named
-from selector.search.errors import InputError
-from selector.search.files import StrPath, replacing, write_atomically
 from selector.training.base import Group
 
 FORMAT = "selector-labels"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 DEFAULT_FOLDS = 10
 

@@ -10,13 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.errors import DamagedFile, InputError, flag
+from selector.common.files import StrPath
+from selector.common.locking import refuse_foreign, sole_writer
+from selector.common.progress import Progress, silent
+from selector.common.sources import SkippedRow
 from selector.core.abilities import Configured, Prepared, units_of
 from selector.core.contracts import Settings
-from selector.core.errors import DamagedFile, flag
 from selector.core.kind import Kind
 from selector.core.portfolio import SolversLike, portfolio_solvers
 from selector.core.workers import Workers, open_workers
-from selector.labels.data import (
+from selector.labels.folder import MANIFEST, LabelFolder, shards_of
+from selector.labels.loading import (
     DataLike,
     as_list,
     kind_defined_by,
@@ -25,13 +30,8 @@ from selector.labels.data import (
     reading_apart,
     run_options,
 )
-from selector.labels.folder import MANIFEST, LabelFolder, shards_of
-from selector.labels.locking import refuse_foreign, sole_writer
 from selector.labels.running import run_shards
-from selector.search.errors import InputError
-from selector.search.files import StrPath
-from selector.search.sources import SkippedRow
-from selector.training.base import Group, Progress, silent
+from selector.training.base import Group
 
 _SECONDS_BETWEEN_SAVES = 5
 

@@ -8,13 +8,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from selector.common.progress import Progress
 from selector.core.abilities import HasHard
 from selector.core.contracts import Columns, Settings
 from selector.core.kind import Kind
 from selector.core.portfolio import Runner
 from selector.core.workers import Workers
 from selector.labels.folder import Shard
-from selector.training.base import Group, Progress
+from selector.training.base import Group
 
 Item = TypeVar("Item")
 

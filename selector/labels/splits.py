@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from selector.common.errors import InputError
+from selector.common.files import StrPath, decode
+from selector.common.sources import name_key, named_source
+from selector.common.wording import quantity
 from selector.core.abilities import Aliased, Unit
 from selector.core.contracts import Problems
-from selector.search.errors import InputError
-from selector.search.files import StrPath, decode
-from selector.search.sources import name_key, named_source
-from selector.search.wording import quantity
 
 _SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 _NAME_TITLES = ("map", "instance", "problem", "file", "name", "instance_id", "domain", "family", "group")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from selector.common.errors import InputError
 from selector.core.abilities import Located
-from selector.labels.examples import Labelled
-from selector.search.errors import InputError
+from selector.labels.label_set import Labelled
 from selector.training.base import draw_flags
 
 _VALIDATION_SHARE = 0.15

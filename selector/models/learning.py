@@ -9,26 +9,26 @@ from typing import Any
 
 import numpy as np
 
+from selector.common.errors import InputError, check_range, flag, needing_torch
+from selector.common.files import StrPath, claim_output
+from selector.common.locking import sole_maker
+from selector.common.progress import Progress, silent
 from selector.core.abilities import Budgeted, units_of
-from selector.core.describing import Description
-from selector.core.errors import flag, needing_torch
-from selector.core.measure import PenalisedTime
 from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike
+from selector.core.problem_set import Description
 from selector.core.workers import open_workers
-from selector.labels.data import as_list
-from selector.labels.examples import Labelled, read_labels
-from selector.labels.locking import sole_maker
+from selector.labels.label_set import Labelled, read_labels
+from selector.labels.loading import as_list
 from selector.labels.running import hard_flags
 from selector.models.dividing import divide
-from selector.models.recipes import chosen_recipe, default_recipe, recipe_settings
+from selector.models.learners import chosen_recipe, default_recipe, recipe_settings
 from selector.models.storing import store_model
-from selector.search.errors import InputError, check_range
-from selector.search.files import StrPath, claim_output
-from selector.training.base import Examples, Progress, draw_flags, silent
+from selector.scenario.measure import PenalisedTime
+from selector.training.base import Examples, draw_flags
 from selector.training.launching import is_follower
+from selector.training.learner import Task
 from selector.training.recipes import Recipe
-from selector.training.recipes.base import Task
 from selector.training.recipes.settings import Settings
 
 _SET_OPTIONS = ("states",)  # which have no flag of their own

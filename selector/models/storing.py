@@ -8,11 +8,11 @@ import numpy as np
 
 from selector.core.abilities import Ruled, Stepped, units_of
 from selector.core.named_measures import described
-from selector.labels.examples import Labelled
-from selector.models.gate import with_margin
+from selector.labels.label_set import Labelled
+from selector.models.model import with_margin
+from selector.training.learner import Fitted, Task, chosen_costs, features_of
 from selector.training.model_file import StoredModel, write_model
 from selector.training.recipes import Recipe, threshold
-from selector.training.recipes.base import Fitted, Task, chosen_costs, features_of
 
 _MARGINS = (0.0, 0.005, 0.01, 0.02, 0.04, 0.08)
 _NEGLIGIBLE_LOSS = 0.001  # what a wider margin may give up on the validation problems

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from selector.portfolios import GRID_PORTFOLIOS
 
 from selector.imaging.agent_labels import short_labels
 from selector.imaging.choices import evidence_at, explanation_figure, save_explanation
 from selector.imaging.renderers import GoalAligned, WholeMap
+from selector.maps.portfolios import GRID_PORTFOLIOS
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import single_problem
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from selector import Grid
-from selector.imaging import features
+from selector.imaging import map_features as features
 from selector.imaging.pyramid import private_pyramid, pyramid_of, repaint, shade
 from selector.imaging.renderers import WholeMap
 from selector.search.grid.problems import single_problem

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from selector.imaging import features
+from selector.imaging import map_features as features
 from selector.imaging.renderers import GoalAligned, WholeMap, renderer_from
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from selector.common.errors import InputError
 from selector.imaging import text
 from selector.imaging.text import text_picture
-from selector.search.errors import InputError
 
 
 def test_a_pixel_is_the_mean_of_its_bytes_and_memory_stays_small(tmp_path):

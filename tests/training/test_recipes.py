@@ -7,19 +7,20 @@ from safetensors.numpy import load_file, save_file
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import selector
-from selector.core.describing import Description
+from selector.common.errors import InputError
+from selector.common.progress import silent
+from selector.core.problem_set import Description
 from selector.core.registry import kind_named
 from selector.imaging.renderers import GoalAligned, WholeMap
-from selector.search.errors import InputError
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems
-from selector.training.base import Examples, silent
+from selector.training.base import Examples
 from selector.training.clusters import cluster_benefits, find_outliers
+from selector.training.learner import Task
 from selector.training.model_file import read_model
 from selector.training.muon import orthogonalised
 from selector.training.networks import build_network, for_inference
 from selector.training.recipes import RECIPES
-from selector.training.recipes.base import Task
 from selector.training.recipes.settings import NetworkSettings, TreeSettings
 from selector.training.recipes.trees import as_arrays, predict
 

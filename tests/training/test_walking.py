@@ -10,8 +10,8 @@ import selector
 from selector import InputError
 from selector.imaging.pyramid import pyramid_of
 from selector.imaging.surroundings import Surroundings
-from selector.kinds.grid.measure import DECISION_EXPANSIONS
-from selector.kinds.grid.portfolios import TUNED, portfolio_within
+from selector.maps.measure import DECISION_EXPANSIONS
+from selector.maps.portfolios import TUNED, portfolio_within
 from selector.search.grid.problems import draw_problems
 from selector.search.realtime.agent import parse_agent
 from selector.search.walking.walkers import Walkers

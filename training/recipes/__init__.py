@@ -4,10 +4,10 @@ import importlib
 from dataclasses import dataclass
 from typing import Any
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.training.base import Describer
+from selector.training.learner import Fitted, Scorer, Task
 from selector.training.model_file import StoredModel
-from selector.training.recipes.base import Fitted, Scorer, Task
 from selector.training.recipes.settings import (
     NetworkSettings,
     PaperSettings,

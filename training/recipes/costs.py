@@ -5,9 +5,9 @@ from dataclasses import replace
 import torch
 from torch.nn import functional
 
+from selector.training.learner import Fitted, Task, centred
 from selector.training.module import Objective, Schedule
-from selector.training.recipes.base import Fitted, Task, centred
-from selector.training.recipes.fitting import fit_network
+from selector.training.network_learner import fit_network
 
 _SCHEDULES = {
     "compact": Schedule(epochs=3, batch_size=256, learning_rate=3e-3, weight_decay=0.05, patience=3),

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.training.base import Describer, Examples
+from selector.training.learner import Fitted, Scorer, Task, centred, chosen_costs
 from selector.training.model_file import StoredModel, Tensors
-from selector.training.recipes.base import Fitted, Scorer, Task, centred, chosen_costs
 
 _NEIGHBOUR_COUNTS = (4, 8, 16, 32, 64)
 _CHECKED_PER_GROUP = 4000

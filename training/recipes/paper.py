@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.training.base import Examples
 from selector.training.clusters import LECTURE_OUTLIERS, cluster_benefits, describe
+from selector.training.learner import Fitted, Task
 from selector.training.module import Objective, Schedule
-from selector.training.recipes.base import Fitted, Task
-from selector.training.recipes.fitting import fit_network
+from selector.training.network_learner import fit_network
 
 _SCHEDULE = Schedule(epochs=2, batch_size=64, learning_rate=1e-4, weight_decay=0.0005, patience=2)
 

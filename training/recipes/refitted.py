@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.training.base import Describer
 from selector.training.estimators import described
+from selector.training.learner import FeatureScorer, Fitted, Scorer, Task, centred, features_of
 from selector.training.model_file import StoredModel, Tensors
-from selector.training.recipes.base import FeatureScorer, Fitted, Scorer, Task, centred, features_of
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from selector.scenario.descriptions import RunTable, Schedule, Scheduler
 from selector.training.base import Describer, Examples
+from selector.training.learner import Fitted, Scorer, Task
 from selector.training.model_file import StoredModel
-from selector.training.recipes.base import Fitted, Scorer, Task
-from selector.training.scheduling import learner, pictures
-from selector.training.scheduling.base import RunTable, Schedule, Scheduler
+from selector.training.scheduling import from_features as learner
+from selector.training.scheduling import pictures
 
 _LEARNERS: dict[str, Any] = {"features": learner, "pictures": pictures}
 

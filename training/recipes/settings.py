@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from selector.search.errors import check_range
+from selector.common.errors import check_range
 
 _MOST = 100_000
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.training.base import Describer, Examples
+from selector.training.learner import FeatureScorer, Fitted, Scorer, Task, centred, features_of
 from selector.training.model_file import StoredModel
-from selector.training.recipes.base import FeatureScorer, Fitted, Scorer, Task, centred, features_of
 
 
 def fit(task: Task) -> Fitted:

@@ -6,8 +6,8 @@ import numpy as np
 
 from selector.search.jit import kernel
 from selector.training.base import Describer
+from selector.training.learner import FeatureScorer, Fitted, Scorer, Task, centred, features_of
 from selector.training.model_file import StoredModel, Tensors
-from selector.training.recipes.base import FeatureScorer, Fitted, Scorer, Task, centred, features_of
 
 _ROUNDS = 300
 _LEARNING_RATE = 0.12

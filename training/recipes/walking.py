@@ -6,32 +6,34 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from selector.common.errors import InputError
 from selector.imaging.surroundings import Surroundings
-from selector.search.errors import InputError
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent, parse_agent
-from selector.search.walking.legs import VEER_COUNT, Temper
+from selector.search.walking.legs import VEER_COUNT, LegRules
 from selector.training.base import Describer, Examples, draw_flags
+from selector.training.learner import Fitted, Task
 from selector.training.model_file import StoredModel, Tensors, model_path, read_model
-from selector.training.recipes.base import Fitted, Task
 from selector.training.recipes.settings import WalkingSettings
-from selector.training.walking.pilot import Pilot
-from selector.training.walking.scorer import WalkingScorer
+from selector.training.walking.policy import Pilot
+from selector.training.walking.predictor import WalkingScorer
 
 if TYPE_CHECKING:
-    from selector.training.walking.fitting import Course
+    from selector.training.walking.walking_module import Course
 
 _MOST_AGENTS = 5  # each costs a whole walk for every label
 _VALIDATION_PROBLEMS = 1000
 _ROUNDS, _WIDTH, _BATCH_SIZE, _LEARNING_RATE = 10, 64, 256, 3e-3
 _FURTHER_ROUNDS, _FURTHER_RATE = 3, 5e-4
 # A new pilot leans towards veering and soon takes over again, or it would never get better at it than its agents.
-_FIRST_TEMPER = Temper(agent_margin=0.3)
+_FIRST_TEMPER = LegRules(agent_margin=0.3)
 # An agent's label is a whole walk, so later an agent gets long legs, and is not lightly replaced.
-_FURTHER_TEMPER = Temper(shunning=1.5, agent_margin=0.3, switch_margin=0.5, agent_steps=256, agent_share=2.0)
+_FURTHER_TEMPER = LegRules(
+    shunning=1.5, agent_margin=0.3, switch_margin=0.5, agent_steps=256, agent_share=2.0
+)
 # For use, without veers and with them. Where there are several, the validation problems pick one.
 _TEMPERS = (
-    [Temper(switch_margin=margin) for margin in (0.0, 0.03, 0.1)],
+    [LegRules(switch_margin=margin) for margin in (0.0, 0.03, 0.1)],
     [_FURTHER_TEMPER._replace(agent_margin=0.4, agent_share=0.3, turns=100, preferred_steps=50_000)],
 )
 _FIRST_WHOLE_WALKS, _FURTHER_WHOLE_WALKS = 6, 2  # veers are learned first, and then when to give them up
@@ -42,7 +44,7 @@ def load(stored: StoredModel, describer: Describer) -> WalkingScorer:
 
 
 def fit(task: Task) -> Fitted:
-    from selector.training.walking.fitting import Course, device_for
+    from selector.training.walking.walking_module import Course, device_for
 
     options = task.options
     if not isinstance(task.fit.groups[0], GridProblems):
@@ -140,7 +142,7 @@ def _trained(
     task: Task, pilot: Pilot, course: "Course", weights: Tensors | None
 ) -> tuple[Tensors, list[list[float]]]:
     from selector.training import resuming
-    from selector.training.walking.fitting import School
+    from selector.training.walking.walking_module import School
 
     identity = repr((pilot.renderer, list(map(str, pilot.agents)), replace(course, device=""))).encode()
     identity += "".join(group.fingerprint for group in task.fit.groups).encode()

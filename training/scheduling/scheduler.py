@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from selector.search.errors import InputError
-from selector.training.scheduling.base import Descriptions, Run, Schedule
-from selector.training.scheduling.forest import Forest, in_threads
+from selector.common.errors import InputError
+from selector.scenario.descriptions import Descriptions, Run, Schedule
+from selector.training.forest import Forest, in_threads
 from selector.training.scheduling.sequencing import best_runs, named_runs
 from selector.training.scheduling.steps import feature_values
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from selector.scenario.descriptions import Run
 from selector.search.jit import inlined, kernel
-from selector.training.scheduling.base import Run
 
 PENALTY = 10.0
 MOST_RUNS = 8

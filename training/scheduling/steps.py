@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from selector.search.errors import InputError
-from selector.training.scheduling.base import Descriptions
+from selector.common.errors import InputError
+from selector.scenario.descriptions import Descriptions
 
 
 def with_requirements(problems: Descriptions, names: Iterable[str]) -> tuple[str, ...]:

@@ -7,8 +7,8 @@ the trial's return from there.
 import math
 
 from selector.search.thts.backup import anchored_bellman, max_monte_carlo, monte_carlo, partial_bellman
+from selector.search.thts.hash_table import remember
 from selector.search.thts.native import routine, switch
-from selector.search.thts.table import remember
 from selector.search.thts.tree import CHANCE, STATE, Search
 
 BACKUPS = {

@@ -9,12 +9,12 @@ import numpy as np
 
 from selector.search.rddl.program import Program
 from selector.search.thts.actions import Actions
+from selector.search.thts.hash_table import make_table
 from selector.search.thts.heuristics import ids, mean_field, minimal_lookahead, random_walk, uniform
 from selector.search.thts.heuristics.base import FRAME, SIGNIFICANT, Heuristic
 from selector.search.thts.heuristics.ids import IDS_INSTRUCTIONS, MAX_DEPTH, best_reward
 from selector.search.thts.native import Ints, Reals, routine, switch
 from selector.search.thts.settings import Settings
-from selector.search.thts.table import make_table
 
 __all__ = ["HEURISTICS", "SIGNIFICANT", "Heuristic", "best_reward", "estimate", "make_heuristic"]
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from selector.search.thts.actions import Actions
+from selector.search.thts.hash_table import HashTable
 from selector.search.thts.machine import Machine
 from selector.search.thts.native import Ints, Reals, Records, Struct
-from selector.search.thts.table import Table
 
 SIGNIFICANT = 1e-9
 
@@ -29,7 +29,7 @@ class Heuristic(Struct):
     kind: int
     budget: int  # evaluations for one state
     idle_is_best: bool  # for the immediate reward, where it is legal
-    memo: Table  # values under the most likely outcomes, by state and depth
+    memo: HashTable  # values under the most likely outcomes, by state and depth
     states: Ints  # [depth * width]
     frames: Records
     stack: Ints

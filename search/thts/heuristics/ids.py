@@ -3,11 +3,11 @@
 import math
 
 from selector.search.thts.actions import list_actions
+from selector.search.thts.hash_table import look_up, remember
 from selector.search.thts.heuristics import minimal_lookahead
 from selector.search.thts.heuristics.base import SIGNIFICANT, Heuristic
 from selector.search.thts.machine import is_terminal, key_of, scramble
 from selector.search.thts.native import Ints, Reals, call, routine
-from selector.search.thts.table import look_up, remember
 
 MAX_DEPTH = 40
 IDS_INSTRUCTIONS = 3_000_000  # the default budget for one state, turned into evaluations by the model's size

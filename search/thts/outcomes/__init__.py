@@ -43,7 +43,7 @@ def _point(search: Search, luck: int, random: int) -> float:
 def select_outcome(search: Search, index: int, state: Ints, steps: int, successor: Ints) -> int:
     """Go from a complete action through its chance nodes to the next state's node."""
     machine, nodes = search.machine, search.nodes
-    action = search.menus.words[nodes[index].menu :]
+    action = search.action_cache.words[nodes[index].record :]
     luck = scramble(search.state_luck, nodes[index].visits)  # the same for each action's nth visit
     taken, probability = index, 1.0
     for stage in range(machine.stage_count):

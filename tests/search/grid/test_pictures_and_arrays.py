@@ -10,7 +10,7 @@ from matplotlib.image import imsave
 from PIL import Image
 
 import selector
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.collection import read_maps, read_scenarios
 from selector.search.grid.grid import Grid
 from selector.search.grid.map_file import format_map, load_map

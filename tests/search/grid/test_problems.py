@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.generators import STYLES, generate_map
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems, draw_problems, single_problem

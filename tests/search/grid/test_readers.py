@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
-from selector.search import sources
-from selector.search.errors import InputError
+from selector.common import sources
+from selector.common.errors import InputError
 from selector.search.grid.collection import read_maps, read_scenarios
 from selector.search.grid.grid import Grid
 from selector.search.grid.map_file import format_map, load_map, parse_map

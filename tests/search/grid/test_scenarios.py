@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import selector
-from selector.search.errors import InputError
+from selector.common.errors import InputError
+from selector.common.sources import Source
 from selector.search.grid import lengths
 from selector.search.grid.collection import read_maps, read_scenarios, rows_for_map
 from selector.search.grid.generators import generate_map
@@ -14,7 +15,6 @@ from selector.search.grid.grid import Grid
 from selector.search.grid.map_file import format_map
 from selector.search.grid.problems import GridProblems, draw_problems
 from selector.search.grid.scenario_file import format_scenario
-from selector.search.sources import Source
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import selector
-from selector.imaging.features import describe
+from selector.common.errors import InputError
+from selector.imaging.map_features import describe
 from selector.imaging.renderers import GoalAligned, WholeMap
-from selector.search.errors import InputError
 from selector.search.grid.collection import read_maps, read_scenarios
 from selector.search.grid.grid import Grid
 from selector.search.grid.map_file import format_map, load_map

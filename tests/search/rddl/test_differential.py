@@ -13,7 +13,7 @@ from pyRDDLGym.core.compiler.model import RDDLLiftedModel
 from pyRDDLGym.core.simulator import RDDLSimulator
 
 from benchmarks.plan_gym import parse
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.problem import RddlProblem
 from selector.search.rddl.program import Program
 from selector.search.thts.planner import Budget, Planner

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl import grounding, linking
 from selector.search.rddl.problem import RddlProblem
 from selector.search.rddl.program import Program

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.catalog import competition_instances, locate
 from selector.search.rddl.problem import load
 

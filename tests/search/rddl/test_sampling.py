@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.expression import real_from
 from selector.search.rddl.problem import load
 from selector.search.rddl.program import Program

@@ -12,15 +12,15 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from selector import solve
-from selector.kinds.grid.portfolios import GRID_PORTFOLIOS
-from selector.search.errors import InputError
+from selector.common.errors import InputError
+from selector.maps.portfolios import GRID_PORTFOLIOS
 from selector.search.grid.collection import read_maps
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems, draw_problems, single_problem
 from selector.search.realtime.agent import parse_agent
 from selector.search.realtime.batch import Batch
-from selector.search.realtime.navigator import Navigator
 from selector.search.realtime.own import walk_own
+from selector.search.realtime.stepper import Navigator
 from selector.search.realtime.walk import trials
 from tests.search.realtime.plain import as_tuples, can_move, ends, lrta_walk, maybe, problems, travel, walk
 

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from selector.portfolios import GRID_PORTFOLIOS
 
+from selector.maps.portfolios import GRID_PORTFOLIOS
 from selector.search.grid.generators import STYLES, generate_map
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import draw_problems
 from selector.search.realtime.agent import IdleBlockWarning, parse_agent
 from selector.search.realtime.batch import Batch
-from selector.search.realtime.navigator import Navigator
+from selector.search.realtime.stepper import Navigator
 
 BLOCKS = (
     ("", "prune", "prune:2"),

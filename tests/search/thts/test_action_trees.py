@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.problem import load
 from selector.search.rddl.program import Program
 from selector.search.thts.planner import Budget, Planner
@@ -31,7 +31,7 @@ def children(planner, index):
 
 def action_at(planner, index):
     search = planner.search
-    return atoms_in(search.menus.words[search.nodes[index]["menu"] :][: search.machine.words])
+    return atoms_in(search.action_cache.words[search.nodes[index]["record"] :][: search.machine.words])
 
 
 def leaves(planner, index=0):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.thts.configuration import name_of, parse_configuration
 from selector.search.thts.settings import CHOICES, PRESETS, RANGES, Settings
 

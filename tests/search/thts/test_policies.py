@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.problem import load
 from selector.search.rddl.program import Program
 from selector.search.thts.policies import GymNames, play_policy

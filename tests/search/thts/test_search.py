@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.rddl.meanfield import LATER_PRICE
 from selector.search.rddl.problem import load
 from selector.search.rddl.program import Program
@@ -192,7 +192,7 @@ def test_at_the_memory_cap_the_planner_still_answers(options):
         assert decision.action in world.legal_actions(state)
         state, _ = world.step(state, decision.action)
     search = planner.search
-    parts = (search.nodes, search.menus.words, search.menus.index.keys, search.solved.keys)
+    parts = (search.nodes, search.action_cache.words, search.action_cache.index.keys, search.solved.keys)
     assert sum(part.nbytes for part in (*parts, search.heuristic.memo.keys)) <= 2**20
 
 

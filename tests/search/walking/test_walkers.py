@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selector import InputError
-from selector.kinds.grid.portfolios import GRID_PORTFOLIOS
+from selector.maps.portfolios import GRID_PORTFOLIOS
 from selector.search.grid.generators import generate_map
 from selector.search.grid.problems import draw_problems
 from selector.search.realtime.agent import parse_agent
 from selector.search.realtime.batch import Batch
-from selector.search.walking.legs import VEER_COUNT, Temper
+from selector.search.walking.legs import VEER_COUNT, LegRules
 from selector.search.walking.walkers import Walkers
 from selector.search.walking.walks import walk_group, walk_once
-from selector.training.walking.pilot import Pilot
+from selector.training.walking.policy import Pilot
 from tests.search.realtime.plain import as_tuples, ends, neighbours, problems, travel
 
 AGENTS = [parse_agent(name) for name in (*GRID_PORTFOLIOS["portfolio"], "lrta+avoid+weight:2", "lrta")]
@@ -56,7 +56,7 @@ def test_so_do_more_problems_than_walk_at_once(style):
 @given(problems(), st.sampled_from([None, (3, 1.0), (10, 2.0)]), st.integers(0, 99))
 def test_any_decisions_lead_to_the_goal_by_legal_moves(problem, meet, seed):
     agents = [replace(agent, meet=meet) for agent in AGENTS[:6]]
-    decide = deciding_at_random(agents, seed, Temper(agent_steps=3, last_decision=40))
+    decide = deciding_at_random(agents, seed, LegRules(agent_steps=3, last_decision=40))
     walk = walk_once(problem, agents, decide, record=True)
     assert_sound(problem, walk)
     assert 1 <= walk.decisions <= 40 and walk.peak_expansions <= agents[0].budget

@@ -8,5 +8,5 @@ from selector.core import own_parts, registry
 @pytest.fixture(autouse=True)
 def forgetful():
     """What one test registers is unknown to the next."""
-    with mock.patch.dict(registry.KINDS), mock.patch.dict(own_parts._given):
+    with mock.patch.dict(registry._known), mock.patch.dict(own_parts._given):
         yield

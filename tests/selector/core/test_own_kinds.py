@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import selector
+from selector.common.errors import InputError
 from selector.core import plain_data, registry
-from selector.search.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*seen in training")
 PLUG_IN = """
@@ -165,7 +165,7 @@ def test_failures_are_never_averaged_in_silence(plug_in, files, tmp_path):
 
 
 def test_an_unknown_kind_says_how_to_make_it_known(plug_in, files, tmp_path):
-    with mock.patch.dict(registry.KINDS):
+    with mock.patch.dict(registry._known):
         selector.label(files, kind=plug_in["KIND"], out=tmp_path / "l")
     with pytest.raises(InputError, match=r"unknown kind 'numbers'.*selector\.register"):
         selector.train(tmp_path / "l", out=os.fspath(tmp_path / "m"))

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 import selector
+from selector.common.errors import InputError
 from selector.core import own_parts
-from selector.search.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*seen in training")
 

@@ -8,12 +8,12 @@ from sklearn.dummy import DummyRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import selector
-from selector.evaluation.baselines import BASELINES
 from selector.evaluation.statistics import paired_test
-from selector.exchange.importing import store_results
-from selector.kinds.table.results import Results, Runs
 from selector.labels.folds import drawn_folds
-from selector.training.scheduling.base import Descriptions, FeatureStep
+from selector.scenario.descriptions import Descriptions, FeatureStep
+from selector.tables.importing import store_results
+from selector.tables.results import Results, Runs
+from selector.training.recipes.baselines import BASELINES
 
 
 def timed_labels(path, seconds, x, *, step_seconds=0.0, **more):

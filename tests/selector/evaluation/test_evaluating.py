@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import selector
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 from selector.search.grid.collection import read_scenarios
 
 

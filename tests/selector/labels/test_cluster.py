@@ -12,7 +12,7 @@ import pytest
 from distributed import Client
 
 import selector
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 DASK = Path(sys.executable).with_name("dask")
 

@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import selector
+from selector.common.errors import InputError
+from selector.common.locking import sole_writer
 from selector.labels import folder as label_folder
-from selector.labels.locking import sole_writer
-from selector.search.errors import InputError
 from selector.search.grid.map_file import format_map
 
 KEYS = ["map", "start_x", "start_y", "goal_x", "goal_y", "agent"]

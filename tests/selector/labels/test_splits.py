@@ -1,9 +1,9 @@
 import pytest
 
 import selector
+from selector.common.errors import InputError
 from selector.core.registry import kind_named
 from selector.labels.splits import read_split
-from selector.search.errors import InputError
 
 
 def test_splits_keep_test_maps_and_near_copies_out_of_the_fit(maps, labels, tmp_path):

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import selector
-from selector.kinds.grid.portfolios import GRID_PORTFOLIOS
 from selector.labels.splits import read_split
-from selector.models.gate import with_margin
+from selector.maps.portfolios import GRID_PORTFOLIOS
+from selector.models.model import with_margin
 
 
 def test_a_slight_gain_goes_to_the_best_single_agent():

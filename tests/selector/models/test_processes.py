@@ -5,7 +5,7 @@ import json
 import pytest
 
 import selector
-from selector.search.errors import InputError
+from selector.common.errors import InputError
 
 SMALL = ("--epochs", 2, "--width", 8, "--image-size", 32, "--batch-size", 64, "--sample", 400, "--json")
 LOOPBACK = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from selector.training.scheduling import forest
-from selector.training.scheduling.forest import grow_forest
+from selector.training import forest
+from selector.training.forest import grow_forest
 
 
 def grown(seed, outputs):

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
-from selector.search.errors import InputError
-from selector.training.scheduling import forest, learner
-from selector.training.scheduling.base import FAILED, OK, PRESOLVED, Descriptions, FeatureStep, RunTable
-from selector.training.scheduling.scoring import carry_out, par10, solver_par10
+from selector.common.errors import InputError
+from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep, RunTable
+from selector.scenario.replay import carry_out, par10, solver_par10
+from selector.training import forest
+from selector.training.scheduling import from_features as learner
 
 INF = np.inf
 

@@ -8,15 +8,15 @@ import pytest
 import torch
 from safetensors.numpy import save_file
 
-from selector.search.errors import InputError
-from selector.training.base import silent
+from selector.common.errors import InputError
+from selector.common.progress import silent
+from selector.scenario.descriptions import FAILED, OK, Descriptions, FeatureStep, RunTable
+from selector.scenario.replay import carry_out
 from selector.training.scheduling import pictures
-from selector.training.scheduling.base import FAILED, OK, Descriptions, FeatureStep, RunTable
 from selector.training.scheduling.pictures.familiarity import Landmarks
-from selector.training.scheduling.pictures.network import thumbnails
-from selector.training.scheduling.pictures.network_fitting import fit_network
-from selector.training.scheduling.pictures.statistics import statistics
-from selector.training.scheduling.scoring import carry_out
+from selector.training.scheduling.pictures.ink_statistics import statistics
+from selector.training.scheduling.pictures.thumbnail_module import fit_network
+from selector.training.scheduling.pictures.thumbnails import thumbnails
 
 
 def table_of(count, seed, shape=(12, 9, 1)):

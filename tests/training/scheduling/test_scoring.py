@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from selector.search.errors import InputError
-from selector.training.scheduling.base import FAILED, OK, PRESOLVED, Descriptions, FeatureStep, RunTable
-from selector.training.scheduling.scoring import carry_out, fixed_schedule, par10, solver_par10
+from selector.common.errors import InputError
+from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep, RunTable
+from selector.scenario.replay import carry_out, fixed_schedule, par10, solver_par10
 
 INF = np.inf
 

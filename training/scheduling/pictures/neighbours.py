@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from selector.training.base import Progress
-from selector.training.scheduling.base import Descriptions, Run, RunTable, Schedule
-from selector.training.scheduling.forest import Forest, grow_forest, in_threads
+from selector.common.progress import Progress
+from selector.scenario.descriptions import Descriptions, Run, RunTable, Schedule
+from selector.scenario.replay import solver_par10
+from selector.training.forest import Forest, grow_forest, in_threads
 from selector.training.scheduling.pictures.familiarity import MOST_LANDMARKS, Landmarks
-from selector.training.scheduling.pictures.network import Network
-from selector.training.scheduling.pictures.statistics import STATISTICS_A_CHANNEL
-from selector.training.scheduling.scoring import solver_par10
+from selector.training.scheduling.pictures.ink_statistics import STATISTICS_A_CHANNEL
+from selector.training.scheduling.pictures.thumbnails import Network
 from selector.training.scheduling.sequencing import best_runs, named_runs
 
 _TREES = 200
@@ -121,7 +121,7 @@ def fit_neighbours(
     forest = grow_forest(statistics, regrets / (np.abs(regrets).max() or 1), _TREES, seed, progress)
     network = None
     if drawn.sum() >= _FEWEST_FOR_A_NETWORK:
-        from selector.training.scheduling.pictures.network_fitting import fit_network  # which needs torch
+        from selector.training.scheduling.pictures.thumbnail_module import fit_network  # which needs torch
 
         assert table.descriptions.pictures is not None
         shares = votes[drawn] / votes[drawn].sum()

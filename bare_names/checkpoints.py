@@ -1,3 +1,0 @@
-from selector.moved import forward_bare_name
-
-forward_bare_name(__name__)

@@ -1,1 +1,0 @@
-"""Verbs for our own solvers: walking and planning with a model's choice, and making maps and instances."""

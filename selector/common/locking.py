@@ -1,0 +1,52 @@
+"""Output that one process writes at a time. The system frees a lock when its holder dies."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import filelock
+
+from selector.common.errors import InputError
+from selector.common.files import PARTIAL_SUFFIX
+
+_LOCK = ".lock"
+
+
+def refuse_foreign(path: Path, marker: str, what: str) -> None:
+    """The lock is made first and the marker file later, so a lock alone is a start that was cut short."""
+    ours = (path / marker).exists() or ((path / _LOCK).exists() and not any(path.glob("*.json")))
+    if path.exists() and not ours and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists and is not {what}. Choose another --out.")
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Of a folder."""
+    path.mkdir(parents=True, exist_ok=True)
+    with _acquired(path / _LOCK, path):
+        for leftover in path.rglob(f".*{PARTIAL_SUFFIX}"):
+            leftover.unlink()
+        yield
+
+
+@contextmanager
+def sole_maker(path: Path) -> Iterator[None]:
+    """Of a file that takes long to make, by whatever link it is reached."""
+    target = Path(os.path.realpath(path))
+    lock = target.with_name(f".{target.name[:200]}{_LOCK}")
+    with _acquired(lock, path):
+        try:
+            yield
+        finally:
+            if os.name == "posix":  # elsewhere filelock removes it
+                lock.unlink(missing_ok=True)
+
+
+def _acquired(lock: Path, guarded: Path) -> AbstractContextManager:
+    try:
+        return filelock.FileLock(lock).acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(
+            f"Another process is writing to {guarded}. Wait for it, or choose another --out."
+        ) from None

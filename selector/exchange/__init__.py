@@ -1,1 +1,0 @@
-"""Results and models in other tools' formats, in and out."""

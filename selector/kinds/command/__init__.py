@@ -1,7 +1,0 @@
-"""A user's own programs, run on files."""
-
-from selector.core.kind import Kind
-from selector.kinds.command.problems import Files
-from selector.kinds.command.solvers import Programs, TimeWithinCutoff
-
-KIND = Kind("command", Files(), Programs(), TimeWithinCutoff(), default_recipe="schedule")

@@ -1,7 +1,0 @@
-"""Results that were recorded elsewhere. To run a solver here is to look its result up."""
-
-from selector.core.kind import Kind
-from selector.kinds.table.problems import Tables
-from selector.kinds.table.recorded import Lookup, RecordedValue
-
-KIND = Kind("table", Tables(), Lookup(), RecordedValue(), default_recipe="schedule")

@@ -1,0 +1,1 @@
+"""Pathfinding on maps by real-time agents: the kind `grid`, and its own verbs."""

@@ -1,0 +1,16 @@
+"""Pathfinding on maps, by real-time agents."""
+
+from selector.core.kind import Kind, Terms
+from selector.maps.measure import Suboptimality
+from selector.maps.problems import Maps
+from selector.maps.solvers import Agents
+
+_SEEN = "had been seen in training. The result says nothing about new maps."
+KIND = Kind(
+    "grid",
+    Maps(),
+    Agents(),
+    Suboptimality(),
+    terms=Terms(solver="agent", quantity="travel", when_seen=_SEEN),
+    default_model="portfolio",
+)

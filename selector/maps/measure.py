@@ -1,0 +1,49 @@
+"""Walks are compared by travel over the optimal cost, in geometric mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from selector.common.errors import InputError
+from selector.core.contracts import Columns
+from selector.scenario.measure import Measure, Values
+from selector.search.grid.problems import GridProblems
+from selector.search.realtime.suboptimality import UNSOLVED_SUBOPTIMALITY, suboptimality
+
+DECISION_EXPANSIONS = 2000  # about as many of A*'s take as long as one decision of a gate
+
+
+@dataclass(frozen=True)
+class Suboptimality(Measure):
+    failure: float | None = UNSOLVED_SUBOPTIMALITY
+    average: str = "geometric"
+    price: float = 0.0
+    """The cells of travel that an expansion costs."""
+
+    @property
+    def title(self) -> str:
+        return f"suboptimality at {self.price:g} an expansion" if self.price else "suboptimality"
+
+    def at_price(self, price: float) -> "Suboptimality":
+        return replace(self, price=price)
+
+    def values(self, group: GridProblems, runs: Sequence[Columns]) -> Values:
+        ratios = np.stack(
+            [suboptimality(self._paid(run), run["solved"], group.optimal) for run in runs], axis=1
+        )
+        return Values(ratios, ratios, ratios.min(axis=1))
+
+    def _paid(self, run: Columns) -> np.ndarray:
+        if not self.price:
+            return run["cost"]
+        if "expansions" not in run:
+            raise InputError(
+                "--price needs expansions, which your own agents and older labels don't record. "
+                "Label built-in agents in a new folder."
+            )
+        return run["cost"] + self.price * (run["expansions"] + DECISION_EXPANSIONS * run.get("decisions", 0))
+
+    def accepts(self, runs: Columns) -> bool:
+        """An unsolved run counts too, with what it had travelled."""
+        return super().accepts(runs) and bool((runs["cost"] >= runs["solved"]).all())

@@ -1,0 +1,180 @@
+"""Which agent a model picks for a grid problem."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from selector.common.errors import InputError
+from selector.common.files import StrPath
+from selector.common.sources import SkippedRow, named_source
+from selector.core.kind import Kind
+from selector.core.portfolio import is_own
+from selector.models.model import Model, ModelLike, model_for
+from selector.models.predicting import Choice, choose
+from selector.search.grid.collection import rows_for_map
+from selector.search.grid.grid import Point
+from selector.search.grid.map_file import MapLike, load_map
+from selector.search.grid.problems import GridProblems, single_problem
+from selector.search.grid.reading import CostsLike, WallLike
+from selector.search.realtime.agent import parse_agent
+
+_MAX_PLOTTED_STARTS = 20_000
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`scores` gives each agent's predicted cost relative to the best single agent's. The lowest is chosen."""
+
+    start: Point
+    goal: Point
+    agent: str
+    anxiety: bool
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True)
+class ScenarioPredictions:
+    predictions: tuple[Prediction, ...]
+    skipped: tuple[SkippedRow, ...]
+
+
+@overload
+def predict(
+    map: Any = ...,
+    *,
+    model: ModelLike | None = ...,
+    kind: str | Kind | None = ...,
+    features: StrPath | None = ...,
+    images: StrPath | None = ...,
+    wall: WallLike | None = ...,
+    costs: CostsLike | None = ...,
+    moves: int | None = ...,
+) -> tuple[Choice, ...]: ...
+@overload
+def predict(
+    map: MapLike,
+    start: Sequence[int],
+    goal: Sequence[int],
+    *,
+    model: ModelLike | None = ...,
+    wall: WallLike | None = ...,
+    costs: CostsLike | None = ...,
+    moves: int | None = ...,
+    plot: StrPath | None = ...,
+    overwrite: bool = ...,
+) -> Prediction: ...
+def predict(
+    map: Any = None,
+    start: Any = None,
+    goal: Any = None,
+    *,
+    model: ModelLike | None = None,
+    kind: str | Kind | None = None,
+    features: StrPath | None = None,
+    images: StrPath | None = None,
+    wall: WallLike | None = None,
+    costs: CostsLike | None = None,
+    moves: int | None = None,
+    plot: StrPath | None = None,
+    overwrite: bool = False,
+) -> Any:
+    """The agent for one problem on a map; or, without a start and a goal, a choice for each problem of any data.
+
+    A table of `features` or a folder of `images` may stand for the problems. For many calls, pass what `load_map`
+    and `load_model` return. `plot` draws what drove the choice on a map.
+    """
+    if features is not None or images is not None:
+        from selector.tables.new_problems import choose_described
+
+        if any(given is not None for given in (map, start, goal, plot, wall, costs, moves)):
+            raise InputError("--features and --images stand for the problems. Give only --model with them.")
+        return choose_described(model, features, images)
+    if map is None:
+        raise InputError("Say what to choose for: a map, files of problems, --features or --images.")
+    if start is None and goal is None and plot is None:
+        return choose(map, model=model, kind=kind, wall=wall, costs=costs, moves=moves)
+    problem = single_problem(load_map(map, wall=wall, costs=costs, moves=moves), start, goal, measured=False)
+    gate = grid_model(model)
+    (prediction,) = predictions(gate, problem)
+    if plot is not None:
+        from selector.imaging.choices import save_explanation
+        from selector.imaging.figures import claim_picture
+
+        path = claim_picture(plot, overwrite=overwrite)
+        chosen, runner_up = np.argsort(
+            [prediction.scores.get(x, np.inf) for x in gate.agents], kind="stable"
+        )[:2]
+        rival = runner_up if prediction.agent == gate.single_best else gate.agents.index(gate.single_best)
+        explain = getattr(gate.scorer, "evidence", lambda *_: (None, None))  # only networks see an image
+        renderer = gate.metadata["renderer"] and gate.describer.renderer(gate.metadata["renderer"])
+        save_explanation(
+            path, problem, prediction.scores, *explain(problem, chosen, rival), renderer=renderer
+        )
+    return prediction
+
+
+def plot_choices(
+    map: MapLike,
+    goal: Sequence[int],
+    *,
+    out: StrPath,
+    model: ModelLike | None = None,
+    wall: WallLike | None = None,
+    costs: CostsLike | None = None,
+    moves: int | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Colour each start cell by the agent chosen. On a large map, one start stands for a square of cells."""
+    from selector.imaging.choices import save_choice_map
+    from selector.imaging.figures import claim_picture
+
+    path = claim_picture(out, overwrite=overwrite)
+    grid, gate = load_map(map, wall=wall, costs=costs, moves=moves), grid_model(model)
+    goal = grid.free_point(goal, "goal")
+    regions = grid.regions()
+    joined = regions == regions[goal[1], goal[0]]
+    y, x = np.nonzero(joined)
+    square = int(np.ceil(np.sqrt(len(x) / _MAX_PLOTTED_STARTS)))
+    _, first, which = np.unique(
+        y // square * grid.width + x // square, return_index=True, return_inverse=True
+    )
+    starts = np.stack([x[first], y[first]], axis=1)
+    problems = GridProblems(grid, starts, np.tile(goal, (len(starts), 1)), np.full(len(starts), np.nan))
+    choices = np.full(grid.free.shape, -1, np.int16)
+    choices[joined] = gate.scores(problems).argmin(axis=1)[which]
+    save_choice_map(path, grid, goal, choices, gate.agents)
+
+
+def predict_scenario(
+    map: MapLike,
+    scenario: StrPath,
+    *,
+    model: ModelLike | None = None,
+    wall: WallLike | None = None,
+    costs: CostsLike | None = None,
+    moves: int | None = None,
+) -> ScenarioPredictions:
+    """One prediction for each solvable row of a scenario file, in its order."""
+    problems, skipped = rows_for_map(
+        named_source(scenario), load_map(map, wall=wall, costs=costs, moves=moves)
+    )
+    if len(problems) == 0:
+        raise InputError(f"{scenario} has no solvable problem. Line {skipped[0].line}: {skipped[0].cause}.")
+    return ScenarioPredictions(tuple(predictions(grid_model(model), problems)), tuple(skipped))
+
+
+def grid_model(model: ModelLike | None) -> Model:
+    return model_for("grid", model)
+
+
+def predictions(gate: Model, problems: GridProblems) -> list[Prediction]:
+    scores = gate.scores(problems)
+    picks = np.array(gate.agents)[scores.argmin(axis=1)].tolist()
+    anxious = {agent: not is_own(gate.kind, agent) and parse_agent(agent).anxious for agent in set(picks)}
+    rows = zip(problems.starts.tolist(), problems.goals.tolist(), picks, scores.tolist(), strict=True)
+    return [
+        Prediction(tuple(start), tuple(goal), agent, anxious[agent], gate.by_solver(row))
+        for start, goal, agent, row in rows
+    ]

@@ -1,0 +1,76 @@
+"""Choosing, from many labelled agents, the few that complement each other best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from selector.common.errors import InputError, check_range
+from selector.common.files import StrPath, claim_output, write_atomically
+from selector.core.abilities import Mirrored
+from selector.core.named_measures import MeasureLike
+from selector.core.portfolio import SolversLike, solver_names
+from selector.core.problem_set import Description
+from selector.labels.label_set import read_labels
+
+
+@dataclass(frozen=True)
+class Member:
+    """Averages by the measure: `alone` of this agent, `oracle` of the best choice among it and those before it."""
+
+    agent: str
+    alone: float
+    oracle: float
+
+
+def choose_portfolio(
+    labels: StrPath | Sequence[StrPath],
+    *,
+    size: int = 12,
+    include: SolversLike = (),
+    measure: MeasureLike | None = None,
+    split: StrPath | None = None,
+    out: StrPath | None = None,
+    overwrite: bool = False,
+) -> tuple[Member, ...]:
+    """Start from the best single agent and `include`, then add whatever lowers the oracle most for its places.
+
+    Mirror images enter together, so that the network can tie their weights. With a split, only its
+    train part counts. `out` is a file for `label --portfolio`.
+    """
+    check_range("--size", size, 1)
+    path = None if out is None else claim_output(out, overwrite=overwrite)
+    labelled = read_labels(labels, split=split, parts={"train"}, measure=measure)
+    kind, solvers, logs = labelled.kind, labelled.solvers, labelled.examples.losses.astype(float)
+    required = solver_names(kind, include, solvers)
+    if lacking := set(required) - set(solvers):
+        raise InputError(
+            f"The labels have no runs of {min(lacking)}. Add them with `selector label --agent`."
+        )
+    mirror, shown = None, Description(kind, example=labelled.examples.groups[0])
+    if isinstance(kind.problems, Mirrored):
+        mirror = shown.mirror(solvers, shown.renderer({"name": shown.default_renderer("compact")}))
+    twins = mirror["twins"] if mirror else range(len(solvers))
+
+    def oracle(members: Sequence[int]) -> float:
+        return float(logs[:, members].min(axis=1).mean())
+
+    chosen = list(dict.fromkeys([int(logs.mean(axis=0).argmin()), *map(solvers.index, required)]))
+    if len(chosen) > size:
+        raise InputError(
+            f"--size {size} leaves no room for the best single agent and those included. Raise it."
+        )
+    while True:
+        units = (sorted({index, twin} - set(chosen)) for index, twin in enumerate(twins))
+        gains = [
+            ((oracle(chosen) - oracle(chosen + unit)) / len(unit), unit)
+            for unit in units
+            if 0 < len(unit) <= size - len(chosen)
+        ]
+        if not gains or max(gains)[0] <= 0:
+            break
+        chosen += max(gains)[1]
+    if path is not None:
+        write_atomically(path, "".join(f"{solvers[index]}\n" for index in chosen))
+    return tuple(
+        Member(solvers[index], labelled.figure(oracle([index])), labelled.figure(oracle(chosen[: place + 1])))
+        for place, index in enumerate(chosen)
+    )

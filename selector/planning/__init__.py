@@ -1,0 +1,1 @@
+"""Planning on RDDL instances: the kind `rddl`, and its own verbs."""

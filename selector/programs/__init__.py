@@ -1,0 +1,1 @@
+"""A user's own programs, run on files: the kind `command`."""

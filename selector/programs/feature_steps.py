@@ -1,0 +1,132 @@
+"""The features and the picture of a file, each from a step whose time is recorded."""
+
+import tempfile
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from selector.common.errors import InputError
+from selector.common.progress import Progress
+from selector.core.contracts import Settings
+from selector.core.workers import Workers
+from selector.imaging.text import SIZE, text_picture
+from selector.programs.feature_output import in_order, parse_features
+from selector.programs.instance import Instance
+from selector.programs.process import parse_command, run_command
+from selector.scenario.descriptions import FAILED, OK, Descriptions, FeatureStep
+from selector.tables.feature_table import FEATURE_STEP
+from selector.tables.pictures import PICTURE_STEP, load_pictures
+
+TEXT = "text"
+"""The name of the built-in picture."""
+_MOST_OUTPUT = 64 * 2**20
+_CRASHES_BEFORE_GIVING_UP = 10
+
+
+@dataclass(frozen=True)
+class Step:
+    """`value` is named numbers or a picture, or None after a `failure`."""
+
+    seconds: float = 0.0
+    value: Any = None
+    failure: str = ""
+
+
+def step_names(settings: Settings) -> list[str]:
+    return [name for name in (FEATURE_STEP, PICTURE_STEP) if settings[name]]
+
+
+def run_step(
+    name: str, instance: Instance, settings: Settings, seconds: float, stop: threading.Event | None = None
+) -> Step:
+    if name == PICTURE_STEP and settings[name] == TEXT:
+        began = time.perf_counter()
+        picture = text_picture(instance.path)[..., None]
+        return Step(time.perf_counter() - began, picture)
+    outcome = run_command(
+        parse_command(settings[name], name=f"--{name}", check=False),
+        instance.path,
+        cutoff=seconds,
+        megabytes=settings["memory"],
+        stop=stop,
+        output="capture",
+        capture_limit=_MOST_OUTPUT,
+        directory=instance.directory,
+    )
+    origin = f"The --{name} command on {instance.name}"
+    if outcome.status != "ok":
+        return Step(outcome.seconds, failure=outcome.explanation)
+    if outcome.truncated:
+        raise InputError(f"{origin} printed over {_MOST_OUTPUT >> 20} MiB. Make it print less.")
+    read = parse_features if name == FEATURE_STEP else _picture
+    return Step(outcome.seconds, read(outcome.output, origin))
+
+
+def with_steps(instance: Instance, steps: Mapping[str, Step], feature_names: Sequence[str]) -> Instance:
+    numbers, picture = (steps.get(name, Step()).value for name in (FEATURE_STEP, PICTURE_STEP))
+    origin = f"The --features command on {instance.name}"
+    row = [np.nan] * len(feature_names) if numbers is None else in_order(numbers, feature_names, origin)
+    pictured = PICTURE_STEP in steps
+    seen = Descriptions(
+        tuple(feature_names),
+        np.array([row], float),
+        tuple(FeatureStep(name, tuple(feature_names) if name == FEATURE_STEP else ()) for name in steps),
+        np.array([[step.seconds for step in steps.values()]]),
+        np.array([[FAILED if step.value is None else OK for step in steps.values()]], np.int8),
+        tuple(steps),
+        (np.zeros((SIZE, SIZE, 1), np.uint8) if picture is None else picture)[None] if pictured else None,
+        PICTURE_STEP if pictured else None,
+    )
+    return replace(instance, descriptions=seen)
+
+
+def described_all(
+    instances: Sequence[Instance],
+    settings: Settings,
+    workers: Workers,
+    progress: Progress,
+    layout: Mapping[str, Any] | None,
+) -> Iterator[Instance]:
+    """Unless a layout is given, results wait until each step has worked once, and the features have names."""
+    names = layout["feature_names"] if layout else []
+    unproven = set() if layout else set(step_names(settings))
+    waiting: list[tuple[Instance, dict[str, Step]]] = []
+    failures: list[str] = []
+    jobs = ((instance, (instance, settings)) for instance in instances)
+    for done, (instance, steps) in enumerate(workers.completed(_all_steps, jobs), 1):
+        progress("Describing", done, len(instances))
+        waiting.append((instance, steps))
+        failures += [f"--{name} on {instance.name}: {x.failure}" for name, x in steps.items() if x.failure]
+        unproven -= {name for name, step in steps.items() if not step.failure}
+        names = names or list(steps.get(FEATURE_STEP, Step()).value or ())
+        if not unproven:
+            yield from (with_steps(*pair, names) for pair in waiting)
+            waiting.clear()
+        elif done == len(instances) or sum("crash" in x for x in failures) >= _CRASHES_BEFORE_GIVING_UP:
+            raise InputError(
+                f"The --{min(unproven)} command worked on no problem. The last was {failures[-1]}"
+            )
+    if failures:
+        warnings.warn(f"Steps that failed: {len(failures):,}, such as {failures[0]}", stacklevel=2)
+
+
+def _all_steps(instance: Instance, settings: Settings, *, stop: threading.Event | None) -> dict[str, Step]:
+    instance.checked_path()
+    return {
+        name: run_step(name, instance, settings, settings["cutoff"], stop) for name in step_names(settings)
+    }
+
+
+def _picture(output: bytes, origin: str) -> np.ndarray:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "picture")).write_bytes(output)
+        try:
+            return load_pictures([path], (SIZE, SIZE, 1))[0]
+        except InputError:
+            raise InputError(f"{origin} printed no picture. Write a PNG or PGM to standard output.") from None

@@ -1,0 +1,1 @@
+"""The one table of runs, with its descriptions, its measure and its schedules."""

@@ -1,1 +1,0 @@
-"""Tuning agents, choosing a portfolio, and the lecture's reproduction."""

@@ -1,0 +1,82 @@
+"""What our scenarios hold beyond ASlib's format, so that importing one loses nothing. Other tools ignore it."""
+
+import csv
+import io
+import string
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from selector.common.errors import InputError
+from selector.common.files import replacing, write_atomically
+from selector.common.wording import spreadsheet_text
+from selector.scenario.descriptions import FeatureStep
+from selector.tables.groups import with_groups
+from selector.tables.results import Results
+
+KEY, GROUPS, PICTURES = "selector", "groups.csv", "pictures.npz"
+_SAFE = "".join(set(string.punctuation) - set("%'\"\\{}?"))
+
+
+def encoded(name: str, *, commas: bool = True) -> str:
+    """ASlib's names are ASCII, and percent-encoding leaves nothing that an ARFF reader takes for syntax."""
+    return quote(name, safe=_SAFE if commas else _SAFE.replace(",", ""))
+
+
+def write_additions(results: Results, folder: Path) -> dict[str, object]:
+    """Returns the entry for description.txt."""
+    seen = results.descriptions
+    if results.groups is not None:
+        rows = zip(
+            map(spreadsheet_text, results.problems), map(spreadsheet_text, results.groups), strict=True
+        )
+        csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows([("problem", "group"), *rows])
+        write_atomically(folder / GROUPS, text.getvalue())
+    if seen.pictures is not None:
+        with replacing(folder / PICTURES) as temporary, temporary.open("wb") as file:
+            np.savez_compressed(file, problems=np.array(results.problems), pictures=seen.pictures)
+    return {"groups": results.groups is not None, "pictures": seen.pictures is not None} | {
+        "picture_step": seen.picture_step
+    }
+
+
+def with_additions(results: Results, folder: Path) -> Results:
+    if not isinstance(added := results.metadata.get(KEY), dict):
+        return results
+
+    def names(texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(map(unquote, texts))
+
+    seen = results.descriptions
+    steps = tuple(FeatureStep(unquote(x.name), names(x.provides), names(x.requires)) for x in seen.steps)
+    seen = replace(
+        seen, feature_names=names(seen.feature_names), steps=steps, default_steps=names(seen.default_steps)
+    )
+    problems = names(results.problems)
+    if added.get("pictures"):
+        seen = replace(
+            seen, pictures=_pictures(folder / PICTURES, problems), picture_step=added.get("picture_step")
+        )
+    results = replace(
+        results,
+        problems=problems,
+        solvers=names(results.solvers),
+        measure=unquote(results.measure),
+        runs=replace(results.runs, extras={unquote(name): x for name, x in results.runs.extras.items()}),
+        descriptions=seen,
+    )
+    return with_groups(results, folder / GROUPS) if added.get("groups") else results
+
+
+def _pictures(path: Path, problems: tuple[str, ...]) -> np.ndarray:
+    try:
+        with np.load(path) as arrays:
+            places = {name: place for place, name in enumerate(arrays["problems"].tolist())}
+            return arrays["pictures"][[places[name] for name in problems]]
+    except (OSError, ValueError, KeyError, zipfile.BadZipFile):
+        raise InputError(
+            f"{path} is missing, damaged or of other problems. Restore it, or set `pictures: false` in description.txt."
+        ) from None

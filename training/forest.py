@@ -1,0 +1,171 @@
+"""A forest that says which training problems resemble a new one, and how much."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, fields, replace
+from typing import TypeVar
+
+import numpy as np
+
+from selector.common.progress import Progress, silent
+from selector.search.jit import THREADS, kernel
+from selector.training.extra_trees import OUTPUTS, goes_right, grow
+
+_SMALLEST_LEAF = 2
+_SHARE_TRIED = 1 / 3
+# These bound a tree's time and size, whatever the table's.
+ROWS_A_TREE = 32_768
+_MOST_LEAVES = 2048
+_MOST_TRIED = 48
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Forest:
+    """All trees' nodes end to end, as `trees.grow` gives them. `members` lists the examples in each leaf."""
+
+    roots: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    missing_right: np.ndarray
+    left: np.ndarray
+    members: np.ndarray
+
+    def leaves(self, features: np.ndarray) -> np.ndarray:
+        """[n, trees]: the node at which each problem ends."""
+        return _descend(
+            _bounded(features), self.roots, self.feature, self.threshold, self.missing_right, self.left
+        )
+
+    def means(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """[n, outputs]: the mean of the examples' `values`, each weighted by its resemblance."""
+        return _means(self.leaves(features), self.feature, self.left, self.members, values)
+
+    def neighbours(self, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The examples that share one problem's leaves, and their weights, which add up to 1."""
+        sizes = -self.feature[leaves]
+        places = np.arange(sizes.sum()) + np.repeat(self.left[leaves] - (sizes.cumsum() - sizes), sizes)
+        examples, each = np.unique(self.members[places], return_inverse=True)
+        return examples, np.bincount(each, np.repeat(1 / sizes, sizes)) / len(leaves)
+
+    def averaged(self, values: np.ndarray) -> tuple["Forest", np.ndarray]:
+        """A forest and values with the same `means`, in which each leaf holds one example: the mean of its own."""
+        leaves = np.flatnonzero(self.feature < 0).astype(np.int32)
+        members, left = np.arange(len(leaves), dtype=np.int32), self.left.copy()
+        left[leaves] = members
+        forest = replace(self, feature=np.maximum(self.feature, -1), left=left, members=members)
+        return forest, _means(leaves[:, None], self.feature, self.left, self.members, values)
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def is_sound(self, features: int, examples: int) -> bool:
+        """Whether every descent ends, and no kernel reads outside an array."""
+        nodes = self.feature.size
+        expected = [
+            (self.roots, np.int32, self.roots.size),
+            (self.feature, np.int32, nodes),
+            (self.threshold, np.float64, nodes),
+            (self.missing_right, np.bool_, nodes),
+            (self.left, np.int32, nodes),
+            (self.members, np.int32, self.members.size),
+        ]
+        if any(array.dtype != kind or array.shape != (size,) for array, kind, size in expected):
+            return False
+        inner, left = self.feature >= 0, self.left.astype(np.int64)
+        return bool(
+            self.roots.size
+            and np.all((self.roots >= 0) & (self.roots < nodes))
+            and np.all(self.feature < features)
+            and np.all((left[inner] > np.flatnonzero(inner)) & (left[inner] < nodes - 1))
+            and np.all((left[~inner] >= 0) & (left[~inner] - self.feature[~inner] <= self.members.size))
+            and np.all((self.members >= 0) & (self.members < examples))
+        )
+
+
+def grow_forest(
+    features: np.ndarray, targets: np.ndarray, trees: int, seed: int, progress: Progress = silent
+) -> Forest:
+    """Trees whose leaves hold rows with like `targets`. Each has its own seed, so threads change nothing."""
+    columns, targets = _bounded(features.T), np.ascontiguousarray(targets, np.float32)
+    sample = min(len(targets), ROWS_A_TREE)
+    smallest_leaf = max(_SMALLEST_LEAF, sample // _MOST_LEAVES)
+    tries = min(max(round(len(columns) * _SHARE_TRIED), 1), _MOST_TRIED)
+
+    def one(tree: int) -> tuple[np.ndarray, ...]:
+        random = np.random.default_rng([seed, tree])
+        rows = np.sort(random.choice(len(targets), sample, replace=False)).astype(np.int32)
+        outputs = targets[rows]
+        if outputs.shape[1] > OUTPUTS:  # a random projection nearly keeps squared errors
+            signs = random.choice(np.array([-1, 1], np.float32), (outputs.shape[1], OUTPUTS))
+            outputs = np.einsum("ij,jk->ik", outputs, signs)  # BLAS might round by its number of threads
+        outputs = np.pad(outputs, ((0, 0), (0, OUTPUTS - outputs.shape[1])))
+        feature, threshold, missing_right, left, order = grow(
+            columns.take(rows, 1), outputs, tries, smallest_leaf, random.integers(2**63)
+        )
+        return (
+            feature,
+            threshold,
+            missing_right,
+            np.where(feature < 0, left + tree * sample, left),
+            rows[order],
+        )
+
+    grown = []
+    for nodes in in_threads(one, range(trees)):
+        grown.append(nodes)
+        progress("Growing trees", len(grown), trees)
+    sizes = [len(nodes[0]) for nodes in grown]
+    roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+    feature, threshold, missing_right, left, members = map(np.concatenate, zip(*grown, strict=True))
+    return Forest(
+        roots, feature, threshold, missing_right, left + np.repeat(roots, sizes) * (feature >= 0), members
+    )
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    with ThreadPoolExecutor(THREADS) as pool:
+        yield from pool.map(function, items)
+
+
+def _bounded(values: np.ndarray) -> np.ndarray:
+    """A copy in which every difference is finite."""
+    copy, largest = np.array(values, np.float64, order="C"), np.finfo(np.float64).max / 2
+    return copy.clip(-largest, largest, out=copy)
+
+
+@kernel
+def _descend(
+    features: np.ndarray,
+    roots: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    missing_right: np.ndarray,
+    left: np.ndarray,
+) -> np.ndarray:
+    leaves = np.empty((len(features), len(roots)), np.int32)
+    for tree in range(len(roots)):
+        for row in range(len(features)):
+            node = roots[tree]
+            while feature[node] >= 0:
+                node = left[node] + goes_right(
+                    features[row, feature[node]], threshold[node], missing_right[node]
+                )
+            leaves[row, tree] = node
+    return leaves
+
+
+@kernel
+def _means(
+    leaves: np.ndarray, feature: np.ndarray, left: np.ndarray, members: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    means = np.zeros((len(leaves), values.shape[1]))
+    for row in range(len(leaves)):
+        for leaf in leaves[row]:
+            weight = -1 / feature[leaf] / leaves.shape[1]
+            for place in range(left[leaf], left[leaf] - feature[leaf]):
+                for output in range(values.shape[1]):
+                    means[row, output] += weight * values[members[place], output]
+    return means

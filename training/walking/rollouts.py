@@ -1,0 +1,146 @@
+"""Labelled states from the middle of a pilot's own walks.
+
+A veer's label comes from the true distances to the goal, which cost one flood for any number of states. An agent's
+comes from letting it finish the walk from a copy of the state. Neither is known to the network when it decides.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selector.imaging.pyramid import pyramid_of
+from selector.search.grid.grid import DX, DY
+from selector.search.grid.problems import GridProblems
+from selector.search.grid.shortest import distances_from
+from selector.search.jit import kernel
+from selector.search.realtime.state import CAPPED, WALKING
+from selector.search.walking.legs import ANGLES, HEADINGS, VEER_COUNT, VEER_STEPS
+from selector.search.walking.records import Ground, move_cost, neighbour
+from selector.search.walking.veering import finishing_move, turned_from_goal, veer_move
+from selector.search.walking.walkers import Walkers
+from selector.training.walking.policy import Pilot
+
+_GOALS, _STARTS = 6, 4  # a map, and a goal
+_DECISIONS_KEPT = 20  # later ones are thinned, so that one lost walker doesn't fill a batch
+_WASTE = 3.0  # what a cell of detour costs a veer, in cells of progress
+_SHARPNESS = 5.0
+_SHORT_WALK = 16  # decisions on average, after which a walk is dropped unless its end is needed
+_LONGEST, _UNFINISHED = 10, 8  # a walk is cut at so many times its distance, and charged so for the rest
+
+
+class Lessons(NamedTuple):
+    """`veers` is [n, VEER_COUNT] odds that sum to 1. `agents` is [n, agents] of log travel over the pilot's, or NaN."""
+
+    images: np.ndarray
+    extras: np.ndarray
+    veers: np.ndarray
+    agents: np.ndarray
+
+
+def joined(parts: list[Lessons]) -> Lessons:
+    return Lessons(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def lessons_on(
+    group: GridProblems, pilot: Pilot, random: np.random.Generator, *, guided: bool, tried: float, veers: bool
+) -> Lessons:
+    """`guided` walks follow their labels, with noise. A share `tried` of the states get the agents' labels."""
+    goals = group.goals[random.integers(len(group), size=_GOALS)]
+    grid = group.grid.terrain_at(tuple(goals[0]))
+    goals = goals[group.grid.on_water(goals) == group.grid.on_water(goals[0])]
+    fields = np.stack([distances_from(grid, cell) for cell in grid.cells(goals)])
+    starts = np.concatenate([_starts(field, random) for field in fields])
+    field_of, everyone = np.repeat(np.arange(len(goals)), _STARTS), np.arange(len(starts))
+    walkers, pyramid = Walkers(grid, pilot.agents), pyramid_of(grid)
+    walkers.start(everyone, grid.points(starts), goals[field_of])
+    walkers.records["max_steps"] = _LONGEST * fields[field_of, starts] + 500
+    lasts = random.geometric(1 / _SHORT_WALK, len(starts))
+    parts, whose, spent = [], [], []
+    while len(rows := everyone[walkers.records["outcome"][everyone] == WALKING]):
+        if len(asking := walkers.asking(rows)):
+            images, extras = pilot.renderer.render((walkers, pyramid), asking)
+            odds = np.zeros((len(asking), VEER_COUNT * veers), np.float32)
+            if veers:
+                _veer_odds(walkers.records, walkers.ground, fields, field_of, asking, odds)
+            kept = random.random(len(asking)) * walkers.records["decisions"][asking] < _DECISIONS_KEPT
+            rests = np.full((len(asking), len(pilot.agents)), np.nan, np.float32)
+            for index in np.flatnonzero(kept & (random.random(len(asking)) < tried)):
+                rests[index] = _rests(walkers, asking[index], len(everyone), fields[field_of[asking[index]]])
+            parts.append(Lessons(images[kept], extras[kept], odds[kept], rests[kept]))
+            whose.append(asking[kept])
+            spent.append(walkers.records["cost"][asking[kept]])
+            if guided:
+                scores = np.hstack([np.ones_like(rests), np.log(odds + 1e-4)])
+                scores += random.gumbel(size=scores.shape) * (2 if veers else 0.1)
+                scores[:, : rests.shape[1]] += 4 * veers
+            else:
+                scores = pilot.forward(images, extras)
+            pilot.assign(walkers, asking, scores)
+        walkers.advance(rows, 1 << 20, waits=True)
+        if not tried:
+            walkers.records["outcome"][everyone[walkers.records["decisions"][everyone] >= lasts]] = CAPPED
+    lessons, before = joined(parts), np.concatenate(spent)
+    ends = walkers.records[everyone]
+    own = (ends["cost"] + _UNFINISHED * fields[field_of, ends["cell"]])[np.concatenate(whose)] - before
+    slack = 16 + before / 4  # the end of a long walk changes its total little
+    relative = np.log((lessons.agents + slack[:, None]) / (own + slack)[:, None]).astype(np.float32)
+    return lessons._replace(
+        agents=relative.clip(-2.5, 2.5) if veers else relative - relative.mean(axis=1)[:, None]
+    )
+
+
+def _starts(field: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Spread evenly over distances, as the benchmark's problems are."""
+    cells = random.choice(np.flatnonzero((field > 0) & (field < np.inf)), 32 * _STARTS)
+    wanted = random.uniform(0, field[cells].max(), _STARTS)
+    return cells[np.abs(field[cells] - wanted[:, None]).argmin(axis=1)]
+
+
+def _rests(walkers: Walkers, number: int, first_spare: int, field: np.ndarray) -> np.ndarray:
+    """What each agent would still travel."""
+    copies = first_spare + np.arange(len(walkers.agents.rules))
+    for agent, copy in enumerate(copies):
+        walkers.copy(number, int(copy))
+        walkers.hand_over(copies[agent : agent + 1], agent)
+    walker = walkers.records[number]
+    walkers.records["max_steps"][copies] = walker["steps"] + _LONGEST * field[walker["cell"]] + 500
+    walkers.advance(copies, 1 << 40, waits=False)
+    ends = walkers.records[copies]
+    return ends["cost"] - walker["cost"] + _UNFINISHED * field[ends["cell"]]
+
+
+@kernel
+def _veer_odds(
+    walkers: np.ndarray,
+    ground: Ground,
+    fields: np.ndarray,
+    field_of: np.ndarray,
+    rows: np.ndarray,
+    odds: np.ndarray,
+) -> None:
+    gains = np.empty(VEER_COUNT)
+    for index, number in enumerate(rows):
+        walker, field = walkers[number], fields[field_of[number]]
+        for heading in range(HEADINGS):
+            east, south = turned_from_goal(walker, ANGLES[heading])
+            x, y, cell, cost, steps = np.int64(walker.x), np.int64(walker.y), np.int64(walker.cell), 0.0, 0
+            for length in range(len(VEER_STEPS)):
+                while steps < VEER_STEPS[length] and field[cell] > 0:
+                    allowed = np.int64(ground.moves[cell])
+                    direction = finishing_move(allowed, walker.goal_x - x, walker.goal_y - y)
+                    if direction < 0:
+                        direction = veer_move(allowed, float(x - walker.x), float(y - walker.y), east, south)
+                    if direction < 0:
+                        break
+                    cost, cell = cost + move_cost(ground, cell, direction), neighbour(ground, cell, direction)
+                    x, y, steps = x + DX[direction], y + DY[direction], steps + 1
+                progress = field[walker.cell] - field[cell]
+                gains[heading * len(VEER_STEPS) + length] = (
+                    progress - _WASTE * (cost - progress) if steps else -1e9
+                )
+        best, total = gains.max(), 0.0
+        for option in range(VEER_COUNT):
+            odds[index, option] = np.exp(_SHARPNESS * (gains[option] - best) / max(best, 2.0))
+            total += odds[index, option]
+        for option in range(VEER_COUNT):
+            odds[index, option] /= total
