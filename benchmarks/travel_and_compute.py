@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 import selector
-from selector.core.contracts import Columns
+from selector.scenario.runs import Columns
 from selector.maps.portfolios import ANXIOUS, TUNED, portfolio_within
 from selector.search.grid.collection import read_scenarios
 from selector.search.grid.problems import GridProblems

@@ -22,13 +22,11 @@ from .maps.navigator import Navigator as Navigator
 from .maps.prediction import Prediction as Prediction
 from .maps.prediction import ScenarioPredictions as ScenarioPredictions
 from .maps.prediction import plot_choices as plot_choices
-from .maps.prediction import predict as predict
 from .maps.prediction import predict_scenario as predict_scenario
 from .maps.remixing import remix as remix
 from .maps.reproduction import Reproduction as Reproduction
 from .maps.reproduction import reproduce as reproduce
 from .maps.solution import Solution as Solution
-from .maps.solution import solve as solve
 from .maps.tuning import Score as Score
 from .maps.tuning import tune as tune
 from .models.learning import Training as Training
@@ -38,8 +36,10 @@ from .models.members import choose_portfolio as choose_portfolio
 from .models.model import Model as Model
 from .models.model import load_model as load_model
 from .models.onnx import export_onnx as export_onnx
-from .models.predicting import Attempt as Attempt
 from .models.predicting import Choice as Choice
+from .models.predicting import predict as predict
+from .models.solving import Attempt as Attempt
+from .models.solving import solve as solve
 from .planning.generating import generate_instances as generate_instances
 from .planning.gym_agent import PlanningAgent as PlanningAgent
 from .planning.playing import FirstStep as FirstStep
@@ -49,8 +49,11 @@ from .planning.playing import plan as plan
 from .planning.prediction import ActionsPrediction as ActionsPrediction
 from .planning.prediction import Reason as Reason
 from .planning.prediction import predict_actions as predict_actions
+from .scenario.descriptions import Descriptions as Descriptions
 from .scenario.measure import Measure as Measure
 from .scenario.measure import PenalisedTime as PenalisedTime
+from .scenario.scenario import Scenario as Scenario
+from .scenario.schedule import Schedule as Schedule
 from .search.grid.grid import Grid as Grid
 from .search.grid.map_file import load_map as load_map
 from .tables.aslib_writer import export_aslib as export_aslib
@@ -58,3 +61,5 @@ from .tables.csv_writer import export_csv as export_csv
 from .tables.estimator import Selector as Selector
 from .tables.importing import Imported as Imported
 from .tables.importing import import_results as import_results
+from .training.learner import Learner as Learner
+from .training.learner import Predictor as Predictor

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selector.common.errors import InputError, check_range
-from selector.training.base import Renderer
+from selector.scenario.problem_set import Renderer
 from selector.training.convolution import TILE_PIXELS, Layer, convolve, layer_of
 from selector.training.model_file import Tensors
 

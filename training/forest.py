@@ -1,6 +1,6 @@
-"""A forest that says which training problems resemble a new one, and how much."""
+"""Decision trees as arrays: those that find a problem's neighbours, and those whose leaves add up."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from typing import TypeVar
@@ -17,6 +17,7 @@ _SHARE_TRIED = 1 / 3
 ROWS_A_TREE = 32_768
 _MOST_LEAVES = 2048
 _MOST_TRIED = 48
+_ROWS_AT_ONCE = 1024
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,7 +25,10 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Forest:
-    """All trees' nodes end to end, as `trees.grow` gives them. `members` lists the examples in each leaf."""
+    """All trees' nodes end to end, as `extra_trees.grow` gives them. `members` lists the examples in each leaf.
+
+    A forest `of_nodes` has no examples, and keeps each leaf's value in place of a threshold.
+    """
 
     roots: np.ndarray
     feature: np.ndarray
@@ -32,6 +36,49 @@ class Forest:
     missing_right: np.ndarray
     left: np.ndarray
     members: np.ndarray
+
+    @classmethod
+    def of_nodes(
+        cls, roots: np.ndarray, feature: np.ndarray, value: np.ndarray, children: np.ndarray
+    ) -> "Forest":
+        """From nodes in any order that has parents first. A leaf's feature is negative. `children` is [nodes, 2]."""
+        inner = feature >= 0
+        order = np.concatenate([roots, children[inner].ravel()])  # which puts siblings side by side
+        left = np.where(inner, len(roots) + 2 * (inner.cumsum() - 1), 0)
+        return cls(
+            np.arange(len(roots), dtype=np.int32),
+            np.maximum(feature, -1)[order].astype(np.int32),
+            value[order].astype(np.float64),
+            np.zeros(len(order), bool),
+            left[order].astype(np.int32),
+            np.zeros(1, np.int32),
+        )
+
+    @classmethod
+    def of_trees(cls, trees: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> "Forest":
+        """Each as `of_nodes` takes it, with its root first."""
+        sizes = [len(feature) for feature, _, _ in trees]
+        roots, (feature, value, children) = (
+            np.cumsum([0, *sizes[:-1]]),
+            map(np.concatenate, zip(*trees, strict=True)),
+        )
+        return cls.of_nodes(roots, feature, value, children + np.repeat(roots, sizes)[:, None])
+
+    @classmethod
+    def among(cls, tensors: Mapping[str, np.ndarray], prefix: str = "") -> "Forest":
+        return cls(*(tensors[prefix + field.name] for field in fields(cls)))
+
+    def sums(self, features: np.ndarray, outputs: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """[n, len(starts)]: each tree adds its leaf's value to its own one of `outputs`."""
+        if self.feature.max() >= features.shape[1] or not 0 <= outputs.min() <= outputs.max() < len(starts):
+            raise ValueError("the trees don't fit their features or outputs")
+        sums = np.tile(starts.astype(np.float64), (len(features), 1))
+        for first in range(0, len(features), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            _add_leaves(
+                self.leaves(features[rows]), self.threshold, outputs.reshape(len(self.roots)), sums[rows]
+            )
+        return sums
 
     def leaves(self, features: np.ndarray) -> np.ndarray:
         """[n, trees]: the node at which each problem ends."""
@@ -58,8 +105,8 @@ class Forest:
         forest = replace(self, feature=np.maximum(self.feature, -1), left=left, members=members)
         return forest, _means(leaves[:, None], self.feature, self.left, self.members, values)
 
-    def tensors(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    def tensors(self, prefix: str = "") -> dict[str, np.ndarray]:
+        return {prefix + field.name: getattr(self, field.name) for field in fields(self)}
 
     def is_sound(self, features: int, examples: int) -> bool:
         """Whether every descent ends, and no kernel reads outside an array."""
@@ -169,3 +216,10 @@ def _means(
                 for output in range(values.shape[1]):
                     means[row, output] += weight * values[members[place], output]
     return means
+
+
+@kernel
+def _add_leaves(leaves: np.ndarray, value: np.ndarray, outputs: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(leaves)):
+        for tree in range(len(outputs)):
+            sums[row, outputs[tree]] += value[leaves[row, tree]]

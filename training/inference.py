@@ -1,4 +1,4 @@
-"""A trained network as a scorer. The compact one runs without torch, and neither needs Lightning."""
+"""A trained network as a predictor. The compact one runs without torch, and neither needs Lightning."""
 
 import threading
 from collections.abc import Callable
@@ -8,28 +8,33 @@ from typing import Any
 
 import numpy as np
 
+from selector.scenario.problem_set import ProblemSet, Renderer
 from selector.search.jit import THREADS
-from selector.training.base import Describer
 from selector.training.compact import CompactForward
-from selector.training.model_file import StoredModel
+from selector.training.learner import Predictor
+from selector.training.model_file import Tensors
 
+NETWORKS = ("compact", "alexnet")
 _PIXELS_AT_ONCE = 1 << 18  # small enough that the images stay in the cache
 _FEWEST_IMAGES_AT_ONCE = 16
 _PATCHES = 8  # along each side of an image
 
 
-class NetworkScorer:
-    def __init__(self, stored: StoredModel, describer: Describer) -> None:
-        architecture = stored.metadata["architecture"]
-        self.renderer = describer.renderer(stored.metadata["renderer"])
-        self._stored, self._outputs = stored, len(stored.metadata["portfolio"])
-        self._own = describer.own_network(architecture["name"]) if architecture.get("own") else None
+class NetworkPredictor(Predictor):
+    def __init__(
+        self,
+        tensors: Tensors,
+        architecture: dict[str, Any],
+        renderer: Renderer,
+        outputs: int,
+        own: Any = None,
+    ) -> None:
+        super().__init__(tensors, architecture)
+        self.renderer, self._outputs, self._own = renderer, outputs, own
         self._forward: Callable[[np.ndarray, np.ndarray], np.ndarray]
         if architecture["name"] == "compact":
             self._threads = THREADS
-            self._forward = CompactForward(
-                stored.tensors, self.renderer, architecture["width"], self._outputs
-            )
+            self._forward = CompactForward(tensors, renderer, architecture["width"], outputs)
         else:
             from selector.training.networks import on_arrays
 
@@ -41,9 +46,12 @@ class NetworkScorer:
         """As a frozen torch module."""
         from selector.training.networks import restored
 
-        return restored(self._stored, self.renderer, self._own)
+        return restored(self.tensors, self.architecture, self.renderer, self._outputs, self._own)
 
-    def __call__(self, group: Any) -> np.ndarray:
+    def scores(self, problems: ProblemSet) -> np.ndarray:
+        return np.concatenate([self._scores_on(group) for group in problems.groups])
+
+    def _scores_on(self, group: Any) -> np.ndarray:
         _, height, width = self.renderer.image_shape
         at_once = max(_PIXELS_AT_ONCE // (height * width), _FEWEST_IMAGES_AT_ONCE)
         scores = np.empty((len(group), self._outputs), np.float32)
@@ -63,9 +71,11 @@ class NetworkScorer:
             list(map(score, firsts))
         return scores
 
-    def supposing(self, group: Any, extras: np.ndarray) -> np.ndarray:
-        """The scores of a group's first problem if it had each row of `extras` beside its image."""
-        return self._forward(self.renderer.render(group, np.zeros(len(extras), int))[0], extras)
+    def supposing(self, problem: ProblemSet, features: np.ndarray) -> np.ndarray:
+        """For a renderer whose extras are the features."""
+        return self._forward(
+            self.renderer.render(problem.groups[0], np.zeros(len(features), int))[0], features
+        )
 
     def evidence(self, group: Any, chosen: int, rival: int) -> tuple[np.ndarray, np.ndarray]:
         """The first problem's image, and for each pixel how much of `chosen`'s lead goes when its patch is greyed."""

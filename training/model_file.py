@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -14,7 +14,7 @@ from selector import checkpoints
 from selector.common.errors import InputError
 from selector.common.files import StrPath, write_atomically
 
-VERSION = 2
+VERSION = 3
 METADATA_KEY = "selector"
 SHIPPED = Path(checkpoints.__file__).parent
 _SEAL = "metadata_checksum"
@@ -22,10 +22,48 @@ _SEAL = "metadata_checksum"
 Tensors = dict[str, np.ndarray]
 
 
+class Metadata(TypedDict):
+    """docs/formats.md says what each key means. Earlier versions, or other kinds, lack those that are not required."""
+
+    version: int
+    kind: str
+    recipe: str
+    architecture: dict[str, Any]
+    renderer: dict[str, Any] | None
+    portfolio: list[str]
+    single_best: str
+    margin: float
+    training_maps: dict[str, str]
+    validation_maps: dict[str, str]
+    training_problems: int
+    label_settings: dict[str, Any]
+    command: str
+    seed: int
+    validation: dict[str, Any]
+    checksum: NotRequired[str]
+    feature_names: NotRequired[list[str]]
+    families: NotRequired[list[str]]
+    measure: NotRequired[dict[str, Any] | None]
+    scale: NotRequired[float | None]
+    cutoff: NotRequired[float | None]
+    descriptions: NotRequired[dict[str, Any]]
+    trained_for: NotRequired[list[dict[str, Any]]]
+    threshold: NotRequired[dict[str, Any]]
+    typical_features: NotRequired[list[float]]
+
+
 @dataclass(frozen=True)
 class StoredModel:
-    metadata: dict[str, Any]
+    metadata: Metadata
     tensors: Tensors
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        return self.metadata["architecture"]
+
+    @property
+    def scale(self) -> float:
+        return self.metadata.get("scale") or 1.0
 
 
 def model_path(name: StrPath) -> Path:
@@ -40,8 +78,7 @@ def model_path(name: StrPath) -> Path:
 
 def write_model(path: Path, model: StoredModel) -> None:
     tensors = {name: np.array(array, order="C") for name, array in model.tensors.items()}
-    metadata = model.metadata | {"version": VERSION}
-    metadata["checksum"] = _checksum(tensors)
+    metadata = {**model.metadata, "checksum": _checksum(tensors)}
     metadata[_SEAL] = _seal(metadata, tensors)
     write_atomically(path, save(tensors, {METADATA_KEY: json.dumps(metadata, sort_keys=True)}))
 

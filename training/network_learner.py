@@ -1,184 +1,106 @@
-"""Running Lightning on a task: seeded, validated, stopped early, and resumed."""
+"""What the learners share that fit a network to each problem's image. Only fitting needs torch."""
 
-import hashlib
-import logging
-import signal
-import sys
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, replace
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import torch
-from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import EarlyStopping
-from lightning.pytorch.plugins.environments import (
-    LightningEnvironment,
-    SLURMEnvironment,
-    TorchElasticEnvironment,
-)
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from selector.common.errors import InputError
-from selector.common.progress import Progress, silent
-from selector.training import resuming
-from selector.training.base import NETWORKS, Examples
-from selector.training.dataset import Pictures
-from selector.training.inference import NetworkScorer
-from selector.training.launching import started_by_slurm
-from selector.training.learner import Fitted, Task
+from selector.common.errors import InputError, check_range, flag
+from selector.scenario.problem_set import ProblemSet
+from selector.scenario.scenario import Scenario
+from selector.training.inference import NETWORKS, NetworkPredictor
+from selector.training.learner import FitReport, Learner, Predictor, settings_of
 from selector.training.model_file import StoredModel
-from selector.training.module import MONITORED, Objective, Schedule, SelectorModule
-from selector.training.networks import DEFAULT_WIDTH, build_network, has_bfloat16
+
+DEFAULT_WIDTH = 64
 
 
-def fit_network(
-    task: Task,
-    network_name: str,
-    objective: Objective,
-    schedule: Schedule,
-    fit: tuple[Examples, np.ndarray],
-    validation: tuple[Examples, np.ndarray],
-) -> Fitted:
-    """`fit` and `validation` pair examples with their targets. The task's options override `schedule`."""
-    options = task.options
-    given = {name: value for name, value in asdict(options).items() if value is not None}
-    schedule = replace(schedule, **{name: given[name] for name in asdict(schedule) if name in given})
-    size = {"size": options.image_size} if options.image_size else {}
-    renderer = task.describer.renderer(
-        {"name": options.renderer or task.describer.default_renderer(network_name), **size}
-    )
-    architecture: dict[str, Any] = {"name": network_name}
-    if network_name == "compact":
-        architecture["width"] = options.width or DEFAULT_WIDTH
-        architecture["mirror"] = task.describer.mirror(task.solvers, renderer)
-    own = None if network_name in NETWORKS else task.describer.own_network(network_name)
-    if own is not None:
-        architecture["own"] = True
-    if len(fit[1]) < 2:
-        raise InputError("A network needs at least two problems to fit. Label more.")
+@dataclass(kw_only=True)
+class NetworkLearner(Learner):
+    """In all of its settings, None leaves the choice to the recipe."""
 
-    torch.manual_seed(options.seed)
-    network = build_network(architecture, renderer, len(task.solvers), own)
-    pictures = (
-        Pictures(fit[0].groups, fit[1], renderer),
-        Pictures(validation[0].groups, validation[1], renderer),
-    )
-    module = SelectorModule(network, objective, schedule, pictures, options.seed)
-    identity = repr(
-        (
-            task.solvers,
-            architecture,
-            renderer.settings(),
-            schedule,
-            options,
-            objective.loss.__module__,
-            network,
+    image_size: int | None = None
+    width: int | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    accelerator: str = "auto"
+
+    def check(self) -> None:
+        for option in ("epochs", "patience", "width", "image_size"):
+            check_range(flag(option), getattr(self, option, None), 1, 100_000)
+        check_range("--batch-size", self.batch_size, 2, 65_536)
+        check_range("--learning-rate", self.learning_rate, 1e-9, 1)
+
+    def _hyperparameters(self, **defaults: Any) -> Any:
+        from selector.training.module import Hyperparameters
+
+        return Hyperparameters(**{name: getattr(self, name, None) or x for name, x in defaults.items()})
+
+
+@dataclass(kw_only=True)
+class ImageLearner(NetworkLearner):
+    network: str | None = None
+    renderer: str | None = None
+    patience: int | None = None
+    devices: int | str = 1
+    strategy: str = "auto"
+
+    def load(self, stored: StoredModel, describer: ProblemSet) -> Predictor:
+        renderer, outputs = (
+            describer.renderer(stored.metadata["renderer"] or {}),
+            len(stored.metadata["portfolio"]),
         )
-    )
-    digest = hashlib.sha256(identity.encode() + fit[1].tobytes() + validation[1].tobytes()).hexdigest()[:16]
-    state = task.scratch / f"{digest}.ckpt"  # other settings or labels never take up this state
-    with _lightning_as_library():
-        trainer = _trainer(task, schedule, state)
-        trainer.fit(module, ckpt_path=state if resuming.can_resume(state) else None, weights_only=True)
-    if not trainer.is_global_zero:
-        sys.exit(0)  # Lightning started this process as a copy of the first, which writes the model
+        own = describer.own_network(stored.architecture["name"]) if stored.architecture.get("own") else None
+        return NetworkPredictor(stored.tensors, stored.architecture, renderer, outputs, own)
 
-    result = resuming.load(
-        state.with_suffix(".result")
-    )  # the module here is untrained if Lightning spawned copies
-    tensors = {name: weights.numpy() for name, weights in result["weights"].items()}
-    if not all(np.isfinite(array).all() for array in tensors.values()):
-        raise InputError("Training diverged. Lower --learning-rate.")
-    described = {"architecture": architecture, "renderer": renderer.settings(), "portfolio": task.solvers}
-    scorer = NetworkScorer(StoredModel(described, tensors), task.describer)
-    scores = np.concatenate([scorer(group) for group in validation[0].groups])
-    figures = {"errors_by_epoch": result["errors"], "schedule": asdict(schedule)}
-    return Fitted(architecture, tensors, validation[0], scores, renderer.settings(), figures, fit[0])
+    def _fit_network(
+        self,
+        name: str,
+        pictured_for: str,
+        parts: list[tuple[Scenario, np.ndarray]],
+        objectives: tuple[Callable, Callable],
+        defaults: dict[str, Any],
+    ) -> Predictor:
+        """`parts` pairs the problems to fit, and then those to validate on, with their targets."""
+        import torch
 
+        from selector.training.image_module import ImageModule, Images
+        from selector.training.networks import build_network
+        from selector.training.trainer import fit_module
 
-def _trainer(task: Task, schedule: Schedule, state: Path) -> Trainer:
-    options = task.options
-    on_gpu = options.accelerator != "cpu" and torch.cuda.is_available()
-    try:
-        return Trainer(
-            accelerator=options.accelerator,
-            devices=options.devices,
-            strategy=options.strategy,
-            precision="bf16-mixed" if has_bfloat16(on_gpu) else "32-true",
-            max_epochs=schedule.epochs,
-            callbacks=[
-                EarlyStopping(MONITORED, patience=schedule.patience, check_on_train_epoch_end=False),
-                _Bookkeeping(state, task.progress),
-            ],
-            plugins=[resuming.WholeCheckpoints(), *_environment(options.devices)],
-            use_distributed_sampler=False,
-            num_sanity_val_steps=0,
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
+        (fit, _), (validation, _) = parts
+        size = {"size": self.image_size} if self.image_size else {}
+        renderer = fit.problems.renderer({"name": self.renderer, **size}, pictured_for)
+        architecture: dict[str, Any] = {"name": name}
+        if name == "compact":
+            architecture |= {
+                "width": self.width or DEFAULT_WIDTH,
+                "mirror": fit.problems.mirror(fit.solvers, renderer),
+            }
+        if (own := None if name in NETWORKS else fit.problems.own_network(name)) is not None:
+            architecture["own"] = True
+        if len(fit) < 2:
+            raise InputError("A network needs at least two problems to fit. Label more.")
+        torch.manual_seed(self.seed)
+        network, hyper = (
+            build_network(architecture, renderer, len(fit.solvers), own),
+            self._hyperparameters(**defaults),
         )
-    except (MisconfigurationException, ValueError) as error:
-        raise InputError(f"Check --accelerator, --devices and --strategy: {error}") from None
-
-
-def _environment(devices: int | str) -> list[Any]:
-    """Left to itself, Lightning takes every task of a SLURM job for a part of this run."""
-    if started_by_slurm(devices):
-        return [_SlurmStep(auto_requeue=False)]
-    return [] if TorchElasticEnvironment.detect() else [LightningEnvironment()]
-
-
-class _SlurmStep(SLURMEnvironment):
-    @staticmethod
-    def _validate_srun_variables() -> None:
-        """Lightning refuses --ntasks, but here the tasks are known to match the devices."""
-
-
-class _Bookkeeping(Callback):
-    def __init__(self, state: Path, progress: Progress) -> None:
-        self._state, self._progress = state, progress
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A spawned process can't reach the caller's progress bar."""
-        return vars(self) | {"_progress": silent}
-
-    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
-        if trainer.is_global_zero:
-            resuming.save(
-                {"weights": module.best_weights, "errors": module.errors}, self._state.with_suffix(".result")
-            )
-
-    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        if trainer.is_global_zero:
-            self._progress("Training", trainer.global_step, int(trainer.estimated_stepping_batches))
-
-    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if not trainer.should_stop:  # a run that stopped early must not find more epochs to do
-            trainer.save_checkpoint(self._state, weights_only=False)
-
-
-@contextmanager
-def _lightning_as_library() -> Iterator[None]:
-    """Keep Lightning from printing advice, and from exiting the process on Ctrl-C."""
-    loggers = [logging.getLogger(f"lightning.{name}") for name in ("pytorch", "fabric")]
-    levels = [logger.level for logger in loggers]
-    handler = signal.getsignal(signal.SIGINT)
-    for logger in loggers:
-        logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="lightning")
-            yield
-    except SystemExit as error:
-        raise KeyboardInterrupt from error
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
+        images = [Images(part.problems.groups, targets, renderer) for part, targets in parts]
+        identity = repr(
+            (self.name, fit.solvers, architecture, renderer.settings(), settings_of(self))
+        ).encode()
+        tensors, errors = fit_module(
+            ImageModule(network, hyper, self.seed, images, *objectives),
+            self.progress,
+            scratch=self.scratch,
+            identity=identity + b"".join(targets.tobytes() for _, targets in parts),
+            accelerator=self.accelerator,
+            devices=self.devices,
+            strategy=self.strategy,
+        )
+        predictor = NetworkPredictor(tensors, architecture, renderer, len(fit.solvers), own)
+        predictor.report = FitReport({"errors_by_epoch": errors, "schedule": asdict(hyper)}, fit, validation)
+        return predictor

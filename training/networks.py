@@ -12,11 +12,10 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from selector.common.errors import InputError
-from selector.training.base import NETWORKS, Mirror, Renderer
+from selector.scenario.problem_set import Mirror, Renderer
 from selector.training.compact import NORMALISATION_EPSILON, stages
-from selector.training.model_file import StoredModel
+from selector.training.model_file import Tensors
 
-DEFAULT_WIDTH = 64
 _ALEXNET_MIN_SIDE = 63
 
 
@@ -151,14 +150,12 @@ def build_network(
         network = CompactAlexNet(
             renderer.image_shape, renderer.extra_count, outputs, architecture["width"], architecture["mirror"]
         )
-    elif architecture["name"] == "alexnet":
+    else:
         if renderer.image_shape[0] != 3 or min(renderer.image_shape[1:]) < _ALEXNET_MIN_SIDE:
             raise InputError(
                 f"alexnet needs three channels of {_ALEXNET_MIN_SIDE} pixels or more. Use --renderer whole-map."
             )
         network = FullAlexNet(outputs)
-    else:
-        raise InputError(f"Unknown network {architecture['name']!r}. Choose one of {', '.join(NETWORKS)}.")
     return network.to(memory_format=torch.channels_last)
 
 
@@ -174,9 +171,11 @@ def for_inference(network: nn.Module) -> nn.Module:
     return network
 
 
-def restored(stored: StoredModel, renderer: Renderer, own: Any = None) -> nn.Module:
-    network = build_network(stored.metadata["architecture"], renderer, len(stored.metadata["portfolio"]), own)
-    network.load_state_dict({name: torch.from_numpy(array) for name, array in stored.tensors.items()})
+def restored(
+    tensors: Tensors, architecture: Mapping[str, Any], renderer: Renderer, outputs: int, own: Any = None
+) -> nn.Module:
+    network = build_network(architecture, renderer, outputs, own)
+    network.load_state_dict({name: torch.from_numpy(array) for name, array in tensors.items()})
     return for_inference(network)
 
 

@@ -66,7 +66,7 @@ def compare(
     if as_json:
         print_json(result.to_json())
         return
-    from selector.evaluation.side_by_side import blocks
+    from selector.evaluation.comparison_report import blocks
 
     print_blocks(blocks(result))
     print(f"\n{result.verdict}")

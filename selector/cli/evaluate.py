@@ -70,7 +70,7 @@ def evaluate(
 
 def print_evaluation(result: "selector.Evaluation") -> None:
     from selector.core.registry import kind_named
-    from selector.evaluation.tables import comparison_blocks
+    from selector.evaluation.evaluation_tables import comparison_blocks
 
     kind = kind_named(result.kind)
     print(f"Model {result.model} on {counted(result)}.")

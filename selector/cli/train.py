@@ -115,12 +115,11 @@ def train(
         print_json(vars(result) | {"path": str(result.path)})
         return
     from selector.common.wording import figure
-    from selector.core.abilities import Located
     from selector.core.registry import kind_named
-    from selector.scenario.measure import Score
+    from selector.scenario.measure import NormalisedScore
 
     figures, kind = result.validation, kind_named(result.kind)
-    scored = isinstance(kind.measure, Score) and result.measure == kind.measure.title
+    scored = isinstance(kind.measure, NormalisedScore) and result.measure == kind.measure.title
     names = {"gated": "gated", "single_best": f"best single {kind.terms.solver}", "oracle": "oracle"}
     means = (
         f"{title} {figure(math.log(figures[x]) if scored else figures[x])}" for x, title in names.items()
@@ -138,7 +137,7 @@ def train(
             f"Accuracy {figures['accuracy']:.1%}, beside {figures['majority_rate']:.1%} for the best fixed answer."
         )
     if figures["gain"] <= 0:
-        located = isinstance(kind.problems, Located) and result.recipe != "known-maps"
+        located = kind.name == "grid" and result.recipe != "known-maps"
         other = f" For just these {kind.problems.unit}s, use --recipe known-maps." * located
         print(
             f"The gate does not beat the best single {kind.terms.solver} here. There may be too little to learn from "

@@ -1,6 +1,7 @@
 """Files wherever users keep them: alone, in folders, or in zip archives."""
 
 import os
+import re
 import unicodedata
 import zipfile
 import zlib
@@ -14,6 +15,7 @@ from selector.common.files import StrPath
 
 MAX_FILE_BYTES = 128 << 20
 
+_SUFFIXES = re.compile(r"(?<=[^/])(\.[a-z][a-z0-9]{0,6})+$", re.IGNORECASE)
 _ESCAPED_BYTES = {0xDC00 + byte: byte for byte in range(128, 256)}
 
 
@@ -135,3 +137,7 @@ def _open_archive(path: Path) -> zipfile.ZipFile:
         return zipfile.ZipFile(path)
     except (zipfile.BadZipFile, NotImplementedError):
         raise InputError(f"{as_text(path)} is not a zip archive, or is cut off. Get a fresh copy.") from None
+
+
+def without_suffixes(name: str) -> str:
+    return _SUFFIXES.sub("", name)

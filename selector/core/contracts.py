@@ -1,23 +1,28 @@
-"""Two of the three contracts of a kind: its problems and its solvers. The third is in measure.py."""
+"""Two of the three contracts of a kind: its problems and its solvers. The third is its Measure."""
 
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from selector.common.errors import InputError
+from selector.common.extending import Contract
+from selector.common.progress import Progress
 from selector.common.sources import SkippedRow, find_sources
+from selector.core.units import Unit
 from selector.core.workers import IN_THIS_THREAD, Workers
-from selector.training.base import Group, Renderer
-
-Columns = dict[str, np.ndarray]
-"""Named measurements, one row a problem."""
-Settings = Mapping[str, Any]
+from selector.scenario.descriptions import Descriptions
+from selector.scenario.measure import Measure
+from selector.scenario.problem_set import Group, Mirror, Renderer
+from selector.scenario.runs import Columns, Settings
+from selector.scenario.scenario import Scenario
+from selector.scenario.schedule import Entry
 
 
 class Named(dict):
@@ -38,12 +43,16 @@ class Listing:
     reading: Settings = field(default_factory=dict)
 
 
-class Problems(ABC):
+class Problems(Contract, ABC):
     """Names problems, groups them, and shows them to a learner from their statement alone."""
 
     unit: str = "file"  # what a group is called, in messages and as a column of the runs
     suffixes: Sequence[str] = ()  # of the files that hold problems
     reading_options: Sequence[str] = ()  # those of the verbs that change what the files mean
+    feature_names: Sequence[str] = ()  # where they are the same for every problem
+    threshold_features: Sequence[str] = ()  # a cut on one of these is a baseline in every evaluation
+    hard_meaning: str = ""  # what `hard` goes by, for the title of a table
+    usual_rules: Settings = MappingProxyType({})  # those of a model that records none
 
     @abstractmethod
     def read(self, paths: Sequence[Any], listing: Listing) -> tuple[list[Any], list[SkippedRow]]:
@@ -55,6 +64,14 @@ class Problems(ABC):
 
     def recognises(self, paths: Sequence[Any]) -> bool:
         return not suffixes_under(paths).isdisjoint(self.suffixes)
+
+    def units(self, group: Any) -> list[Unit]:
+        """Several where a group only stores its problems, so that a split may part it."""
+        return [Unit(group.name, self.family(group.name), group.fingerprint, len(group))]
+
+    def aliases(self, name: str) -> Sequence[str]:
+        """Other names that a split may use, from the narrowest to the widest. The first is the plain spelling."""
+        return ()
 
     def family(self, name: str) -> str:
         """What a group shares with others that splits and intervals keep together; or empty."""
@@ -78,18 +95,69 @@ class Problems(ABC):
         """By `settings["name"]`: a renderer, or a function from one problem to its picture."""
         raise InputError(f"Unknown renderer {settings['name']!r}. These problems have none of their own.")
 
+    def descriptions(self, group: Any) -> Descriptions | None:
+        """Where features and pictures come in steps that take time, or fail."""
+        return None
 
-class Solvers(ABC):
+    def layout(self, group: Any) -> dict[str, Any] | None:
+        """What a model must remember to describe new problems alike."""
+        seen = self.descriptions(group.take(slice(1)))
+        return None if seen is None else seen.layout()
+
+    def prepare(
+        self,
+        groups: Sequence[Any],
+        settings: Settings,
+        workers: Workers,
+        progress: Progress,
+        *,
+        stored: Iterable[Any] = (),
+        layout: Mapping[str, Any] | None = None,
+    ) -> Iterator[Any]:
+        """Where descriptions take a run of their own: each group with them, as they finish.
+
+        They agree with those of `stored` groups, or with a model's `layout`.
+        """
+        yield from groups
+
+    def mirror(self, solvers: Sequence[str], renderer: Renderer) -> Mirror | None:
+        """Where a picture upside down is another problem, on which every solver has its twin."""
+        return None
+
+    def coordinates(self, group: Any) -> np.ndarray | None:
+        """[problems, n], where problems that lie close behave alike, so that a group can be learned by heart."""
+        return None
+
+    def hard(self, groups: Sequence[Any], *, stop: threading.Event | None) -> np.ndarray:
+        """Flags on the problems that evaluations report apart."""
+        return np.zeros(sum(map(len, groups)), bool)
+
+    def recompute_optimal(self, group: Any, *, stop: threading.Event | None) -> Group:
+        raise InputError("These problems have no listed optimum. Leave out --recompute-optimal.")
+
+    def rules(self, group: Any) -> Settings:
+        """Where problems are posed under one of a few rules, so that a model must remember which it knows."""
+        return {}
+
+    def rules_in_words(self, rules: Settings) -> str:
+        return ", ".join(f"{name} {value}" for name, value in sorted(rules.items()))
+
+
+class Solvers(Contract, ABC):
     """Names solvers, and runs one on problems."""
 
     portfolios: Mapping[str, Sequence[str]] = {}  # the one called `all` runs when nothing else is named
     options: Sequence[str] = ()  # those of `label` and `evaluate` that change a run
     incidental: Sequence[str] = ("seed",)  # the options that change only how exactly a run is measured
     problems_per_job: int = 1  # small groups are run together until they have this many
+    defining_option: str | None = None  # the option that says what each solver is, as commands do
+    budget_recipe: Settings = MappingProxyType(
+        {}
+    )  # what `train --budget` fits: its name as `recipe`, and its settings
 
     @abstractmethod
     def spelled(self, text: str) -> str:
-        """The one spelling of a solver's name. Raises InputError for a name that means nothing."""
+        """A solver's canonical name. Raises InputError for a name that means nothing."""
 
     @abstractmethod
     def run(
@@ -103,6 +171,52 @@ class Solvers(ABC):
     def settings(self, given: Settings, stored: Settings) -> Settings:
         """The `options` that were given, checked; for the others, a label folder's or the defaults."""
         return {**stored, **given}
+
+    def named_in(self, settings: Settings) -> Sequence[str]:
+        """The solvers that the `defining_option` defines."""
+        return ()
+
+    def recorded(self, group: Any, solvers: Sequence[str], measure: Measure) -> Scenario | None:
+        """Where a group brings its runs with it, repetitions and all."""
+        return None
+
+    def accepts_own(self, solver: Any) -> bool:
+        return callable(solver)
+
+    def run_own(
+        self, groups: Sequence[Any], solver: Any, settings: Settings, *, stop: threading.Event | None
+    ) -> Columns | None:
+        """A user's own solver, measured as ours are. None leaves it to report its own measurements."""
+        return None
+
+    def execute(
+        self,
+        problem: Any,
+        plan: Callable[[Any], tuple[Sequence[Entry], Sequence[str]]],
+        settings: Settings,
+        layout: Mapping[str, Any],
+    ) -> tuple[str, dict[str, Any], str] | None:
+        """Follow a schedule for real. Gives the last solver that ran, measurements with `solved`, and its output.
+
+        `plan` takes the problem as far as it is described, and gives its schedule and all solvers, the best first.
+        None has the chosen solver run alone.
+        """
+        return None
+
+    def budget_of(self, solver: str) -> float:
+        """The most work that it does at a time, such as expansions a move."""
+        raise InputError("These solvers keep to no budget. Leave out --budget.")
+
+    def portfolio_within(self, budget: int) -> Sequence[str]:
+        raise InputError(f"These solvers keep to no budget, so there is no portfolio budget-{budget}.")
+
+    def conduct(self, runs: Columns) -> dict[str, float | None]:
+        """Further figures over these runs for an evaluation, by their titles. None where the runs don't tell."""
+        return {}
+
+    def draw_runs(self, problem: Any, solvers: Mapping[str, Any], settings: Settings) -> Any:
+        """For a report: a matplotlib figure of a group's one problem under each titled solver or steering gate."""
+        return None
 
 
 def suffixes_under(paths: Sequence[Any]) -> set[str]:

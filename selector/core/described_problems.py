@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.core.contracts import Columns, Problems, Settings
+from selector.common.sources import without_suffixes
+from selector.core.contracts import Problems
 from selector.scenario.descriptions import Descriptions
-from selector.tables.names import without_suffixes
-from selector.training.scheduling.steps import provided, with_requirements
+from selector.scenario.runs import Columns, Settings
 
 
 class DescribedProblems(Problems):
@@ -16,9 +16,6 @@ class DescribedProblems(Problems):
 
     def descriptions(self, group: Any) -> Descriptions:
         return group.descriptions
-
-    def layout(self, group: Any) -> dict[str, Any]:
-        return group.take(slice(1)).descriptions.layout()
 
     def each(self, group: Any) -> dict[str, Any]:
         return {name: group.take(slice(row, row + 1)) for row, name in enumerate(group.names)}
@@ -38,7 +35,7 @@ class DescribedProblems(Problems):
     def features(self, group: Any) -> Columns:
         """Those of the default steps, which a learner that plans no steps pays for."""
         seen = group.descriptions
-        known = set(provided(seen, with_requirements(seen, seen.default_steps)))
+        known = set(seen.default_features)
         return {name: seen.features[:, n] for n, name in enumerate(seen.feature_names) if name in known}
 
     def default_renderer(self, network: str) -> str:

@@ -17,8 +17,9 @@ import numpy as np
 from selector.common.errors import InputError
 from selector.common.sources import SkippedRow, find_sources, name_key
 from selector.core import plain_data
-from selector.core.abilities import Unit
-from selector.core.contracts import Columns, Listing, Named, Problems, Settings
+from selector.core.contracts import Listing, Named, Problems
+from selector.core.units import Unit
+from selector.scenario.runs import Columns, Settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image
 
 from selector.common.errors import InputError, check_range
-from selector.core.contracts import Problems, Settings
+from selector.core.contracts import Problems
+from selector.scenario.runs import Settings
 
 _SIDES = (16, 128)  # within these, a picture keeps the size of the first one
 _MAX_SIDE, _MAX_CHANNELS = 1024, 16

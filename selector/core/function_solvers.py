@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.core.contracts import Columns, Problems, Settings, Solvers
+from selector.core.contracts import Problems, Solvers
 from selector.core.own_parts import by_name
+from selector.scenario.runs import Columns, Settings
 
 
 class FunctionSolvers(Solvers):

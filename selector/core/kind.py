@@ -20,7 +20,10 @@ class Terms:
 
 
 class Kind:
-    """`solvers` may be plain functions, listed or by name, and `measure` a measurement's name or a function."""
+    """`solvers` may be plain functions, listed or by name, and `measure` a measurement's name or a function.
+
+    `verbs` are its own forms of `predict` and `solve`, for problems that are given otherwise than as data.
+    """
 
     def __init__(
         self,
@@ -32,6 +35,7 @@ class Kind:
         terms: Terms | None = None,
         default_model: str | None = None,
         default_recipe: str | None = None,
+        verbs: Mapping[str, Callable] | None = None,
     ) -> None:
         if not isinstance(problems, Problems):
             raise InputError(
@@ -41,6 +45,7 @@ class Kind:
         self.solvers = solvers if isinstance(solvers, Solvers) else FunctionSolvers(problems, solvers)
         self.measure = measure if isinstance(measure, Measure) else Measure(measure)
         self.terms, self.default_model, self.default_recipe = terms or Terms(), default_model, default_recipe
+        self.verbs = verbs or {}
 
     def __repr__(self) -> str:
         return f"Kind({self.name!r})"

@@ -1,12 +1,13 @@
 """From what users call a measure to a Measure, and to what a model keeps of it."""
 
+import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from selector.common.errors import InputError, check_range
+from selector.common.errors import check_range
 from selector.core import own_parts
-from selector.core.abilities import Priced
-from selector.scenario.measure import Measure
+from selector.scenario.measure import Measure, PenalisedTime
 
 MeasureLike = Measure | str | Callable
 """A Measure, a registered one's name, or a measurement or function of the runs, to be minimised in the mean."""
@@ -16,6 +17,8 @@ _FIELDS = ("maximize", "failure", "average")
 def measure_named(default: Measure, given: MeasureLike | None) -> Measure:
     if given is None or given == default.title:
         return default
+    if isinstance(default, PenalisedTime) and (par := re.fullmatch(r"(?i)par(\d{1,6}(\.\d+)?)", str(given))):
+        return replace(default, factor=float(par[1]))
     found = (own_parts.find("measure", given) or given) if isinstance(given, str) else given
     return found if isinstance(found, Measure) else Measure(found)
 
@@ -23,8 +26,6 @@ def measure_named(default: Measure, given: MeasureLike | None) -> Measure:
 def priced(measure: Measure, price: float | None) -> Measure:
     if price is None:
         return measure
-    if not isinstance(measure, Priced):
-        raise InputError(f"The measure {measure.title} has no price for compute. Leave out --price.")
     check_range("--price", price, 0, 1000)
     return measure.at_price(float(price))
 
@@ -33,12 +34,14 @@ def described(measure: Measure, default: Measure) -> dict[str, Any] | None:
     """None for the kind's own. One that is more than its fields is kept by name."""
     if measure is default or measure == default:
         return None
-    if (
-        isinstance(measure, Priced)
-        and isinstance(default, Priced)
-        and measure == default.at_price(measure.price)
-    ):
+    if measure.price and type(measure) is type(default) and measure == default.at_price(measure.price):
         return {"price": measure.price}
+    if (
+        isinstance(measure, PenalisedTime)
+        and isinstance(default, PenalisedTime)
+        and replace(measure, factor=default.factor) == default
+    ):
+        return {"factor": measure.factor}
     if type(measure) is Measure and isinstance(measure.measurement, str):
         return dict(vars(measure))
     fields = {name: getattr(measure, name) for name in _FIELDS}
@@ -50,6 +53,8 @@ def restored(description: Mapping[str, Any] | None, default: Measure) -> Measure
         return default
     if "price" in description:
         return priced(default, description["price"])
+    if "factor" in description:
+        return measure_named(default, f"PAR{description['factor']:g}")
     if "own" not in description:
         return Measure(**description)
     found = own_parts.require("measure", description["own"])

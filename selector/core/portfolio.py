@@ -15,10 +15,9 @@ from selector.common.errors import InputError, check_range
 from selector.common.files import decode
 from selector.common.sources import named_source
 from selector.core import own_parts
-from selector.core.abilities import Budgeted, Hosts
-from selector.core.contracts import Columns, Settings
 from selector.core.function_solvers import run_function
 from selector.core.kind import Kind
+from selector.scenario.runs import Columns, Settings
 
 SolversLike = str | Callable | Mapping[str, Any] | Iterable[Any]
 """Names and users' own solvers: one, several, or by the names that they are to have."""
@@ -34,7 +33,7 @@ def solver_names(kind: Kind, solvers: SolversLike, stored: Collection[str] = ())
     names, own = list[str](), dict[str, Any]()
     for item in listed:
         if isinstance(item, str):
-            names.append(item if item in stored else _spelled(kind, item))
+            names.append(item if item in stored else _canonical_name(kind, item))
             continue
         for name, solver in own_parts.by_name(item if isinstance(item, Mapping) else [item]).items():
             if own.setdefault(name, solver) is not solver:
@@ -55,9 +54,7 @@ def portfolio_solvers(
             members = named[str(portfolio).lower()]
         elif Path(portfolio).is_file():
             members = read_portfolio(Path(portfolio), lambda text: solver_names(kind, text, stored)[0])
-        elif isinstance(kind.solvers, Budgeted) and (
-            asked := re.fullmatch(r"budget-(\d{1,18})", str(portfolio).lower())
-        ):
+        elif asked := re.fullmatch(r"budget-(\d{1,18})", str(portfolio).lower()):
             members = kind.solvers.portfolio_within(int(asked[1]))
         else:
             known = difflib.get_close_matches(str(portfolio), named) or named
@@ -71,8 +68,6 @@ def within_budget(kind: Kind, solvers: Sequence[str], budget: int | None) -> lis
     """What a user's own solver spends is unknown, so it is within no budget."""
     if budget is None:
         return list(solvers)
-    if not isinstance(kind.solvers, Budgeted):
-        raise InputError(f"--budget has no meaning for {kind.name} problems. Leave it out.")
     check_range("--budget", budget, 1)
     within = [x for x in solvers if not is_own(kind, x) and kind.solvers.budget_of(x) <= budget]
     if len(within) < 2:
@@ -127,12 +122,9 @@ class Runner:
     def __call__(self, groups: Sequence[Any], *, stop: threading.Event | None = None) -> Columns:
         kind = self.kind
         if self.own is None:
-            runs = kind.solvers.run(groups, self.solver, self.settings, stop=stop)
-        elif isinstance(kind.solvers, Hosts):
-            runs = kind.solvers.run_own(groups, self.own, self.settings, stop=stop)
-        else:
-            runs = run_function(kind.problems, groups, self.own, self.solver, stop)
-        return self._checked(runs, groups)
+            return self._checked(kind.solvers.run(groups, self.solver, self.settings, stop=stop), groups)
+        runs = kind.solvers.run_own(groups, self.own, self.settings, stop=stop)
+        return self._checked(runs or run_function(kind.problems, groups, self.own, self.solver, stop), groups)
 
     def _checked(self, runs: Columns, groups: Sequence[Any]) -> Columns:
         runs, count = {name: np.asarray(column) for name, column in runs.items()}, sum(map(len, groups))
@@ -151,7 +143,7 @@ class Runner:
         return runs
 
 
-def _spelled(kind: Kind, text: str) -> str:
+def _canonical_name(kind: Kind, text: str) -> str:
     try:
         return kind.solvers.spelled(text)
     except InputError:
@@ -161,7 +153,7 @@ def _spelled(kind: Kind, text: str) -> str:
 
 
 def _adopted(kind: Kind, name: str, solver: Any) -> str:
-    if isinstance(solver, str) or not (callable(solver) or isinstance(kind.solvers, Hosts)):
+    if isinstance(solver, str) or not kind.solvers.accepts_own(solver):
         raise InputError(f"The solver {name} must be a function or a class, not {solver!r}.")
     if is_own(kind, name):
         return own_parts.remember("solver", solver, name)

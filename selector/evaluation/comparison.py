@@ -1,19 +1,17 @@
-"""The gated solver against each single solver and the oracle, on one set of problems."""
+"""A gate's figures on one set of problems, as `evaluate` reports them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from selector.common.wording import figure, interval
 from selector.core.kind import Terms
-from selector.evaluation.outcomes import Outcomes
-from selector.evaluation.statistics import Summary, bootstrap, summarise
-from selector.scenario.measure import Measure, has_ratios, summarised_as
-
-_TIE = 1e-9
-_GEOMETRIC, _TERMS = Measure(average="geometric"), Terms()
-Interval = tuple[float, float] | None
+from selector.evaluation.gated_runs import Gated
+from selector.evaluation.scorer import TIE, Scorer
+from selector.evaluation.statistics import Interval, Summary, summarise
+from selector.scenario.measure import Measure
+from selector.scenario.replay import Performance, of_choices
+from selector.scenario.scenario import Scenario
 
 
 @dataclass(frozen=True)
@@ -57,90 +55,68 @@ class Comparison:
     """Each solver's worst value on one problem, and that of `gated` and `oracle`."""
 
 
-def compare(
-    outcomes: Outcomes,
-    solvers: Sequence[str],
-    seed: int = 0,
-    *,
-    measure: Measure = _GEOMETRIC,
-    terms: Terms = _TERMS,
-    resampled: str = "group",
+def comparison_of(
+    scenario: Scenario, gated: Gated, terms: Terms, resampled: str, seed: int = 0
 ) -> Comparison:
-    """`resampled` is the word for what `outcomes.group` numbers."""
-    if len(outcomes.costs) == 0:
+    """`resampled` is the word for the scenario's groups."""
+    if len(scenario) == 0:
         return Comparison(0, {})
-    rows, losses, solved = np.arange(len(outcomes.costs)), measure.losses(outcomes.costs), outcomes.solved
-    best, (gated, gate_solved) = int(losses.mean(axis=0).argmin()), outcomes.gated
-    oracle = outcomes.cost_of(losses.argmin(axis=1)) if outcomes.oracle is None else outcomes.oracle
-    gain, gap = (losses[:, best] - measure.losses(values) for values in (gated, oracle))
-    right = losses <= losses.min(axis=1, keepdims=True) + _TIE
-
-    def bounds(statistic: np.ufunc, *columns: np.ndarray) -> Interval:
-        return bootstrap(statistic, list(columns), outcomes.group, seed)
-
-    # An oracle that is denied hindsight may be no better than the best single solver.
-    gap_interval = bounds(np.positive, gap)
-    has_gap = gap.mean() > _TIE and (gap_interval is None or gap_interval[0] >= 0)
-    table, own = summarised_as(measure, outcomes.costs), summarised_as(measure, gated)
-    comparison = Comparison(
-        problems=len(rows),
-        agents={solver: summarise(table[:, n], solved[:, n]) for n, solver in enumerate(solvers)},
-        gated=summarise(own, gate_solved),
-        oracle=summarise(summarised_as(measure, oracle), solved[rows, losses.argmin(axis=1)]),
-        single_best=solvers[best],
-        gap_closed=float(gain.mean() / gap.mean()) if has_gap else None,
-        gap_closed_interval=bounds(np.divide, gain, gap) if has_gap else None,
-        chosen=dict(
-            zip(
-                solvers,
-                (np.bincount(outcomes.choice, minlength=len(solvers)) / len(rows)).tolist(),
-                strict=True,
-            )
-        ),
-        accuracy=float(right[rows, outcomes.choice].mean()),
-        majority_rate=float(right.mean(axis=0).max()),
-        worst={
-            name: float(values[measure.losses(values).argmax()])
-            for name, values in zip(
-                [*solvers, "gated", "oracle"], [*outcomes.costs.T, gated, oracle], strict=True
-            )
-        },
-        standings=None
-        if measure.average == "geometric"
-        else _standings(outcomes, oracle, solvers, measure, seed),
+    scorer, measure, solvers, own = (
+        Scorer(scenario, seed),
+        scenario.measure,
+        scenario.solvers,
+        gated.performance,
     )
-    if outcomes.steered:  # no one choice stands for its run
-        comparison = replace(comparison, chosen=None, accuracy=None, majority_rate=None)
-    if min(own.min(), (single := table[:, best]).min()) >= 0 and single.mean() > 0:
-        of_means = ratio = float(own.mean() / single.mean()), bounds(np.divide, own, single)
-        if has_ratios(measure):
-            logs = np.log(own / single)
-            ratio = float(np.exp(logs.mean())), bounds(np.exp, logs)
-        comparison = replace(
-            comparison,
+    alone = {name: of_choices(scenario, column) for column, name in enumerate(solvers)}
+    ends = {"gated": own, "oracle": scorer.virtual_best}
+
+    def summary(performance: Performance) -> Summary:
+        return summarise(measure.summarised(performance.values), performance.solved)
+
+    def standing(rival: Performance) -> Standing:
+        columns = rival.values, scorer.lead(own, rival)
+        (score, bounds), (lead, lead_bounds) = (
+            (float(x.mean()), scorer.interval(np.positive, x)) for x in columns
+        )
+        return Standing(score, bounds, lead, lead_bounds)
+
+    closed, closed_interval = scorer.gap_closed(own)
+    found = Comparison(
+        problems=len(scenario),
+        agents={name: summary(x) for name, x in alone.items()},
+        gated=summary(own),
+        oracle=summary(scorer.virtual_best),
+        single_best=solvers[scorer.single_best],
+        gap_closed=closed,
+        gap_closed_interval=closed_interval,
+        worst={name: float(x.values[scorer.losses(x).argmax()]) for name, x in (alone | ends).items()},
+    )
+    if measure.average != "geometric":
+        baseline = {} if gated.threshold is None else {"threshold": of_choices(scenario, gated.threshold)}
+        found = replace(found, standings={name: standing(x) for name, x in (alone | baseline | ends).items()})
+    if not gated.steered:  # no one choice stands for such a run
+        right = scorer.table <= scorer.table.min(axis=1, keepdims=True) + TIE
+        shares = np.bincount(gated.choices, minlength=len(solvers)) / len(scenario)
+        found = replace(
+            found,
+            chosen=dict(zip(solvers, shares.tolist(), strict=True)),
+            accuracy=float(right[np.arange(len(scenario)), gated.choices].mean()),
+            majority_rate=float(right.mean(axis=0).max()),
+        )
+    ours, single = measure.summarised(own.values), measure.summarised(scorer.single.values)
+    if min(ours.min(), single.min()) >= 0 and single.mean() > 0:
+        of_means = ratio = float(ours.mean() / single.mean()), scorer.interval(np.divide, ours, single)
+        if measure.has_ratios:
+            logs = np.log(ours / single)
+            ratio = float(np.exp(logs.mean())), scorer.interval(np.exp, logs)
+        found = replace(
+            found,
             ratio=ratio[0],
             ratio_interval=ratio[1],
             mean_ratio=of_means[0],
             mean_ratio_interval=of_means[1],
         )
-    return replace(comparison, verdict=_verdict(comparison, measure, terms, resampled))
-
-
-def _standings(
-    outcomes: Outcomes, oracle: np.ndarray, solvers: Sequence[str], measure: Measure, seed: int
-) -> dict[str, Standing]:
-    values = dict(zip(solvers, outcomes.costs.T, strict=True))
-    if outcomes.threshold is not None:
-        values["threshold"] = outcomes.cost_of(outcomes.threshold)
-    values |= {"gated": outcomes.gated[0], "oracle": oracle}
-
-    def estimate(column: np.ndarray) -> tuple[float, Interval]:
-        return float(column.mean()), bootstrap(np.positive, [column], outcomes.group, seed)
-
-    gated = measure.losses(values["gated"])
-    return {
-        name: Standing(*estimate(own), *estimate(measure.losses(own) - gated)) for name, own in values.items()
-    }
+    return replace(found, verdict=_verdict(found, measure, terms, resampled))
 
 
 def _verdict(part: Comparison, measure: Measure, terms: Terms, resampled: str) -> str:

@@ -1,10 +1,10 @@
 """Setting our recipes beside the usual rivals, on problems that none of them was fitted to."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,18 +12,43 @@ from selector.common.errors import InputError, check_range, check_seed
 from selector.common.files import StrPath
 from selector.common.progress import Progress, silent
 from selector.common.wording import quantity
-from selector.core.abilities import Folded, per_problem
 from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike
-from selector.core.problem_set import Description
-from selector.evaluation import ranking, side_by_side
+from selector.core.units import per_problem
+from selector.evaluation import comparison_report
 from selector.evaluation.aliases import short_names
-from selector.evaluation.contest import Contest, Fold, Scored
-from selector.evaluation.ranking import FIXED, LEARNED_SINGLE, ORACLE, SINGLE, Contribution, Method
+from selector.evaluation.methods import (
+    FIXED,
+    LEARNED_SINGLE,
+    ORACLE,
+    SINGLE,
+    Contribution,
+    Method,
+    contributions,
+    methods_of,
+    verdict,
+)
+from selector.evaluation.scorer import Scorer, performance_of
 from selector.labels.folds import DEFAULT_FOLDS, drawn_folds
-from selector.labels.label_set import Labelled, read_labels
-from selector.models.learners import chosen_recipe, default_recipe, recipe_settings
-from selector.training.recipes.baselines import BASELINES
+from selector.labels.label_set import LabelSet, read_labels
+from selector.models.dividing import divide
+from selector.models.fitting import fit_model, training_scenario
+from selector.models.learners import chosen_learner, default_recipe
+from selector.models.model import Model
+from selector.scenario.replay import Performance, joined_performance
+from selector.scenario.scenario import Scenario
+from selector.training.learner import Learner
+from selector.training.recipes import BASELINES
+from selector.training.recipes.baselines import is_described
+
+NamedLearner = tuple[str, Learner]
+
+
+class Fold(NamedTuple):
+    """Flags over the units."""
+
+    training: np.ndarray
+    scored: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -58,7 +83,7 @@ def compare(
     folds: int | None = None,
     split: StrPath | None = None,
     recipes: Any = (),
-    baselines: Iterable[str] = tuple(BASELINES),
+    baselines: Iterable[str] = BASELINES,
     agents: SolversLike = (),
     measure: MeasureLike | None = None,
     aliases: Mapping[str, str] | Iterable[str] = (),
@@ -76,27 +101,24 @@ def compare(
     """
     check_range("--folds", folds, 2)
     check_seed(seed)
-    outputs = side_by_side.claim(report, cactus, scatter, overwrite=overwrite)
+    outputs = comparison_report.claim(report, cactus, scatter, overwrite=overwrite)
     labelled = read_labels(labels, split=split, agents=agents, measure=measure)
-    if len(labelled.solvers) < 2:
+    whole, judge = labelled.scenario, labelled.scenario.measure
+    if len(whole.solvers) < 2:
         raise InputError("There is nothing to compare with one solver. Label two or more.")
-    names = short_names(labelled.solvers, aliases)
+    names = short_names(whole.solvers, aliases)
     if split is not None and folds is None:
         parts, setting = _held_out(labelled, split)
     else:
         labelled = replace(labelled, placements=[replace(x, part="train") for x in labelled.placements])
         parts, setting = _folds(labelled, folds, seed)
-    contest = Contest(labelled, seed)
-    own = _recipes(contest, recipes, settings)
-    scored, rows = _scored(contest, _rivals(contest, baselines), own, parts, progress)
-    values, solved, judge = labelled.values.measured[rows], labelled.solved[rows], labelled.measure
-    best = int(judge.losses(values).mean(axis=0).argmin())
-    scored = {SINGLE: (values[:, best], solved[:, best]), **scored}
-    scored[ORACLE] = labelled.values.oracle[rows], solved.any(axis=1)
+    own = _recipes(labelled, recipes, settings, seed)
+    rivals = {name: x for name, x in _rivals(whole, baselines, seed).items() if name not in own}
+    scored, rows = _scored(labelled, rivals | own, parts, progress)
     together = np.unique([placement.group for placement in labelled.placements], return_inverse=True)[1]
-    methods = ranking.methods_ranked(
-        scored, list(own), judge, per_problem(together, labelled.units)[rows], seed
-    )
+    scorer = Scorer(replace(whole, groups=per_problem(together, labelled.units)).take(rows), seed)
+    scored = {SINGLE: scorer.single, **scored, ORACLE: scorer.virtual_best}
+    methods = methods_of(scorer, scored, list(own))
     result = CrossValidation(
         labelled.kind.name,
         judge.title,
@@ -104,18 +126,18 @@ def compare(
         len(rows),
         len(parts),
         setting,
-        names[best],
+        names[scorer.single_best],
         methods,
-        ranking.contributions(names, values, solved, judge),
-        {short: name for short, name in zip(names, labelled.solvers, strict=True) if short != name},
-        *ranking.verdict(methods, next(iter(own)), judge),
-        {name: pair[0] for name, pair in scored.items()},
+        contributions(scorer, names),
+        {short: name for short, name in zip(names, whole.solvers, strict=True) if short != name},
+        *verdict(methods, next(iter(own)), judge),
+        {name: performance.values for name, performance in scored.items()},
     )
-    side_by_side.write(result, scored, judge, *outputs)
+    comparison_report.write(result, scored, judge, *outputs)
     return result
 
 
-def _held_out(labelled: Labelled, split: StrPath) -> tuple[list[Fold], str]:
+def _held_out(labelled: LabelSet, split: StrPath) -> tuple[list[Fold], str]:
     parts = np.array([placement.part for placement in labelled.placements])
     last = "test" if "test" in parts else "validation"
     # A copy of a scored problem under another name would leak it.
@@ -129,9 +151,9 @@ def _held_out(labelled: Labelled, split: StrPath) -> tuple[list[Fold], str]:
     return [Fold(training, parts == last)], f"the part {last} of the split"
 
 
-def _folds(labelled: Labelled, count: int | None, seed: int) -> tuple[list[Fold], str]:
-    problems, groups, units = labelled.kind.problems, labelled.examples.groups, labelled.units
-    given = problems.folds(groups[0]) if isinstance(problems, Folded) and len(groups) == 1 else None
+def _folds(labelled: LabelSet, count: int | None, seed: int) -> tuple[list[Fold], str]:
+    problems, units = labelled.kind.problems, labelled.units
+    given = None if labelled.scenario.folds is None else labelled.scenario.folds[:, 0]
     if given is not None and len(np.unique(given)) > 1 and count is None:
         numbers, origin = given[np.cumsum([unit.size for unit in units]) - 1], "as given with the results"
     else:
@@ -144,64 +166,60 @@ def _folds(labelled: Labelled, count: int | None, seed: int) -> tuple[list[Fold]
     return folds, f"{quantity(len(folds), 'fold')} {origin}"
 
 
-def _rivals(contest: Contest, baselines: Iterable[str]) -> dict[str, Callable[[Fold], Scored]]:
+def _rivals(scenario: Scenario, baselines: Iterable[str], seed: int) -> dict[str, NamedLearner]:
     names = [name.lower() for name in ([baselines] if isinstance(baselines, str) else baselines)]
     if unknown := [name for name in names if name not in (*BASELINES, "none")]:
         raise InputError(f"Unknown baseline {unknown[0]!r}. Choose from {', '.join(BASELINES)} and none.")
-    rivals: dict[str, Callable[[Fold], Scored]] = {LEARNED_SINGLE: contest.single}
-    if contest.timed:
-        rivals[FIXED] = contest.fixed
-    return rivals | {x: partial(contest.baseline, x) for x in names if x != "none" and contest.has_features}
+    recipes = {LEARNED_SINGLE: "single-best"} | ({FIXED: "fixed-schedule"} if scenario.cutoff else {})
+    if len(scenario.descriptions) and is_described(scenario.problems):  # which describes once for all folds
+        recipes |= {name: name for name in names if name != "none"}
+    return {title: chosen_learner(recipe, {}, seed) for title, recipe in recipes.items()}
 
 
 def _recipes(
-    contest: Contest, given: Any, settings: Mapping[str, Any]
-) -> dict[str, Callable[[Fold], Scored]]:
-    labelled = contest.labelled
+    labelled: LabelSet, given: Any, settings: Mapping[str, Any], seed: int
+) -> dict[str, NamedLearner]:
     if isinstance(given, Mapping):
         given = [{name: recipe} for name, recipe in given.items()]
     elif not isinstance(given, list | tuple):
         given = [given]
     if not given:
-        name = default_recipe(labelled.kind, labelled.measure, settings)
-        has_features = Description(labelled.kind, example=labelled.examples.groups[0]).feature_names
+        name = default_recipe(labelled.kind, labelled.scenario.measure, settings)
         asked = settings.get("network") is not None or settings.get("renderer") is not None
         # A network takes minutes a fold, so it is compared only on request.
-        given = ["trees" if name == "costs" and has_features and not asked else name]
-    recipes: dict[str, Callable[[Fold], Scored]] = {}
-    for name, recipe in map(chosen_recipe, given):
-        if name in (*recipes, *BASELINES, SINGLE, LEARNED_SINGLE, FIXED, ORACLE):
+        given = [
+            "trees" if name == "costs" and labelled.scenario.problems.feature_names and not asked else name
+        ]
+    recipes: dict[str, NamedLearner] = {}
+    for name, learner in (chosen_learner(recipe, settings, seed) for recipe in given):
+        if name in (*recipes, SINGLE, LEARNED_SINGLE, FIXED, ORACLE):
             raise InputError(f'Two methods are called {name}. Name yours: recipes={{"NAME": ...}}.')
-        if recipe.steers:
+        if learner.steers:
             raise InputError(
                 f"The {name} recipe makes runs of its own, and this compares choices among labelled ones. "
                 "Use `selector train`, and then `selector evaluate`."
             )
-        recipes[name] = partial(
-            contest.recipe, name, recipe, recipe_settings(name, recipe, settings, contest.seed)
-        )
+        recipes[name] = name, learner
     return recipes
 
 
 def _scored(
-    contest: Contest,
-    rivals: Mapping[str, Callable[[Fold], Scored]],
-    recipes: Mapping[str, Callable[[Fold], Scored]],
-    folds: Sequence[Fold],
-    progress: Progress,
-) -> tuple[dict[str, Scored], np.ndarray]:
+    labelled: LabelSet, methods: Mapping[str, NamedLearner], folds: Sequence[Fold], progress: Progress
+) -> tuple[dict[str, Performance], np.ndarray]:
     """Each method's results, and the rows of the problems that they are for."""
-    methods = {**rivals, **recipes}
-    parts: dict[str, list[Scored]] = {name: [] for name in methods}
+    parts: dict[str, list[Performance]] = {title: [] for title in methods}
     for number, fold in enumerate(folds):
+        known, scored = labelled.subset(fold.training), labelled.scenario.take(labelled.rows(fold.scored))
         # Recipes go first, so that one which doesn't suit the data says so at once.
-        for place, name in enumerate(reversed(methods)):
+        for place, (title, (name, learner)) in enumerate(reversed(list(methods.items()))):
             progress("Comparing", number * len(methods) + place, len(folds) * len(methods))
-            parts[name].append(methods[name](fold))
-    rows = np.concatenate([contest.rows(fold.scored) for fold in folds])
+            fitted_on, validated_on, _ = divide(
+                known, validates=learner.validates, leave_out=None, seed=learner.seed
+            )
+            scenario = training_scenario(known, learner, fitted_on, validated_on)
+            stored, _ = fit_model(known.kind, known.settings, scenario, name, learner)
+            # Loaded from what `train` would store, so that what is scored is what `predict` would do.
+            parts[title].append(performance_of(Model(Path(name), stored), scored)[0])
+    rows = np.concatenate([labelled.rows(fold.scored) for fold in folds])
     order = np.argsort(rows)
-
-    def joined(own: list[Scored]) -> Scored:
-        return np.concatenate([x for x, _ in own])[order], np.concatenate([x for _, x in own])[order]
-
-    return {name: joined(own) for name, own in parts.items()}, rows[order]
+    return {title: joined_performance(own).take(order) for title, own in parts.items()}, rows[order]

@@ -10,20 +10,20 @@ from selector.common.files import StrPath
 from selector.common.progress import Progress, silent
 from selector.common.sources import SkippedRow, count_causes
 from selector.common.wording import quantity
-from selector.core.abilities import Configured, per_problem
-from selector.core.contracts import Settings
 from selector.core.kind import Kind
 from selector.core.named_measures import MeasureLike, measure_named, priced, restored
 from selector.core.portfolio import SolversLike, solver_names
+from selector.core.units import per_problem
 from selector.core.workers import open_workers
-from selector.evaluation import outcomes as measuring
-from selector.evaluation.comparison import Comparison, compare
+from selector.evaluation.comparison import Comparison, comparison_of
 from selector.evaluation.documents import claim_report
-from selector.evaluation.report import write_report
+from selector.evaluation.evaluation_report import write_report
+from selector.evaluation.gated_runs import run_gated
 from selector.labels.loading import Data, DataLike, load_data, prepared, reading_apart, run_options
+from selector.labels.running import hard_flags
 from selector.models.model import Model, ModelLike
 from selector.models.predicting import gate_for
-from selector.scenario.measure import PenalisedTime
+from selector.scenario.runs import Settings
 
 _MOST_SETS = 200
 
@@ -107,11 +107,12 @@ def evaluate(
         )
         judge = priced(judge, price)
         trained = gate.metadata.get("cutoff")
-        if isinstance(judge, PenalisedTime) and trained not in (None, judge.cutoff):
+        if judge.time_limit and trained not in (None, judge.time_limit):
             warnings.warn(
-                f"The model plans for a cutoff of {trained:g} s, not {judge.cutoff:g} s.", stacklevel=2
+                f"The model plans for a cutoff of {trained:g} s, not {judge.time_limit:g} s.", stacklevel=2
             )
-        outcomes = measuring.measure(gate, loaded, settings, pool, progress, solvers=solvers, judge=judge)
+        scenario, gated = run_gated(gate, loaded, settings, solvers, judge, pool, progress)
+        hard = hard_flags(kind, loaded.groups, pool)
     units = loaded.units
     if seen := [unit.name for unit in units if gate.has_seen(unit)]:
         among = quantity(len(units), kind.problems.unit)
@@ -121,9 +122,7 @@ def evaluate(
     resampled = kind.terms.family if units[0].family else kind.problems.unit
 
     def compared(flags: np.ndarray | slice) -> Comparison:
-        return compare(
-            outcomes.where(flags), solvers, seed or 0, measure=judge, terms=kind.terms, resampled=resampled
-        )
+        return comparison_of(scenario.take(flags), gated.take(flags), kind.terms, resampled, seed or 0)
 
     evaluation = Evaluation(
         model=gate.path.stem,
@@ -133,19 +132,19 @@ def evaluate(
         maps=len(units),
         maps_seen_in_training=len(seen),
         all=compared(slice(None)),
-        hard=compared(outcomes.hard),
+        hard=compared(hard),
         games={str(game): compared(games == game) for game in sets if len(sets) <= _MOST_SETS},
         measure=judge.title,
-        conduct=outcomes.conduct,
+        conduct=gated.conduct,
     )
     if report_path is not None:
-        write_report(report_path, evaluation, outcomes, loaded, settings, judge, resampled, gate.steering)
+        write_report(report_path, evaluation, scenario, gated, loaded, settings, resampled, gate.steering)
     return evaluation
 
 
 def _settings(data: Data, options: Settings, gate: Model) -> Settings:
     """A label folder's settings hold, except for those that are given."""
-    defined = gate.metadata["label_settings"] if isinstance(data.kind.solvers, Configured) else {}
+    defined = gate.metadata["label_settings"] if data.kind.solvers.defining_option else {}
     settings = data.kind.solvers.settings(options, data.folder.settings if data.folder else defined)
     if data.folder is None:
         return settings

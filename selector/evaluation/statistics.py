@@ -11,6 +11,8 @@ _RESAMPLES = 2000
 _MOST_CLUSTERS = 4000
 _TOSSES = 10_000
 
+Interval = tuple[float, float] | None
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -66,7 +68,7 @@ def _draws(clusters: int, seed: int) -> np.ndarray:
 
 def bootstrap(
     statistic: Callable[..., np.ndarray], columns: list[np.ndarray], clusters: np.ndarray, seed: int
-) -> tuple[float, float] | None:
+) -> Interval:
     """A 95% interval for a function of the columns' means, drawing whole clusters with replacement.
 
     Problems of one group rise and fall together, so drawing them singly would overstate the certainty.

@@ -20,11 +20,10 @@ import pyarrow.parquet as pq
 
 from selector.common.errors import DamagedFile, InputError
 from selector.common.files import StrPath, replacing, write_atomically
-from selector.core.abilities import HasBenefits
-from selector.core.contracts import Columns, Settings
 from selector.core.kind import Kind
 from selector.core.registry import kind_named
-from selector.training.base import Group
+from selector.scenario.problem_set import Group
+from selector.scenario.runs import Columns, Settings
 
 FORMAT = "selector-labels"
 VERSION = 1
@@ -149,7 +148,11 @@ class LabelFolder:
         path = self._group_path(name)
         if path.is_file() and _is_whole(content := path.read_bytes(), self.entries[name].get("checksum")):
             with suppress(ValueError, KeyError, EOFError):
-                if self.holds(group := self.kind.problems.restore(name, content)):
+                group, entry = self.kind.problems.restore(name, content), self.entries[name]
+                if "checksum" in entry and len(group) == entry["problems"]:
+                    # The file is the one that was stored, however an earlier release took its fingerprint.
+                    entry |= {"fingerprint": group.fingerprint, "digest": problems_digest(group)}
+                if self.holds(group):
                     return group
         raise DamagedFile(f"{path} is missing or damaged. Repeat the `selector label` command that made it.")
 
@@ -157,7 +160,7 @@ class LabelFolder:
         return [self.group(name) for name in sorted(self.entries)]
 
     def runs(self, group: Group, solver: str) -> Columns:
-        return joined([self.read(shard) for shard in shards_of(group, [solver])])
+        return joined_columns([self.read(shard) for shard in shards_of(group, [solver])])
 
     def read(self, shard: Shard) -> Columns:
         """A shard's results, once its checksums and its problems are found right."""
@@ -207,8 +210,6 @@ class LabelFolder:
 
     def write_benefits(self, groups: Sequence[Group]) -> None:
         """For people and other tools: it follows from the runs, and nothing here reads it."""
-        if not isinstance(self.measure, HasBenefits):
-            return
         tables = []
         for group in groups:
             columns = self.measure.benefits({solver: self.runs(group, solver) for solver in self.solvers})
@@ -229,7 +230,7 @@ class LabelFolder:
         return self.path / f"{self.kind.problems.unit}s" / f"{_file_stem(name)}.npz"
 
 
-def joined(parts: Sequence[Columns]) -> Columns:
+def joined_columns(parts: Sequence[Columns]) -> Columns:
     """A measurement that some runs didn't report is NaN there."""
     return {
         name: np.concatenate(

@@ -1,69 +1,50 @@
-"""Label folders read back as examples to learn from."""
+"""Label folders read back as one scenario, with each problem's place in a split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
 from selector.common.sources import name_key
-from selector.core.abilities import Aliased, Unit, per_problem, units_of
-from selector.core.contracts import Settings
 from selector.core.kind import Kind
 from selector.core.named_measures import MeasureLike, measure_named, priced
 from selector.core.portfolio import SolversLike, solver_names, within_budget
+from selector.core.problem_set import KindProblems
+from selector.core.units import Unit, per_problem
 from selector.labels.folder import LabelFolder
 from selector.labels.loading import as_list
 from selector.labels.splits import Placement, read_split
-from selector.scenario.measure import Measure, PenalisedTime, Values, has_ratios, solved_by, summarised_as
-from selector.training.base import Examples, by_group
+from selector.scenario.problem_set import by_group
+from selector.scenario.runs import Columns, Settings
+from selector.scenario.scenario import Scenario
 
 
 @dataclass(frozen=True)
-class Labelled:
-    """`placements` has one entry a unit. `left_out` names, by part, the units that are not among the examples.
-
-    Where a measure has units of its own, such as seconds, the examples' losses are in multiples of `scale`.
-    """
+class LabelSet:
+    """`placements` has one entry a unit. `left_out` names, by part, the units that are not in the scenario."""
 
     kind: Kind
-    measure: Measure
-    scale: float | None
-    solvers: list[str]
     settings: Settings
-    examples: Examples
+    scenario: Scenario
     units: list[Unit]
     placements: list[Placement]
-    left_out: dict[str, list[str]]
-    values: Values
-    solved: np.ndarray
+    left_out: dict[str, list[str]] = field(default_factory=dict)
 
-    def subset(self, chosen: np.ndarray) -> "Labelled":
+    def subset(self, chosen: np.ndarray) -> "LabelSet":
         """As if no other unit had been labelled."""
-        flags, groups, kept = (
-            per_problem(chosen, self.units),
-            self.of_units(chosen).groups,
-            np.flatnonzero(chosen),
-        )
-        values = Values(*(table[flags] for table in vars(self.values).values()))
-        examples, scale = as_examples(self.measure, list(groups), by_group(values.trusted, groups))
+        kept = np.flatnonzero(chosen)
         return replace(
             self,
-            scale=scale,
-            examples=examples,
+            scenario=self.scenario.take(self.rows(chosen)),
             units=[self.units[n] for n in kept],
             placements=[self.placements[n] for n in kept],
-            values=values,
-            solved=self.solved[flags],
         )
 
-    def of_units(self, chosen: np.ndarray) -> Examples:
-        return self.examples.of_problems(per_problem(chosen, self.units))
-
-    def figure(self, mean_loss: float) -> float:
-        """The average in the measure's terms."""
-        return float(summarised_as(self.measure, self.measure.value_of(mean_loss * (self.scale or 1))))
+    def rows(self, chosen: np.ndarray) -> np.ndarray:
+        """The problems of the units that are flagged."""
+        return np.flatnonzero(per_problem(chosen, self.units))
 
 
 def read_labels(
@@ -75,7 +56,7 @@ def read_labels(
     measure: MeasureLike | None = None,
     budget: int | None = None,
     price: float | None = None,
-) -> Labelled:
+) -> LabelSet:
     """What the split doesn't list, such as generated problems, belongs to the part `train`."""
     folders = [LabelFolder.open(path) for path in as_list(labels)]
     if not folders:
@@ -85,8 +66,8 @@ def read_labels(
     for folder in folders:
         _check_alike(first, folder, solvers)
     sources = [(folder, group) for folder in folders for group in folder.groups()]
-    units = units_of(kind.problems, [group for _, group in sources])
-    placements = placed(units, kind, split)
+    everything = KindProblems(kind, [group for _, group in sources])
+    units, placements = everything.units, placed(everything.units, kind, split)
     kept = np.array([parts is None or placement.part in parts for placement in placements])
     # A copy of a test problem under another name would leak it.
     withheld = {
@@ -100,45 +81,22 @@ def read_labels(
     if not kept.any():
         wanted = " or ".join(sorted(parts or ()))
         raise InputError(f"{split} puts none of the labelled {kind.problems.unit}s in {wanted}. Label some.")
+    flags = per_problem(kept, units)
+    masks = zip(sources, by_group(flags, everything.groups), strict=True)
+    used = [(folder, group, mask) for (folder, group), mask in masks if mask.any()]
+
+    def runs_on(place: int) -> list[Columns]:
+        folder, group, mask = used[place]
+        return [{name: x[mask] for name, x in folder.runs(group, solver).items()} for solver in solvers]
+
     judge = priced(measure_named(first.measure, measure), price)
-    groups, found, first_row, flags = [], [], 0, per_problem(kept, units)
-    for folder, group in sources:
-        mask, first_row = flags[first_row : first_row + len(group)], first_row + len(group)
-        if mask.any():
-            groups.append(group if mask.all() else group.take(mask))
-            runs = [folder.runs(group, solver) for solver in solvers]
-            tables = (*vars(judge.values(group, runs)).values(), solved_by(judge, runs))
-            found.append([table[mask] for table in tables])
-    *columns, solved = map(np.concatenate, zip(*found, strict=True))
-    if isinstance(judge, PenalisedTime) and not solved.any():
+    scenario = everything.take(np.flatnonzero(flags)).scenario(solvers, judge, runs_on)
+    if scenario.cutoff and not scenario.solved.any():
         raise InputError(f"No run in {first.path} solved its problem. Check the solvers and the cutoff.")
-    values = Values(*columns)
-    examples, scale = as_examples(judge, groups, by_group(values.trusted, groups))
     rows = np.flatnonzero(kept).tolist()
-    return Labelled(
-        kind,
-        judge,
-        scale,
-        solvers,
-        first.settings,
-        examples,
-        [units[n] for n in rows],
-        [placements[n] for n in rows],
-        left_out,
-        values,
-        solved,
+    return LabelSet(
+        kind, first.settings, scenario, [units[n] for n in rows], [placements[n] for n in rows], left_out
     )
-
-
-def as_examples(measure: Measure, groups: list, values: list[np.ndarray]) -> tuple[Examples, float | None]:
-    """Learners are tuned for differences between solvers of about 1, as those of logarithms and scores are."""
-    if measure.average == "geometric":
-        return Examples(groups, [1 / table if measure.maximize else table for table in values]), None
-    losses, scale = [measure.losses(table) for table in values], None
-    if not has_ratios(measure):
-        table = np.concatenate(losses)
-        scale = float((table - table.mean(axis=1, keepdims=True)).std()) or 1.0
-    return Examples(groups, [table / (scale or 1) for table in losses], geometric=False), scale
 
 
 def placed(units: Sequence[Unit], kind: Kind, split: StrPath | None) -> list[Placement]:
@@ -151,7 +109,8 @@ def placed(units: Sequence[Unit], kind: Kind, split: StrPath | None) -> list[Pla
     return [
         replace(
             place,
-            group=place.group or name_key(unit.family or _plain_name(kind, unit)),
+            group=place.group
+            or name_key(unit.family or next(iter(kind.problems.aliases(unit.name)), unit.name)),
             game=place.game or unit.family,
         )
         if place
@@ -160,10 +119,6 @@ def placed(units: Sequence[Unit], kind: Kind, split: StrPath | None) -> list[Pla
         )
         for unit, place in zip(units, found, strict=True)
     ]
-
-
-def _plain_name(kind: Kind, unit: Unit) -> str:
-    return kind.problems.aliases(unit.name)[0] if isinstance(kind.problems, Aliased) else unit.name
 
 
 def _check_alike(first: LabelFolder, folder: LabelFolder, solvers: Sequence[str]) -> None:

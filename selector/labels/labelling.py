@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +15,9 @@ from selector.common.files import StrPath
 from selector.common.locking import refuse_foreign, sole_writer
 from selector.common.progress import Progress, silent
 from selector.common.sources import SkippedRow
-from selector.core.abilities import Configured, Prepared, units_of
-from selector.core.contracts import Settings
 from selector.core.kind import Kind
 from selector.core.portfolio import SolversLike, portfolio_solvers
+from selector.core.problem_set import KindProblems
 from selector.core.workers import Workers, open_workers
 from selector.labels.folder import MANIFEST, LabelFolder, shards_of
 from selector.labels.loading import (
@@ -31,7 +30,8 @@ from selector.labels.loading import (
     run_options,
 )
 from selector.labels.running import run_shards
-from selector.training.base import Group
+from selector.scenario.problem_set import Group
+from selector.scenario.runs import Settings
 
 _SECONDS_BETWEEN_SAVES = 5
 
@@ -77,7 +77,7 @@ def label(
     The runs of the solvers in `redo` are discarded, and made again.
     """
     existing = _existing_folder(Path(out))
-    if kind is None and existing and isinstance(existing.kind.solvers, Configured):
+    if kind is None and existing and existing.kind.solvers.defining_option:
         kind = existing.kind
     kind = kind_of_data(data, portfolio, kind or kind_defined_by(options))
     reading, options = reading_apart(kind, options)
@@ -86,7 +86,7 @@ def label(
         options, existing.settings if existing and existing.kind.name == kind.name else {}
     )
     solvers = portfolio_solvers(kind, portfolio, agents, existing.solvers if existing else ())
-    if isinstance(kind.solvers, Configured):
+    if kind.solvers.defining_option:
         known = kind.solvers.named_in(settings)
         if unknown := [solver for solver in solvers if solver not in known]:
             raise InputError(
@@ -131,7 +131,7 @@ def label(
     return Labelling(
         Path(out),
         kind.name,
-        len(units_of(kind.problems, groups)),
+        len(KindProblems(kind, groups).units),
         sum(map(len, groups)),
         tuple(folder.solvers),
         computed,
@@ -148,7 +148,7 @@ def _conflicts(folder: LabelFolder, kind: Kind, given: Settings, redone: list[st
     found = []
     for option, value in given.items():
         stored = folder.settings.get(option)
-        if isinstance(kind.solvers, Configured) and option == kind.solvers.defining_option:
+        if option == kind.solvers.defining_option:
             changed = (name for name, old in folder.settings[option].items() if value[name] != old)
             found += [
                 f"{name} is {folder.settings[option][name]!r}, unless you add --redo {name}"
@@ -164,15 +164,14 @@ def _added(
     folder: LabelFolder, groups: list[Group], solvers: list[str], pool: Workers, progress: Progress
 ) -> list[Group]:
     """Descriptions that take long are stored now and then, so that a run which is cut short keeps them."""
-    if not isinstance(problems := folder.kind.problems, Prepared):
-        folder.add(groups, solvers)
-        return groups
-    stored = []
-    for name in folder.entries:
-        with suppress(DamagedFile):
-            stored.append(folder.group(name))
+
+    def stored() -> Iterator[Group]:
+        for name in list(folder.entries):
+            with suppress(DamagedFile):
+                yield folder.group(name)
+
     ready, saved, due = list[Group](), 0, time.monotonic() + _SECONDS_BETWEEN_SAVES
-    for group in problems.prepare(groups, folder.settings, pool, progress, stored=stored):
+    for group in folder.kind.problems.prepare(groups, folder.settings, pool, progress, stored=stored()):
         ready.append(group)
         if time.monotonic() > due or len(ready) == len(groups):
             folder.add(ready[saved:], solvers)

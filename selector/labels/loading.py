@@ -11,14 +11,16 @@ from selector.common.errors import InputError, check_range, check_seed, flag
 from selector.common.files import StrPath
 from selector.common.progress import Progress
 from selector.common.sources import SkippedRow
-from selector.core.abilities import Configured, HasOptimum, Prepared, Unit, per_problem, units_of
-from selector.core.contracts import Listing, Named, Settings
+from selector.core.contracts import Listing, Named
 from selector.core.kind import Kind
+from selector.core.problem_set import KindProblems
 from selector.core.registry import all_kinds, kind_named, kind_of
+from selector.core.units import Unit, per_problem
 from selector.core.workers import Workers
 from selector.labels.folder import LabelFolder, is_label_folder
 from selector.labels.splits import Split, read_split
-from selector.training.base import by_group, draw_flags
+from selector.scenario.problem_set import by_group, draw_flags
+from selector.scenario.runs import Settings
 
 MAX_GENERATED = 1_000_000
 
@@ -43,7 +45,7 @@ class Data:
 
     @cached_property
     def units(self) -> list[Unit]:
-        return units_of(self.kind.problems, self.groups)
+        return KindProblems(self.kind, self.groups).units
 
     def set_of(self, unit: Unit) -> str:
         """By the split's `set` column, or else the family; or empty."""
@@ -82,17 +84,16 @@ def kind_defined_by(options: Mapping[str, Any]) -> Kind | None:
     """The kind whose solvers one of these options defines."""
     given = {name for name, value in options.items() if value is not None}
     kinds = all_kinds() if given else []
-    return next(
-        (x for x in kinds if isinstance(x.solvers, Configured) and x.solvers.defining_option in given), None
-    )
+    return next((x for x in kinds if x.solvers.defining_option in given), None)
 
 
 def prepared(
     data: Data, settings: Settings, workers: Workers, progress: Progress, layout: Mapping[str, Any] | None
 ) -> Data:
     """With the descriptions that a model needs, where making them takes runs of its own."""
-    if data.folder is not None or not isinstance(problems := data.kind.problems, Prepared):
+    if data.folder is not None:
         return data
+    problems = data.kind.problems
     ready = {x.name: x for x in problems.prepare(data.groups, settings, workers, progress, layout=layout)}
     return replace(data, groups=[ready[group.name] for group in data.groups])
 
@@ -111,7 +112,7 @@ def run_options(kind: Kind, seed: int | None, **options: Any) -> dict[str, Any]:
         needed = {
             x.solvers.defining_option
             for x in all_kinds()
-            if isinstance(x.solvers, Configured) and foreign[0] in x.solvers.options
+            if x.solvers.defining_option and foreign[0] in x.solvers.options
         }
         cure = "Leave it out" + ", or add --solver" * bool(needed - {foreign[0]})
         word = "--solver" if foreign[0] in needed else flag(foreign[0])
@@ -140,8 +141,6 @@ def load_data(
     paths: list[Any] = [Named(data)] if isinstance(data, Mapping) else as_list(data)
     kind = kind or kind_of_data(paths)
     problems = kind.problems
-    if recompute_optimal and not isinstance(problems, HasOptimum):
-        raise InputError(f"{kind.name} problems have no listed optimum. Leave out --recompute-optimal.")
     listed = None if split is None else read_split(split, problems)
     parts = listed.parts(part) if listed and part is not None else None
     unlisted: set[str] = set()
@@ -168,7 +167,7 @@ def load_data(
         raise InputError("A label folder brings its own problems. Give it alone, and without --generate.")
     kept = np.ones(sum(map(len, whole)), bool)
     if listed is not None:
-        placements = listed.place(units := units_of(problems, whole))
+        placements = listed.place(units := KindProblems(kind, whole).units)
         if parts is not None:
             unlisted |= {unit.name for unit, place in zip(units, placements, strict=True) if place is None}
             kept = per_problem([place is not None and place.part in parts for place in placements], units) > 0
@@ -184,7 +183,7 @@ def load_data(
         (group, np.flatnonzero(x)) for group, x in zip(whole, by_group(kept, whole), strict=True) if x.any()
     ]
     groups = [group if len(rows) == len(group) else group.take(rows) for group, rows in origins]
-    if recompute_optimal and isinstance(problems, HasOptimum):
+    if recompute_optimal:
         groups = workers.map(problems.recompute_optimal, ((group,) for group in groups))
     return Data(kind, groups, skipped, listed, folder, origins)
 

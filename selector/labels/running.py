@@ -9,13 +9,12 @@ from typing import TypeVar
 import numpy as np
 
 from selector.common.progress import Progress
-from selector.core.abilities import HasHard
-from selector.core.contracts import Columns, Settings
 from selector.core.kind import Kind
 from selector.core.portfolio import Runner
 from selector.core.workers import Workers
 from selector.labels.folder import Shard
-from selector.training.base import Group
+from selector.scenario.problem_set import Group
+from selector.scenario.runs import Columns, Settings
 
 Item = TypeVar("Item")
 
@@ -64,8 +63,6 @@ def run_shards(
 
 def hard_flags(kind: Kind, groups: Sequence[Group], pool: Workers) -> np.ndarray:
     """One flag for each problem of all groups in order."""
-    if not isinstance(kind.problems, HasHard):
-        return np.zeros(sum(map(len, groups)), bool)
     return np.concatenate(
         pool.map(
             kind.problems.hard, ((bundle,) for bundle in bundled(groups, len, kind.solvers.problems_per_job))

@@ -12,8 +12,8 @@ from selector.common.errors import InputError
 from selector.common.files import StrPath, decode
 from selector.common.sources import name_key, named_source
 from selector.common.wording import quantity
-from selector.core.abilities import Aliased, Unit
 from selector.core.contracts import Problems
+from selector.core.units import Unit
 
 _SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 _NAME_TITLES = ("map", "instance", "problem", "file", "name", "instance_id", "domain", "family", "group")
@@ -119,7 +119,7 @@ class Split:
             )
 
     def _aliases(self, name: str) -> Sequence[str]:
-        return self._problems.aliases(name) if isinstance(self._problems, Aliased) else ()
+        return self._problems.aliases(name) if self._problems else ()
 
     def _matches(self, name: str, family: str) -> Iterator[tuple[bool, list[_Row]]]:
         keys = dict.fromkeys(map(name_key, filter(None, [name, *self._aliases(name), family])))

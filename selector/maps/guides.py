@@ -52,14 +52,14 @@ class ChoosingOnce(Guide):
 
 class Steering(Guide):
     def __init__(self, gate: Model, grid: Grid) -> None:
-        self._pilot, self._grid, self._pyramid = gate.steering.pilot, grid, private_pyramid(grid)
-        super().__init__(list(self._pilot.agents))
+        self._policy, self._grid, self._pyramid = gate.steering.policy, grid, private_pyramid(grid)
+        super().__init__(list(self._policy.agents))
 
     def decide(self, units: Units, most: int) -> None:
         rows, asking = units.longest_waiting(most)
         if len(rows):
             # A veer pays only if the next decision follows soon. In a long queue, choosing the agent is what helps.
-            self._pilot.decide(units.walkers, rows, self._pyramid, may_veer=asking <= _SHORT_QUEUE * most)
+            self._policy.decide(units.walkers, rows, self._pyramid, may_veer=asking <= _SHORT_QUEUE * most)
 
     def see(self, point: Point, blocked: bool) -> None:
         grid, (x, y) = self._grid, point

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.core.contracts import Columns
-from selector.scenario.measure import Measure, Values
+from selector.scenario.measure import Measure
+from selector.scenario.runs import Columns
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.suboptimality import UNSOLVED_SUBOPTIMALITY, suboptimality
 
@@ -28,11 +28,10 @@ class Suboptimality(Measure):
     def at_price(self, price: float) -> "Suboptimality":
         return replace(self, price=price)
 
-    def values(self, group: GridProblems, runs: Sequence[Columns]) -> Values:
-        ratios = np.stack(
+    def values(self, group: GridProblems, runs: Sequence[Columns]) -> np.ndarray:
+        return np.stack(
             [suboptimality(self._paid(run), run["solved"], group.optimal) for run in runs], axis=1
         )
-        return Values(ratios, ratios, ratios.min(axis=1))
 
     def _paid(self, run: Columns) -> np.ndarray:
         if not self.price:

@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, overload
 
 import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
 from selector.common.sources import SkippedRow, named_source
-from selector.core.kind import Kind
 from selector.core.portfolio import is_own
 from selector.models.model import Model, ModelLike, model_for
-from selector.models.predicting import Choice, choose
 from selector.search.grid.collection import rows_for_map
 from selector.search.grid.grid import Point
 from selector.search.grid.map_file import MapLike, load_map
@@ -40,61 +37,18 @@ class ScenarioPredictions:
     skipped: tuple[SkippedRow, ...]
 
 
-@overload
-def predict(
-    map: Any = ...,
-    *,
-    model: ModelLike | None = ...,
-    kind: str | Kind | None = ...,
-    features: StrPath | None = ...,
-    images: StrPath | None = ...,
-    wall: WallLike | None = ...,
-    costs: CostsLike | None = ...,
-    moves: int | None = ...,
-) -> tuple[Choice, ...]: ...
-@overload
-def predict(
+def predict_route(
     map: MapLike,
     start: Sequence[int],
     goal: Sequence[int],
     *,
-    model: ModelLike | None = ...,
-    wall: WallLike | None = ...,
-    costs: CostsLike | None = ...,
-    moves: int | None = ...,
-    plot: StrPath | None = ...,
-    overwrite: bool = ...,
-) -> Prediction: ...
-def predict(
-    map: Any = None,
-    start: Any = None,
-    goal: Any = None,
-    *,
     model: ModelLike | None = None,
-    kind: str | Kind | None = None,
-    features: StrPath | None = None,
-    images: StrPath | None = None,
     wall: WallLike | None = None,
     costs: CostsLike | None = None,
     moves: int | None = None,
     plot: StrPath | None = None,
     overwrite: bool = False,
-) -> Any:
-    """The agent for one problem on a map; or, without a start and a goal, a choice for each problem of any data.
-
-    A table of `features` or a folder of `images` may stand for the problems. For many calls, pass what `load_map`
-    and `load_model` return. `plot` draws what drove the choice on a map.
-    """
-    if features is not None or images is not None:
-        from selector.tables.new_problems import choose_described
-
-        if any(given is not None for given in (map, start, goal, plot, wall, costs, moves)):
-            raise InputError("--features and --images stand for the problems. Give only --model with them.")
-        return choose_described(model, features, images)
-    if map is None:
-        raise InputError("Say what to choose for: a map, files of problems, --features or --images.")
-    if start is None and goal is None and plot is None:
-        return choose(map, model=model, kind=kind, wall=wall, costs=costs, moves=moves)
+) -> Prediction:
     problem = single_problem(load_map(map, wall=wall, costs=costs, moves=moves), start, goal, measured=False)
     gate = grid_model(model)
     (prediction,) = predictions(gate, problem)
@@ -107,11 +61,8 @@ def predict(
             [prediction.scores.get(x, np.inf) for x in gate.agents], kind="stable"
         )[:2]
         rival = runner_up if prediction.agent == gate.single_best else gate.agents.index(gate.single_best)
-        explain = getattr(gate.scorer, "evidence", lambda *_: (None, None))  # only networks see an image
-        renderer = gate.metadata["renderer"] and gate.describer.renderer(gate.metadata["renderer"])
-        save_explanation(
-            path, problem, prediction.scores, *explain(problem, chosen, rival), renderer=renderer
-        )
+        image, evidence = gate.predictor.evidence(problem, int(chosen), int(rival)) or (None, None)
+        save_explanation(path, problem, prediction.scores, image, evidence, renderer=gate.predictor.renderer)
     return prediction
 
 

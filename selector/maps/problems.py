@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selector.common.sources import SkippedRow
-from selector.core.contracts import Columns, Listing, Problems, Settings
+from selector.core.contracts import Listing, Problems
 from selector.imaging import map_features as features
 from selector.imaging.renderers import GoalAligned, renderer_from
+from selector.scenario.problem_set import Mirror, Renderer
+from selector.scenario.runs import Columns, Settings
 from selector.search.grid.collection import read_maps, read_scenarios
 from selector.search.grid.grid import Grid, Point
 from selector.search.grid.map_file import MAP_SUFFIXES
@@ -22,7 +24,6 @@ from selector.search.grid.reading import Reading
 from selector.search.grid.shortest import optimal_costs
 from selector.search.realtime.agent import Agent, parse_agent
 from selector.search.realtime.batch import Batch
-from selector.training.base import Mirror, Renderer
 
 HARD_SUBOPTIMALITY = 5
 

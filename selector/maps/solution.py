@@ -3,13 +3,15 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any
 
 import numpy as np
 
 from selector.common.errors import InputError, check_range
 from selector.common.files import StrPath
 from selector.core import own_parts
+from selector.maps.prediction import grid_model, predictions
+from selector.models.model import ModelLike
 from selector.search.grid.map_file import MapLike, load_map
 from selector.search.grid.problems import GridProblems, single_problem
 from selector.search.grid.reading import CostsLike, WallLike
@@ -18,11 +20,6 @@ from selector.search.realtime.agent import Agent, parse_agent
 from selector.search.realtime.own import OwnAgent, walk_own
 from selector.search.realtime.state import MAX_STEP_CAP
 from selector.search.walking.engines import trials_of
-
-if TYPE_CHECKING:
-    from selector.core.kind import Kind
-    from selector.models.model import ModelLike
-    from selector.models.predicting import Attempt
 
 _MAX_TRIALS = 10_000_000
 
@@ -52,48 +49,13 @@ class Solution:
     switches: tuple[tuple[int, str], ...] = field(default=(), repr=False, compare=False)
 
 
-@overload
-def solve(
-    map: Any,
-    *,
-    agent: Any = ...,
-    model: "ModelLike | None" = ...,
-    kind: "str | Kind | None" = ...,
-    **options: Any,
-) -> "tuple[Attempt, ...]": ...
-@overload
-def solve(
-    map: MapLike,
-    start: Sequence[int],
-    goal: Sequence[int],
-    *,
-    agent: str | OwnAgent | None = ...,
-    model: "ModelLike | None" = ...,
-    wall: WallLike | None = ...,
-    costs: CostsLike | None = ...,
-    moves: int | None = ...,
-    trials: int = ...,
-    max_steps: int | None = ...,
-    keep_path: bool = ...,
-    plot: StrPath | None = ...,
-    overwrite: bool = ...,
-) -> Solution: ...
-def solve(map: Any, start: Any = None, goal: Any = None, *, agent: Any = None, **options: Any) -> Any:
-    """Walk one problem on a map; or, without a start and a goal, run a solver on each problem of any data."""
-    if start is None and goal is None:
-        from selector.models.predicting import attempt
-
-        return attempt(map, solver=agent, **options)
-    return walk_one(map, start, goal, agent=agent, **options)
-
-
 def walk_one(
     map: MapLike,
     start: Sequence[int],
     goal: Sequence[int],
     *,
     agent: str | OwnAgent | None = None,
-    model: "ModelLike | None" = None,
+    model: ModelLike | None = None,
     wall: WallLike | None = None,
     costs: CostsLike | None = None,
     moves: int | None = None,
@@ -118,8 +80,6 @@ def walk_one(
     problem = single_problem(load_map(map, wall=wall, costs=costs, moves=moves), start, goal)
     record, gate = keep_path or plot is not None, None
     if agent is None:
-        from selector.maps.prediction import grid_model, predictions
-
         gate = grid_model(model)
     if gate and gate.steering:
         if trials > 1:

@@ -9,8 +9,9 @@ import numpy as np
 
 from selector.common.errors import InputError, check_range
 from selector.core import own_parts
-from selector.core.contracts import Columns, Settings, Solvers
+from selector.core.contracts import Solvers
 from selector.maps.portfolios import GRID_PORTFOLIOS, portfolio_within
+from selector.scenario.runs import Columns, Settings
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import MAX_LOOKAHEAD, parse_agent
 from selector.search.realtime.own import OwnAgent, walk_own

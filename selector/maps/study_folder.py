@@ -14,7 +14,7 @@ from selector.common.locking import refuse_foreign, sole_writer
 from selector.core.workers import Workers
 from selector.labels.folder import problems_digest
 from selector.labels.loading import Data, DataLike, kind_of_data, load_data
-from selector.training.base import Group
+from selector.scenario.problem_set import Group
 
 _SETTINGS = "settings.json"
 

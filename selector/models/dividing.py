@@ -3,15 +3,14 @@
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.core.abilities import Located
-from selector.labels.label_set import Labelled
-from selector.training.base import draw_flags
+from selector.labels.label_set import LabelSet
+from selector.scenario.problem_set import draw_flags
 
 _VALIDATION_SHARE = 0.15
 
 
 def divide(
-    labelled: Labelled, *, validates: bool, leave_out: str | None, seed: int
+    labelled: LabelSet, *, validates: bool, leave_out: str | None, seed: int
 ) -> tuple[np.ndarray, ...]:
     """Flags over the units: fitted on, validated on, and left out. Near-copies are always on one side."""
     placements, kind = labelled.placements, labelled.kind
@@ -30,9 +29,8 @@ def divide(
         _, member = np.unique([placement.group for placement in placements], return_inverse=True)
         if len(candidates := np.unique(member[used])) < 2:
             whole = family if labelled.units[0].family else unit
-            cure = (
-                "For one, use --recipe known-maps." if isinstance(kind.problems, Located) else "Label more."
-            )
+            located = kind.problems.coordinates(labelled.scenario.problems.groups[0]) is not None
+            cure = "For one, use --recipe known-maps." if located else "Label more."
             raise InputError(f"Validation is by {whole}, so training needs two {whole}s or more. {cure}")
         drawn = draw_flags(len(candidates), max(round(_VALIDATION_SHARE * len(candidates)), 1), seed)
         held_out = used & np.isin(member, candidates[drawn])

@@ -1,37 +1,36 @@
 """From label folders to a model file."""
 
 import shlex
+import shutil
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from selector.common.errors import InputError, check_range, flag, needing_torch
+from selector.common.errors import check_range, flag
 from selector.common.files import StrPath, claim_output
 from selector.common.locking import sole_maker
 from selector.common.progress import Progress, silent
-from selector.core.abilities import Budgeted, units_of
 from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike
-from selector.core.problem_set import Description
-from selector.core.workers import open_workers
-from selector.labels.label_set import Labelled, read_labels
+from selector.core.problem_set import KindProblems
+from selector.labels.label_set import LabelSet, read_labels
 from selector.labels.loading import as_list
-from selector.labels.running import hard_flags
 from selector.models.dividing import divide
-from selector.models.learners import chosen_recipe, default_recipe, recipe_settings
-from selector.models.storing import store_model
-from selector.scenario.measure import PenalisedTime
-from selector.training.base import Examples, draw_flags
+from selector.models.fitting import fit_model, training_scenario
+from selector.models.learners import chosen_learner, default_recipe
 from selector.training.launching import is_follower
-from selector.training.learner import Task
-from selector.training.recipes import Recipe
-from selector.training.recipes.settings import Settings
+from selector.training.learner import Learner, settings_of
+from selector.training.model_file import write_model
 
-_SET_OPTIONS = ("states",)  # which have no flag of their own
+_FLAGS = (
+    *("seed", "epochs", "network", "renderer", "image_size", "width", "batch_size", "learning_rate", "patience"),
+    *("outliers", "start_from", "veers", "schedule", "accelerator", "devices", "strategy"),
+)  # fmt: skip
+"""The settings that have a flag of their own. Others go by --set."""
 
 
 @dataclass(frozen=True)
@@ -88,111 +87,53 @@ def train(
             budget=budget,
             price=price,
         )
-        if recipe is None and budget is not None and isinstance(labelled.kind.solvers, Budgeted):
-            settings = {
-                **labelled.kind.solvers.budget_recipe,
-                **{k: x for k, x in settings.items() if x is not None},
-            }
-            recipe = settings.pop("recipe")
-        name, method = chosen_recipe(
-            default_recipe(labelled.kind, labelled.measure, settings) if recipe is None else recipe
+        kind, judge = labelled.kind, labelled.scenario.measure
+        if recipe is None and budget is not None:
+            settings = {**kind.solvers.budget_recipe, **{k: x for k, x in settings.items() if x is not None}}
+            recipe = settings.pop("recipe", None)
+        recipe = default_recipe(kind, judge, settings) if recipe is None else recipe
+        name, learner = chosen_learner(recipe, settings, seed)
+        learner.progress, learner.scratch = progress, scratch_of(path)
+        fitted_on, validated_on, left = divide(
+            labelled, validates=learner.validates, leave_out=leave_out, seed=seed
         )
-        options = recipe_settings(name, method, settings, seed)
-        chosen: dict[str, Any] = {
-            "out": out,
-            "recipe": name,
-            "split": split,
-            "agent": labelled.solvers if agents else None,
-        }
-        chosen |= {"measure": measure and labelled.measure.title, "sample": sample, "leave_out": leave_out}
-        chosen |= {"budget": budget, "price": price}
-        command = _command(as_list(labels), chosen, options)
-        return fit_model(
-            labelled, name, method, options, path, command, progress, sample=sample, leave_out=leave_out
-        )
-
-
-def fit_model(
-    labelled: Labelled,
-    name: str,
-    recipe: Recipe,
-    options: Settings,
-    path: Path,
-    command: str,
-    progress: Progress,
-    *,
-    sample: int | None = None,
-    leave_out: str | None = None,
-) -> Training:
-    kind, measure = labelled.kind, labelled.measure
-    if len(labelled.solvers) < 2:
-        raise InputError(
-            f"A selector needs two {kind.terms.solver}s or more to choose from. Add one with `selector label`."
-        )
-    fitted_on, validated_on, left = divide(
-        labelled, validates=recipe.holds_out_groups, leave_out=leave_out, seed=options.seed
-    )
-    fit, validation = labelled.of_units(fitted_on), labelled.of_units(validated_on)
-    if sample is not None:
-        fit = fit.of_problems(draw_flags(len(fit), sample, options.seed))
-    if recipe.hard_only:
-        fit, validation = _hard(labelled, fit, name), _hard(labelled, validation, name)
-    describer = Description(kind, example=fit.groups[0])
-    cutoff = measure.cutoff if isinstance(measure, PenalisedTime) else None
-    task = Task(
-        describer,
-        labelled.solvers,
-        fit,
-        validation,
-        options,
-        path,
-        progress,
-        labelled.scale or 1,
-        cutoff,
-        lambda group, runs: (
-            measure.losses(measure.values(group, [runs]).measured[:, 0]) / (labelled.scale or 1)
-        ),
-    )
-    with needing_torch(f"The {name} recipe"):
-        fitted = recipe.fit(task)
-    metadata, used = store_model(task, labelled, name, recipe, fitted, command), fitted.used or fit
+        scenario = training_scenario(labelled, learner, fitted_on, validated_on, sample)
+        chosen: dict[str, Any] = {"out": out, "recipe": name, "split": split}
+        chosen |= {"agent": scenario.solvers if agents else None, "measure": measure and judge.title}
+        chosen |= {"sample": sample, "leave_out": leave_out, "budget": budget, "price": price}
+        command = _command(as_list(labels), chosen, learner)
+        stored, used = fit_model(kind, labelled.settings, scenario, name, learner, command)
+        write_model(path, stored)
+        shutil.rmtree(learner.scratch, ignore_errors=True)
     held_out = {"validation": _names(labelled, validated_on), "--leave-out": _names(labelled, left)}
     return Training(
         path,
         kind.name,
         name,
-        tuple(labelled.solvers),
-        metadata["single_best"],
+        scenario.solvers,
+        stored.metadata["single_best"],
         len(used),
-        len(units_of(kind.problems, used.groups)),
-        metadata["validation"],
+        len(KindProblems(kind, used.problems.groups).units),
+        stored.metadata["validation"],
         {part: names for part, names in (held_out | labelled.left_out).items() if names},
-        measure.title,
+        judge.title,
     )
 
 
-def _names(labelled: Labelled, flags: np.ndarray) -> list[str]:
+def scratch_of(model: Path) -> Path:
+    return model.with_name(f"{model.name}.unfinished")
+
+
+def _names(labelled: LabelSet, flags: np.ndarray) -> list[str]:
     return [labelled.units[index].name for index in np.flatnonzero(flags)]
 
 
-def _hard(labelled: Labelled, examples: Examples, recipe: str) -> Examples:
-    with open_workers() as pool:
-        hard = examples.of_problems(hard_flags(labelled.kind, examples.groups, pool))
-    if not hard.groups:
-        raise InputError(
-            f"The {recipe} recipe learns from hard problems, and there are too few. Label harder ones."
-        )
-    return hard
-
-
-def _command(labels: list[Any], chosen: dict[str, Any], settings: Any) -> str:
+def _command(labels: list[Any], chosen: dict[str, Any], learner: Learner) -> str:
     """Paths are cut to their last part, so that a shared model says nothing about its maker's disk."""
-    changed = {
-        x.name: getattr(settings, x.name) for x in fields(settings) if getattr(settings, x.name) != x.default
-    }
+    changed = {name: x for name, x in settings_of(learner).items() if x != getattr(type(learner), name, None)}
     words = ["selector", "train", *(Path(path).name for path in labels)]
     for option, value in (chosen | dict(sorted(changed.items(), key=lambda pair: pair[0] == "seed"))).items():
-        if option in _SET_OPTIONS:
+        if option in changed and option not in _FLAGS:
             words += ["--set", f"{option}={value}"]
         elif isinstance(value, bool):
             words.append(flag(option if value else f"no_{option}"))

@@ -1,14 +1,13 @@
-"""Choosing, from many labelled agents, the few that complement each other best."""
+"""Choosing, from many labelled solvers, the few that complement each other best."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from selector.common.errors import InputError, check_range
 from selector.common.files import StrPath, claim_output, write_atomically
-from selector.core.abilities import Mirrored
+from selector.core.contracts import Problems
 from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike, solver_names
-from selector.core.problem_set import Description
 from selector.labels.label_set import read_labels
 
 
@@ -39,29 +38,30 @@ def choose_portfolio(
     check_range("--size", size, 1)
     path = None if out is None else claim_output(out, overwrite=overwrite)
     labelled = read_labels(labels, split=split, parts={"train"}, measure=measure)
-    kind, solvers, logs = labelled.kind, labelled.solvers, labelled.examples.losses.astype(float)
+    scenario = labelled.scenario.scaled()
+    kind, solvers, logs = labelled.kind, scenario.solvers, scenario.targets.astype(float)
     required = solver_names(kind, include, solvers)
     if lacking := set(required) - set(solvers):
         raise InputError(
             f"The labels have no runs of {min(lacking)}. Add them with `selector label --agent`."
         )
-    mirror, shown = None, Description(kind, example=labelled.examples.groups[0])
-    if isinstance(kind.problems, Mirrored):
-        mirror = shown.mirror(solvers, shown.renderer({"name": shown.default_renderer("compact")}))
+    mirror = None
+    if type(kind.problems).mirror is not Problems.mirror:  # others may have no picture to ask about
+        mirror = scenario.problems.mirror(solvers, scenario.problems.renderer({}))
     twins = mirror["twins"] if mirror else range(len(solvers))
 
-    def oracle(members: Sequence[int]) -> float:
+    def virtual_best(members: Sequence[int]) -> float:
         return float(logs[:, members].min(axis=1).mean())
 
     chosen = list(dict.fromkeys([int(logs.mean(axis=0).argmin()), *map(solvers.index, required)]))
     if len(chosen) > size:
         raise InputError(
-            f"--size {size} leaves no room for the best single agent and those included. Raise it."
+            f"--size {size} leaves no room for the best single {kind.terms.solver} and those included. Raise it."
         )
     while True:
         units = (sorted({index, twin} - set(chosen)) for index, twin in enumerate(twins))
         gains = [
-            ((oracle(chosen) - oracle(chosen + unit)) / len(unit), unit)
+            ((virtual_best(chosen) - virtual_best(chosen + unit)) / len(unit), unit)
             for unit in units
             if 0 < len(unit) <= size - len(chosen)
         ]
@@ -71,6 +71,10 @@ def choose_portfolio(
     if path is not None:
         write_atomically(path, "".join(f"{solvers[index]}\n" for index in chosen))
     return tuple(
-        Member(solvers[index], labelled.figure(oracle([index])), labelled.figure(oracle(chosen[: place + 1])))
+        Member(
+            solvers[index],
+            scenario.figure(virtual_best([index])),
+            scenario.figure(virtual_best(chosen[: place + 1])),
+        )
         for place, index in enumerate(chosen)
     )

@@ -11,73 +11,43 @@ import numpy as np
 from selector.common.errors import InputError, needing_torch
 from selector.common.files import StrPath
 from selector.core import own_parts
-from selector.core.abilities import Ruled, Unit
 from selector.core.kind import Kind
-from selector.core.problem_set import Description
+from selector.core.problem_set import KindProblems
 from selector.core.registry import kind_named
-from selector.models.learners import stored_recipe
-from selector.scenario.descriptions import Descriptions, Schedule
-from selector.training.base import Group
-from selector.training.model_file import SHIPPED, damaged, model_path, read_model
-from selector.training.recipes import threshold
-from selector.training.scheduling.steps import with_requirements
+from selector.core.units import Unit
+from selector.models.learners import stored_learner
+from selector.scenario.problem_set import Group
+from selector.scenario.schedule import Schedule
+from selector.training.learner import TIE
+from selector.training.model_file import SHIPPED, StoredModel, damaged, model_path, read_model
 
 DEFAULT_MODEL = "portfolio"
-_TIE = 1e-6
-
-
-class RulesCheck:
-    """Says whether a model with this metadata was trained for a problem's rules, and warns once for each other."""
-
-    def __init__(self, kind: Kind, metadata: dict[str, Any], path: Path) -> None:
-        self._problems = problems = kind.problems if isinstance(kind.problems, Ruled) else None
-        self._name, self._unit, self._warned = path.stem, kind.problems.unit, set[str]()
-        self._known = []
-        if problems is not None:
-            self._known = list(
-                map(problems.rules_in_words, metadata.get("trained_for", [problems.usual_rules]))
-            )
-
-    def __call__(self, group: Any) -> bool:
-        if self._problems is None:
-            return True
-        met = self._problems.rules_in_words(self._problems.rules(group))
-        if met not in self._known and met not in self._warned:
-            self._warned.add(met)
-            warnings.warn(
-                f"The model {self._name} was trained for {', or '.join(self._known)}, but {group.name} has {met}. "
-                f"It still chooses, but may choose badly. Run `selector label` and `selector train` on such "
-                f"{self._unit}s, and give the result with --model.",
-                stacklevel=4,
-            )
-        return met in self._known
 
 
 class Model:
     """Made by `load_model`. `metadata` is the description stored in the file."""
 
-    def __init__(self, path: Path) -> None:
-        stored = read_model(path)
-        self.path = path
-        self.metadata: dict[str, Any] = stored.metadata
+    def __init__(self, path: Path, stored: StoredModel | None = None) -> None:
+        stored = stored or read_model(path)
+        self.path, self.metadata = path, stored.metadata
+        metadata, self._warned = stored.metadata, set[str]()
         try:
-            self.kind = kind_named(self.metadata["kind"], path)
-            self.describer = Description(
-                self.kind,
-                feature_names=self.metadata.get("feature_names", ()),
-                layout=self.metadata.get("descriptions"),
+            self.kind = kind_named(metadata["kind"], path)
+            problems = self.kind.problems
+            self.describer = KindProblems(
+                self.kind, (), metadata.get("feature_names", ()), metadata.get("descriptions")
             )
-            self.agents: tuple[str, ...] = tuple(self.metadata["portfolio"])
-            self.single_best: str = self.metadata["single_best"]
+            self.agents = tuple(metadata["portfolio"])
+            self.single_best = metadata["single_best"]
             self._fallback = self.agents.index(self.single_best)
-            self.margin = max(float(self.metadata["margin"]), _TIE)
-            self.scale: float | None = self.metadata.get("scale")
-            self._seen = self.metadata["training_maps"] | self.metadata["validation_maps"]
-            families = self.metadata.get("families", map(self.kind.problems.family, self._seen.values()))
-            self._families = set(families) - {""}
-            self._rules = RulesCheck(self.kind, self.metadata, path)
+            self.margin, self.scale = max(float(metadata["margin"]), TIE), metadata.get("scale")
+            self._seen = metadata["training_maps"] | metadata["validation_maps"]
+            self._families = set(metadata.get("families") or map(problems.family, self._seen.values())) - {""}
+            self._rules = list(
+                map(problems.rules_in_words, metadata.get("trained_for") or [dict(problems.usual_rules)])
+            )
             with needing_torch(f"The network of {path.name}"):
-                self.scorer = stored_recipe(self.metadata).load(stored, self.describer)
+                self.predictor = stored_learner(metadata).load(stored, self.describer)
         except InputError:
             raise
         except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
@@ -90,22 +60,26 @@ class Model:
 
     @property
     def steering(self) -> Any:
-        """The scorer, if it chooses again and again in the course of a run, and so has to `run` by itself."""
-        return self.scorer if hasattr(self.scorer, "run") else None
+        """The predictor, if it chooses again and again in the course of a run."""
+        return self.predictor if self.predictor.steers else None
 
-    def has_seen(self, group: Group | Unit) -> bool:
+    def has_seen(self, unit: Unit) -> bool:
         """Whether it was used to fit or to validate this model, under any name; or its family was."""
-        family = group.family if isinstance(group, Unit) else self.kind.problems.family(group.name)
-        return group.fingerprint in self._seen or family in self._families
+        return unit.fingerprint in self._seen or unit.family in self._families
 
-    def check_rules(self, problems: Any) -> bool:
+    def check_rules(self, group: Any) -> bool:
         """Whether it was trained for the moves and costs of a `Grid` or a group. If not, it warns, once a setting."""
-        return self._rules(problems)
-
-    def threshold_choices(self, group: Group) -> np.ndarray | None:
-        """What the baseline that was tuned along with this model picks, if its kind has one."""
-        rule = self.metadata.get("threshold")
-        return rule and threshold.apply(rule, self.describer, self.describer.features(group)).argmin(axis=1)
+        problems = self.kind.problems
+        met = problems.rules_in_words(problems.rules(group))
+        if met not in self._rules and met not in self._warned:
+            self._warned.add(met)
+            warnings.warn(
+                f"The model {self.path.stem} was trained for {', or '.join(self._rules)}, but {group.name} has {met}. "
+                f"It still chooses, but may choose badly. Run `selector label` and `selector train` on such "
+                f"{problems.unit}s, and give the result with --model.",
+                stacklevel=3,
+            )
+        return met in self._rules
 
     def scores(self, group: Group) -> np.ndarray:
         """[problems, agents]: the prediction against the best single solver's, margin included. The lowest wins.
@@ -113,29 +87,29 @@ class Model:
         It is a ratio, or a difference if the measure is a plain mean. Where the model knows nothing, it is infinite.
         """
         self.check_rules(group)
-        losses = self.scorer(group)
-        if losses is None:
+        targets = checked_scores(
+            self.predictor.scores(self.describer.of([group])), len(group), len(self.agents)
+        )
+        if np.isnan(targets).any():
             unit = self.kind.problems.unit
             warnings.warn(
                 f"{self.path.name} doesn't know the {unit} {group.name}, so its best single "
                 f"{self.kind.terms.solver} runs there. Label the {unit} and train again.",
                 stacklevel=2,
             )
-            row = np.where(np.arange(len(self.agents)) == self._fallback, float(self.scale is None), np.inf)
-            return np.tile(row, (len(group), 1))
-        relative = with_margin(losses, self._fallback, self.margin)
+        relative = with_margin(targets, self._fallback, self.margin)
         if self.scale is not None:
             return relative * self.scale
         return np.where(relative == np.inf, np.inf, np.exp(relative.clip(-80, 80)))
 
     def schedules(self, group: Group, choices: np.ndarray | None = None) -> list[Schedule]:
-        """For each problem, the feature steps and runs to carry out in order. `choices` spares scoring it again."""
-        if hasattr(self.scorer, "schedules"):
-            return self.scorer.schedules(group)
+        """For each problem, the feature steps and runs to carry out. `choices` spares scoring it again."""
+        if (own := self.predictor.schedules(self.describer.of([group]))) is not None:
+            return own
         choices = self.scores(group).argmin(axis=1) if choices is None else choices
-        problems = self.describer.descriptions([group.take(slice(1))])
-        steps = steps_behind(problems, pictures=self.metadata["renderer"] is not None)
-        return [[*steps, (self.agents[pick], self.metadata.get("cutoff") or math.inf)] for pick in choices]
+        steps = self.predictor.steps(self.describer.of([group.take(slice(1))]).descriptions)
+        limit = self.metadata.get("cutoff") or math.inf
+        return [Schedule.of(*steps, (self.agents[pick], limit)) for pick in choices]
 
     def by_solver(self, scores: list[float]) -> dict[str, float]:
         """One row of `scores`, without the solvers of which nothing is predicted."""
@@ -145,19 +119,20 @@ class Model:
 ModelLike = StrPath | Model
 
 
-def steps_behind(problems: Descriptions, *, pictures: bool) -> tuple[str, ...]:
-    """What a learner pays for that reads the pictures, or else the default features, and plans no steps itself."""
-    drawing = [problems.picture_step] if problems.picture_step else []
-    return with_requirements(
-        problems, drawing if pictures else [x for x in problems.default_steps if x not in drawing]
-    )
+def checked_scores(scores: Any, problems: int, solvers: int) -> np.ndarray:
+    if np.shape(scores) != (problems, solvers):
+        raise InputError(
+            f"A predictor gives a score for each problem and solver: {problems, solvers}, not {np.shape(scores)}."
+        )
+    return np.asarray(scores)
 
 
 def with_margin(losses: np.ndarray, fallback: int, margin: float) -> np.ndarray:
     """Losses relative to the fallback solver, where every other pays `margin`, and loses a tie."""
     if np.isinf(losses[:, fallback]).any():  # it is only a rival, of which nothing is predicted
         return losses.astype(float) - losses.min(axis=1, keepdims=True)
-    relative = losses.astype(float) - losses[:, [fallback]] + max(margin, _TIE)
+    relative = losses.astype(float) - losses[:, [fallback]] + max(margin, TIE)
+    relative[np.isnan(relative).any(axis=1)] = np.inf  # on a problem that the model doesn't know
     relative[:, fallback] = 0.0
     return relative
 

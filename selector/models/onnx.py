@@ -7,7 +7,7 @@ import warnings
 from selector.common.errors import InputError, needing_torch
 from selector.common.files import StrPath, claim_output, write_atomically
 from selector.models.model import Model, ModelLike, load_model
-from selector.training.inference import NetworkScorer
+from selector.training.inference import NetworkPredictor
 
 with needing_torch("ONNX export"):
     import torch
@@ -19,9 +19,9 @@ _OPSET = 18
 class _Gate(nn.Module):
     """The network with the fallback margin, so that an engine only takes the lowest score."""
 
-    def __init__(self, model: Model, scorer: NetworkScorer) -> None:
+    def __init__(self, model: Model, predictor: NetworkPredictor) -> None:
         super().__init__()
-        self.network, self._scale = scorer.network, model.scale
+        self.network, self._scale = predictor.network, model.scale
         self._fallback = model.agents.index(model.single_best)
         self._margins = torch.full((len(model.agents),), model.margin)
         self._margins[self._fallback] = 0.0
@@ -39,7 +39,7 @@ def export_onnx(model: ModelLike, *, out: StrPath, overwrite: bool = False) -> N
         raise InputError(
             f"{gate.path.name} decides in mid-run, from a state that ONNX can't carry. Train with --recipe costs."
         )
-    if not isinstance(gate.scorer, NetworkScorer):
+    if not isinstance(gate.predictor, NetworkPredictor):
         raise InputError(
             f"{gate.path.name} holds no network ({gate.metadata['recipe']}). Train with --recipe costs."
         )
@@ -49,7 +49,7 @@ def export_onnx(model: ModelLike, *, out: StrPath, overwrite: bool = False) -> N
         raise InputError(
             "ONNX export needs onnxscript. Install this package with its `onnx` extra."
         ) from None
-    renderer = gate.scorer.renderer
+    renderer = gate.predictor.renderer
     channels, height, width = renderer.image_shape
     example = (
         torch.zeros((3, height, width, channels), dtype=torch.uint8),
@@ -59,7 +59,7 @@ def export_onnx(model: ModelLike, *, out: StrPath, overwrite: bool = False) -> N
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            _Gate(gate, gate.scorer).eval(),
+            _Gate(gate, gate.predictor).eval(),
             example,
             input_names=["images", "extras"],
             output_names=["scores"],

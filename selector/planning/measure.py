@@ -9,20 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from selector.core.contracts import Columns
-from selector.scenario.measure import Score, Values
+from selector.scenario.measure import NormalisedScore
+from selector.scenario.runs import Columns
 
 
 @dataclass(frozen=True)
-class CompetitionScore(Score):
+class CompetitionScore(NormalisedScore):
     """It reads each round's return and the floor. The column `cost` is only there for people's own scripts."""
 
     @property
     def title(self) -> str:
         return "competition score"
 
-    def values(self, group: Any, runs: Sequence[Columns]) -> Values:
-        return scores(runs)
+    def values(self, group: Any, runs: Sequence[Columns]) -> np.ndarray:
+        return _normalised(runs).mean(axis=2).clip(0)
+
+    def without_luck(self, group: Any, runs: Sequence[Columns]) -> tuple[np.ndarray, np.ndarray]:
+        return _denoised(runs), _virtual_best(_normalised(runs), runs)
 
     def accepts(self, runs: Columns) -> bool:
         needed = [column for name, column in runs.items() if name.startswith("return_") or name == "floor"]
@@ -45,7 +48,7 @@ def as_columns(floors: np.ndarray, returns: np.ndarray) -> Columns:
     }
 
 
-def scores(runs: Sequence[Columns]) -> Values:
+def _denoised(runs: Sequence[Columns]) -> np.ndarray:
     rounds = _normalised(runs)
     measured, rows = rounds.mean(axis=2).clip(0), np.arange(len(rounds))
     best = measured.argmax(axis=1)
@@ -58,7 +61,7 @@ def scores(runs: Sequence[Columns]) -> Values:
     trusted = deficits * (1 - noise**2 / np.maximum(deficits, 1e-12) ** 2).clip(0)
     # Playing at all is better than failing, even where nothing beats the floor.
     trusted = np.where(solved, trusted, solved.any(axis=1, keepdims=True))
-    return Values(measured, 1 - trusted, _oracle(rounds, runs))
+    return 1 - trusted
 
 
 def benefits(runs: Columns, rival: Columns) -> Columns:
@@ -76,7 +79,7 @@ def _normalised(runs: Sequence[Columns]) -> np.ndarray:
     return np.divide(gains, best, out=np.zeros_like(gains), where=best > 1e-9)
 
 
-def _oracle(rounds: np.ndarray, runs: Sequence[Columns]) -> np.ndarray:
+def _virtual_best(rounds: np.ndarray, runs: Sequence[Columns]) -> np.ndarray:
     """Each round is played by the solver that did best in the other rounds, so luck is never foreseen."""
     failed = ~np.stack([run["solved"] for run in runs], axis=1)[..., None]
     others = np.where(failed, -np.inf, rounds.sum(axis=2, keepdims=True) - rounds)

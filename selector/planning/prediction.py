@@ -1,7 +1,6 @@
 """Which form of actions, or whole configuration, a model picks for an RDDL instance, and why."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -53,7 +52,7 @@ def predict_actions(
     problem, gate = read_problem(domain, instance).with_model(), model_for("rddl", model)
     (scores,) = gate.scores(problem)
     chosen, rival = np.argsort(scores, kind="stable")[:2]
-    (losses,) = np.asarray(gate.scorer(problem))
+    (losses,) = gate.predictor.scores(gate.describer.of([problem]))
     prediction = ActionsPrediction(
         instance=problem.model().name,
         actions=form_of(gate.agents[chosen]) or gate.agents[chosen],
@@ -74,10 +73,10 @@ def predict_actions(
 
 
 def _reasons(gate: Model, problem: RddlProblem, chosen: int, rival: int) -> tuple[Reason, ...]:
-    (values,), typical = gate.describer.features(problem), gate.metadata["typical_features"]
+    seen = gate.describer.of([problem])
+    (values,), typical = seen.features, gate.metadata["typical_features"]
     replaced = np.eye(len(values) + 1, len(values), -1, bool)  # the first row is the instance as it is
-    scorer: Any = gate.scorer
-    scores = scorer.supposing(problem, np.where(replaced, typical, values).astype(np.float32))
+    scores = gate.predictor.supposing(seen, np.where(replaced, typical, values).astype(np.float32))
     leads = scores[:, rival] - scores[:, chosen]
     rows = zip(FEATURES.items(), values.tolist(), typical, (leads[0] - leads[1:]).tolist(), strict=True)
     reasons = sorted((Reason(*feature, *numbers) for feature, *numbers in rows), key=lambda x: -abs(x.effect))

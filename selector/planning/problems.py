@@ -9,10 +9,11 @@ import numpy as np
 
 from selector.common.errors import InputError, check_range
 from selector.common.sources import SkippedRow
-from selector.core.contracts import Columns, Listing, Problems, Settings, suffixes_under
+from selector.core.contracts import Listing, Problems, suffixes_under
 from selector.imaging.rddl_picture import FEATURES, StructureImage, describe
+from selector.scenario.problem_set import Renderer
+from selector.scenario.runs import Columns, Settings
 from selector.search.rddl.catalog import family_of, instances_named
-from selector.training.base import Renderer
 
 if TYPE_CHECKING:
     from selector.search.rddl.problem import RddlProblem

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from selector.common.errors import InputError, check_range
-from selector.core.contracts import Columns, Settings, Solvers
+from selector.core.contracts import Solvers
 from selector.imaging.rddl_picture import StructureImage
 from selector.planning.measure import as_columns
+from selector.scenario.runs import Columns, Settings
 from selector.search.thts.configuration import name_of, parse_configuration
 from selector.search.thts.settings import CHOICES, DEFAULT_SECONDS
 
@@ -58,6 +59,9 @@ class Planners(Solvers):
     ) -> Columns:
         floors, returns = zip(*(_play(group, solver, settings, stop) for group in groups), strict=True)
         return as_columns(np.array(floors), np.array(returns))
+
+    def accepts_own(self, solver: Any) -> bool:
+        return callable(solver) or hasattr(solver, "sample_action")
 
     def run_own(
         self,

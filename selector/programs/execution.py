@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from selector.common.errors import InputError
-from selector.core.contracts import Settings
 from selector.programs.feature_steps import Step, run_step, step_names, with_steps
 from selector.programs.instance import Instance
 from selector.programs.process import Outcome, parse_command, run_command
-from selector.scenario.descriptions import Schedule
+from selector.scenario.runs import Settings
+from selector.scenario.schedule import Entry
 
 _LONGEST_ANSWER = 2**30
 
@@ -48,7 +48,7 @@ class Execution:
         self._last: tuple[str, Outcome] | None = None
 
     def follow(
-        self, plan: Callable[[Instance], tuple[Schedule, Sequence[str]]]
+        self, plan: Callable[[Instance], tuple[Sequence[Entry], Sequence[str]]]
     ) -> tuple[str, dict[str, Any], str]:
         """An entry depends only on the steps before it, so planning again after a step keeps what was done."""
         schedule, ranked = plan(self._described())
@@ -57,7 +57,7 @@ class Execution:
                 self._step(entry)
                 schedule, ranked = plan(self._described())
             else:
-                self._run(entry[0], entry[1] if len(self._log) + 1 < len(schedule) else self._left)
+                self._run(entry.solver, entry.seconds if len(self._log) + 1 < len(schedule) else self._left)
         # A crash leaves time that the schedule had given away.
         ended = {entry["name"] for entry in self._log if entry["status"] in ("crash", "memout")}
         for solver in ranked:

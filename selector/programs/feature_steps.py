@@ -13,15 +13,14 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.progress import Progress
-from selector.core.contracts import Settings
 from selector.core.workers import Workers
+from selector.imaging.picture_files import load_pictures
 from selector.imaging.text import SIZE, text_picture
 from selector.programs.feature_output import in_order, parse_features
 from selector.programs.instance import Instance
 from selector.programs.process import parse_command, run_command
-from selector.scenario.descriptions import FAILED, OK, Descriptions, FeatureStep
-from selector.tables.feature_table import FEATURE_STEP
-from selector.tables.pictures import PICTURE_STEP, load_pictures
+from selector.scenario.descriptions import FAILED, FEATURE_STEP, OK, PICTURE_STEP, Descriptions, FeatureStep
+from selector.scenario.runs import Settings
 
 TEXT = "text"
 """The name of the built-in picture."""

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.core.contracts import Columns
+from selector.scenario.archive import packed, unpacked
 from selector.scenario.descriptions import Descriptions
-from selector.tables.results_file import packed, unpacked
+from selector.scenario.runs import Columns
 
 
 @dataclass(frozen=True, eq=False)

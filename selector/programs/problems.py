@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,13 @@ from typing import Any
 from selector.common.errors import InputError
 from selector.common.progress import Progress
 from selector.common.sources import SkippedRow, as_text
-from selector.core.contracts import Listing, Settings
+from selector.core.contracts import Listing
 from selector.core.described_problems import DescribedProblems
 from selector.core.workers import Workers
 from selector.programs.feature_steps import described_all
 from selector.programs.instance import Instance, file_digest
-from selector.tables.results import no_descriptions
+from selector.scenario.descriptions import Descriptions
+from selector.scenario.runs import Settings
 
 _NOTES = ("readme", "license", "licence", "copying")
 
@@ -35,7 +36,7 @@ class Files(DescribedProblems):
             for file, depth in _files(Path(given)):
                 depths.setdefault(file, depth)
         found = [
-            Instance(name, file, file_digest(file), no_descriptions(1))
+            Instance(name, file, file_digest(file), Descriptions.blank(1))
             for file, name in _names(depths).items()
             if listing.wanted(name)
         ]
@@ -51,9 +52,10 @@ class Files(DescribedProblems):
         workers: Workers,
         progress: Progress,
         *,
-        stored: Sequence[Instance] = (),
+        stored: Iterable[Instance] = (),
         layout: Mapping[str, Any] | None = None,
     ) -> Iterator[Instance]:
+        stored = list(stored)
         known = {instance.name: instance.descriptions for instance in stored}
         yield from (replace(x, descriptions=known[x.name]) for x in groups if x.name in known)
         layout = layout or (self.layout(stored[0]) if stored else None)

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError, flag
-from selector.core.contracts import Columns, Settings, Solvers
+from selector.core.contracts import Solvers
 from selector.programs.execution import Execution, run_solver
 from selector.programs.feature_steps import TEXT
 from selector.programs.instance import Instance
 from selector.programs.process import OK_EXIT_CODES, parse_command, parse_solver
-from selector.scenario.descriptions import Schedule
 from selector.scenario.measure import Measure, PenalisedTime
+from selector.scenario.runs import Columns, Settings
+from selector.scenario.schedule import Entry
 
 _DEFAULTS: dict[str, Any] = {
     "cutoff": None,
@@ -84,7 +85,7 @@ class Programs(Solvers):
     def execute(
         self,
         problem: Instance,
-        plan: Callable[[Any], tuple[Schedule, Sequence[str]]],
+        plan: Callable[[Any], tuple[Sequence[Entry], Sequence[str]]],
         settings: Settings,
         layout: Mapping[str, Any],
     ) -> tuple[str, dict[str, Any], str]:

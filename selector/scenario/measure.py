@@ -1,29 +1,19 @@
 """The third contract of a kind: what counts as better."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.core.contracts import Columns, Settings
+from selector.common.extending import Contract
+from selector.scenario.runs import Columns, Settings
 
 
 @dataclass(frozen=True)
-class Values:
-    """In the measure's own units. `measured` is [problems, solvers], and `trusted` the same without what
-    may be noise, for learning. `oracle` is [problems]: choosing with knowledge of the solvers, but not of their luck.
-    """
-
-    measured: np.ndarray
-    trusted: np.ndarray
-    oracle: np.ndarray
-
-
-@dataclass(frozen=True)
-class Measure:
+class Measure(Contract):
     """Which measurement counts, which way is better, what a failure counts as, and how to average.
 
     `measurement` names one, or is a function of one solver's columns. `average` is mean or geometric.
@@ -34,6 +24,8 @@ class Measure:
     failure: float | None = None
     average: str = "mean"
 
+    price = 0.0  # of compute, where `at_price` sets one
+
     def __post_init__(self) -> None:
         if self.average not in ("mean", "geometric"):
             raise InputError(f"A measure's average is mean or geometric, not {self.average!r}.")
@@ -42,10 +34,28 @@ class Measure:
     def title(self) -> str:
         return str(getattr(self.measurement, "__name__", self.measurement))
 
-    def values(self, group: Any, runs: Sequence[Columns]) -> Values:
-        """From each solver's runs on one group."""
-        table = np.stack([_counted(self, group.columns() | run) for run in runs], axis=1)
-        return Values(table, table, table.max(axis=1) if self.maximize else table.min(axis=1))
+    @property
+    def time_limit(self) -> float | None:
+        """Under one, a model answers with a schedule, and pays for the features that it computes."""
+        return None
+
+    @property
+    def penalty(self) -> float:
+        """What an unsolved problem counts as."""
+        return math.nan if self.failure is None else self.failure
+
+    @property
+    def has_ratios(self) -> bool:
+        """Whether differences in loss mean the same on any data, so that exp of one can be read as a ratio."""
+        return self.average == "geometric"
+
+    def values(self, group: Any, runs: Sequence[Columns]) -> np.ndarray:
+        """[problems, solvers], from each solver's runs on one group."""
+        return np.stack([_counted(self, group.columns() | run) for run in runs], axis=1)
+
+    def without_luck(self, group: Any, runs: Sequence[Columns]) -> tuple[np.ndarray, np.ndarray] | None:
+        """For noisy runs: a scenario's `denoised` and `virtual_best`."""
+        return None
 
     def losses(self, values: np.ndarray) -> np.ndarray:
         """On the scale where averages are plain means and lower is better."""
@@ -55,6 +65,10 @@ class Measure:
         """The inverse of `losses`."""
         signed = -losses if self.maximize else losses
         return np.exp(signed) if self.average == "geometric" else signed
+
+    def summarised(self, values: Any) -> Any:
+        """What summaries and ratios are taken of."""
+        return values
 
     def accepts(self, runs: Columns) -> bool:
         """Whether a solver's runs, new or stored, hold what this needs."""
@@ -66,14 +80,26 @@ class Measure:
         """The measure for runs made with these settings, where it depends on one such as a cutoff."""
         return self
 
+    def at_price(self, price: float) -> "Measure":
+        """Charging for compute. A gate's runs then come with the number of its `decisions`."""
+        raise InputError(f"The measure {self.title} has no price for compute. Leave out --price.")
+
+    def benefits(self, runs: Mapping[str, Columns]) -> Columns:
+        """A comparison of the solvers to store beside their runs, where a subtraction wouldn't tell."""
+        return {}
+
 
 @dataclass(frozen=True)
-class Score(Measure):
+class NormalisedScore(Measure):
     """A score from 0 to 1, where higher is better and a failure gets 0."""
 
     measurement: str = "score"
     maximize: bool = True
     failure: float | None = 0.0
+
+    @property
+    def has_ratios(self) -> bool:
+        return True
 
     def losses(self, values: np.ndarray) -> np.ndarray:
         return 1 - values
@@ -81,49 +107,39 @@ class Score(Measure):
     def value_of(self, losses: Any) -> Any:
         return 1 - losses
 
+    def summarised(self, values: Any) -> Any:
+        """A score may be 0, which has no ratios."""
+        return np.exp(1 - values)
+
 
 @dataclass(frozen=True)
 class PenalisedTime(Measure):
-    """PAR10: the seconds of a run that solves the problem within the cutoff, and otherwise ten times the cutoff.
-
-    Under it a model answers with a schedule, and pays for the features that it computes.
-    """
+    """The seconds of a run that solves the problem within the cutoff, and otherwise `factor` times the cutoff."""
 
     measurement: str = "seconds"
     cutoff: float = math.inf
+    factor: float = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= self.factor < math.inf:
+            raise InputError(f"A timeout counts as the cutoff or more, so PAR{self.factor:g} is no measure.")
 
     @property
     def title(self) -> str:
-        return "PAR10"
+        return f"PAR{self.factor:g}"
+
+    @property
+    def time_limit(self) -> float:
+        return self.cutoff
 
     @property
     def penalty(self) -> float:
-        return 10 * self.cutoff
+        return self.factor * self.cutoff
 
-    def values(self, group: Any, runs: Sequence[Columns]) -> Values:
+    def values(self, group: Any, runs: Sequence[Columns]) -> np.ndarray:
         seconds = np.stack([np.where(run["solved"], run[self.measurement], np.inf) for run in runs], axis=1)
-        table = np.where(seconds <= self.cutoff, seconds, self.penalty)
-        return Values(table, table, table.min(axis=1))
-
-
-def solved_by(measure: Measure, runs: Sequence[Columns]) -> np.ndarray:
-    """[problems, solvers]. A run that ends past the measure's cutoff has not solved its problem."""
-    solved = np.stack([run["solved"] for run in runs], axis=1)
-    return (
-        solved & (measure.values(None, runs).measured <= measure.cutoff)
-        if isinstance(measure, PenalisedTime)
-        else solved
-    )
-
-
-def has_ratios(measure: Measure) -> bool:
-    """Whether differences in loss mean the same on any data, so that exp of one can be read as a ratio."""
-    return measure.average == "geometric" or isinstance(measure, Score)
-
-
-def summarised_as(measure: Measure, values: Any) -> Any:
-    """What summaries and ratios are taken of. A score may be 0, so its own are those of exp(1 - score)."""
-    return np.exp(1 - values) if isinstance(measure, Score) else values
+        return np.where(seconds <= self.cutoff, seconds, self.penalty)
 
 
 def _counted(measure: Measure, columns: Columns) -> np.ndarray:

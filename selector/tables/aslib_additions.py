@@ -4,8 +4,10 @@ import csv
 import io
 import string
 import zipfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -14,8 +16,9 @@ from selector.common.errors import InputError
 from selector.common.files import replacing, write_atomically
 from selector.common.wording import spreadsheet_text
 from selector.scenario.descriptions import FeatureStep
+from selector.scenario.scenario import Scenario
 from selector.tables.groups import with_groups
-from selector.tables.results import Results
+from selector.tables.results import recorded, runs_of
 
 KEY, GROUPS, PICTURES = "selector", "groups.csv", "pictures.npz"
 _SAFE = "".join(set(string.punctuation) - set("%'\"\\{}?"))
@@ -26,49 +29,53 @@ def encoded(name: str, *, commas: bool = True) -> str:
     return quote(name, safe=_SAFE if commas else _SAFE.replace(",", ""))
 
 
-def write_additions(results: Results, folder: Path) -> dict[str, object]:
+def write_additions(scenario: Scenario, folder: Path) -> dict[str, object]:
     """Returns the entry for description.txt."""
-    seen = results.descriptions
-    if results.groups is not None:
+    seen = scenario.descriptions
+    if scenario.groups is not None:
         rows = zip(
-            map(spreadsheet_text, results.problems), map(spreadsheet_text, results.groups), strict=True
+            map(spreadsheet_text, scenario.problems.names),
+            map(spreadsheet_text, scenario.groups),
+            strict=True,
         )
         csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows([("problem", "group"), *rows])
         write_atomically(folder / GROUPS, text.getvalue())
     if seen.pictures is not None:
         with replacing(folder / PICTURES) as temporary, temporary.open("wb") as file:
-            np.savez_compressed(file, problems=np.array(results.problems), pictures=seen.pictures)
-    return {"groups": results.groups is not None, "pictures": seen.pictures is not None} | {
+            np.savez_compressed(file, problems=np.array(scenario.problems.names), pictures=seen.pictures)
+    return {"groups": scenario.groups is not None, "pictures": seen.pictures is not None} | {
         "picture_step": seen.picture_step
     }
 
 
-def with_additions(results: Results, folder: Path) -> Results:
-    if not isinstance(added := results.metadata.get(KEY), dict):
-        return results
+def with_additions(scenario: Scenario, folder: Path, notes: list[str]) -> Scenario:
+    if not isinstance(added := scenario.metadata.get(KEY), dict):
+        return scenario
 
-    def names(texts: tuple[str, ...]) -> tuple[str, ...]:
+    def names(texts: Sequence[str]) -> tuple[str, ...]:
         return tuple(map(unquote, texts))
 
-    seen = results.descriptions
+    seen = scenario.descriptions
     steps = tuple(FeatureStep(unquote(x.name), names(x.provides), names(x.requires)) for x in seen.steps)
     seen = replace(
         seen, feature_names=names(seen.feature_names), steps=steps, default_steps=names(seen.default_steps)
     )
-    problems = names(results.problems)
+    problems = names(scenario.problems.names)
     if added.get("pictures"):
         seen = replace(
             seen, pictures=_pictures(folder / PICTURES, problems), picture_step=added.get("picture_step")
         )
-    results = replace(
-        results,
-        problems=problems,
-        solvers=names(results.solvers),
-        measure=unquote(results.measure),
-        runs=replace(results.runs, extras={unquote(name): x for name, x in results.runs.extras.items()}),
-        descriptions=seen,
+    runs = runs_of(scenario)
+    runs = replace(
+        runs, name=unquote(runs.name), extras={unquote(name): x for name, x in runs.extras.items()}
     )
-    return with_groups(results, folder / GROUPS) if added.get("groups") else results
+    kept: dict[str, Any] = {
+        "maximize": scenario.measure.maximize,
+        "folds": scenario.folds,
+        "metadata": scenario.metadata,
+    }
+    scenario = recorded(problems, names(scenario.solvers), runs, descriptions=seen, **kept)
+    return with_groups(scenario, folder / GROUPS, notes) if added.get("groups") else scenario
 
 
 def _pictures(path: Path, problems: tuple[str, ...]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,12 @@ from selector.common.errors import InputError
 from selector.common.files import StrPath, decode
 from selector.scenario import descriptions as base
 from selector.scenario.descriptions import Descriptions, FeatureStep
+from selector.scenario.runs import OK, STATUSES, Runs, count_repetitions, limits_of
+from selector.scenario.scenario import Scenario
 from selector.tables.aslib_additions import with_additions
 from selector.tables.feature_table import feature_columns, mean_by_problem
 from selector.tables.numbers import read_numbers
-from selector.tables.results import OK, STATUSES, Results, Runs, count_repetitions
+from selector.tables.results import recorded
 from selector.tables.sheets import Sheet, read_sheet
 
 _REQUIRED = ("description.txt", "algorithm_runs.arff", "feature_values.arff")
@@ -25,7 +28,7 @@ _STEP_STATUSES = {"ok": base.OK, "presolved": base.PRESOLVED} | dict.fromkeys(
 )
 
 
-def read_scenario(folder: StrPath) -> Results:
+def read_scenario(folder: StrPath, notes: list[str]) -> Scenario:
     """The first performance measure counts, and the others are kept as extras.
 
     Repeated measurements of features and their costs are averaged, and a step has the status of its first
@@ -47,26 +50,14 @@ def read_scenario(folder: StrPath) -> Results:
     cutoff = _cutoff(description, path)
     problems, solvers, runs = _read_runs(read_sheet(folder / "algorithm_runs.arff"), measure, is_runtime)
     places = {name: place for place, name in enumerate(problems)}
-    notes: list[str] = []
     if is_runtime and cutoff is None:
         notes.append(f"{path} gives no algorithm_cutoff_time, so a failed run counts as the longest one.")
     descriptions = _read_descriptions(folder, description, places, notes)
     folds = _read_folds(folder / "cv.arff", places)
-    results = Results(
-        tuple(problems),
-        tuple(solvers),
-        runs,
-        measure,
-        is_runtime,
-        maximize,
-        cutoff,
-        descriptions,
-        folds=folds[0] if folds else None,
-        further_folds=tuple(folds[1:]),
-        metadata=description,
-        notes=tuple(notes),
-    )
-    return with_additions(results, folder)
+    runs = replace(runs, limit=limits_of(len(runs), cutoff), name=measure, is_runtime=is_runtime)
+    fields: dict[str, Any] = {"folds": np.stack(folds, axis=1) if folds else None, "metadata": description}
+    scenario = recorded(problems, solvers, runs, maximize=maximize, descriptions=descriptions, **fields)
+    return with_additions(scenario, folder, notes)
 
 
 def _read_description(path: Path) -> dict[str, Any]:
@@ -148,7 +139,11 @@ def _read_runs(sheet: Sheet, measure: str, is_runtime: bool) -> tuple[list[str],
     stated = read_numbers(sheet, keys[1:2])[0][:, 0]
     if ((stated >= 1) & (stated < 2**31) & (stated == stated.round())).all():
         repetition = stated.astype(np.int32)
-    return problems, solvers, Runs(problem, solver, repetition, value, status, extras)
+    return (
+        problems,
+        solvers,
+        Runs(problem, solver, repetition, value, status, limits_of(len(value), None), extras=extras),
+    )
 
 
 def _places(sheet: Sheet, places: Mapping[str, int]) -> np.ndarray:

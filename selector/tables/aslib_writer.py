@@ -13,16 +13,19 @@ import yaml
 from selector.common.errors import InputError, check_range, check_seed
 from selector.common.files import StrPath, claim_output, replacing, write_atomically
 from selector.common.wording import quantity
-from selector.core.abilities import per_problem, units_of
+from selector.core.problem_set import KindProblems
+from selector.core.units import per_problem
 from selector.labels.folder import LabelFolder
 from selector.labels.folds import DEFAULT_FOLDS, drawn_folds
 from selector.labels.label_set import placed
+from selector.scenario.runs import STATUSES, limits_of
+from selector.scenario.scenario import Scenario
 from selector.tables.aslib_additions import GROUPS, KEY, PICTURES, encoded, write_additions
-from selector.tables.exporting import results_of
-from selector.tables.results import STATUSES, Results
+from selector.tables.exporting import scenario_of
+from selector.tables.results import runs_of
 
 _TABLES = ("algorithm_runs", "feature_values", "feature_runstatus", "feature_costs", "cv")
-_STEP_STATUSES = ("ok", "other", "presolved")  # as training.scheduling.base numbers them
+_STEP_STATUSES = ("ok", "other", "presolved")  # as scenario.descriptions numbers them
 _ALL_STEP_STATUSES = "{ok,timeout,memout,presolved,crash,other,unknown}"
 _README = """{name}
 
@@ -60,36 +63,40 @@ def export_aslib(
     folder, target = LabelFolder.open(labels), Path(out)
     for name in (*(f"{table}.arff" for table in _TABLES), "description.txt", "readme.txt", GROUPS, PICTURES):
         claim_output(target / name, overwrite=overwrite)
-    results = results_of(folder)
+    scenario = scenario_of(folder)
     if cutoff is not None:
-        if results.is_runtime or not 0 < cutoff < math.inf:
+        if runs_of(scenario).is_runtime or not 0 < cutoff < math.inf:
             raise InputError(
                 "--cutoff takes a number above 0, and only for labels whose measure is no run time."
             )
-        results = replace(results, cutoff=cutoff)
-    if results.folds is None or folds is not None or split is not None:
-        units = units_of(folder.kind.problems, folder.groups())
+        scenario = replace(
+            scenario, runs=replace(runs_of(scenario), limit=limits_of(len(runs_of(scenario)), cutoff))
+        )
+    if scenario.folds is None or folds is not None or split is not None:
+        units = KindProblems(folder.kind, folder.groups()).units
         together = [placement.group for placement in placed(units, folder.kind, split)]
         drawn = drawn_folds(together, [unit.size for unit in units], folds or DEFAULT_FOLDS, seed)
-        results = replace(results, folds=per_problem(drawn, units) + 1, further_folds=())
+        scenario = replace(scenario, folds=per_problem(drawn, units)[:, None] + 1)
     name = re.sub(r"[^A-Za-z0-9_.-]", "_", target.resolve().name)
-    for table, (attributes, rows) in zip(_TABLES, _tables(results), strict=True):
-        if table == "feature_costs" and not results.descriptions.step_seconds.any():
+    for table, (attributes, rows) in zip(_TABLES, _tables(scenario), strict=True):
+        if table == "feature_costs" and not scenario.descriptions.step_seconds.any():
             (target / f"{table}.arff").unlink(missing_ok=True)  # free features have no such file
         else:
             _write_arff(target / f"{table}.arff", f"{table.upper()}_{name}", attributes, rows)
-    description = _description(results, name) | {KEY: write_additions(results, target)}
-    write_atomically(target / "readme.txt", _readme(results, name, folder.kind.name))
+    description = _description(scenario, name) | {KEY: write_additions(scenario, target)}
+    write_atomically(target / "readme.txt", _readme(scenario, name, folder.kind.name))
     write_atomically(target / "description.txt", yaml.safe_dump(description, sort_keys=False))
 
 
-def _tables(results: Results) -> Iterator[tuple[list[tuple[str, str]], Iterable[str]]]:
-    runs, seen = results.runs, results.descriptions
-    ids = [f"'{encoded(name, commas=False)}'" for name in results.problems]
-    solvers = [f"'{encoded(name)}'" for name in results.solvers]
+def _tables(scenario: Scenario) -> Iterator[tuple[list[tuple[str, str]], Iterable[str]]]:
+    runs, seen = runs_of(scenario), scenario.descriptions
+    ids = [f"'{encoded(name, commas=False)}'" for name in scenario.problems.names]
+    solvers = [f"'{encoded(name)}'" for name in scenario.solvers]
     known = runs.value[np.isfinite(runs.value)]
-    worst = 0.0 if not len(known) else known.min() if results.maximize else known.max()
-    values = np.nan_to_num(runs.value, nan=(results.is_runtime and results.cutoff) or worst)
+    worst = 0.0 if not len(known) else known.min() if scenario.measure.maximize else known.max()
+    values = np.nan_to_num(
+        runs.value, nan=(runs_of(scenario).is_runtime and runs_of(scenario).cutoff) or worst
+    )
     columns = (
         runs.problem,
         runs.repetition,
@@ -101,7 +108,7 @@ def _tables(results: Results) -> Iterator[tuple[list[tuple[str, str]], Iterable[
     yield (
         [
             ("algorithm", "STRING"),
-            *((name, "NUMERIC") for name in (results.measure, *runs.extras)),
+            *((name, "NUMERIC") for name in (runs_of(scenario).name, *runs.extras)),
             ("runstatus", f"{{{','.join(STATUSES)}}}"),
         ],
         (
@@ -124,12 +131,12 @@ def _tables(results: Results) -> Iterator[tuple[list[tuple[str, str]], Iterable[
         [(step.name, "NUMERIC") for step in seen.steps],
         (f"{name},1{_numbers(row)}" for name, row in zip(ids, seen.step_seconds, strict=True)),
     )
-    assert results.folds is not None
+    assert scenario.folds is not None
     yield (
         [("fold", "NUMERIC")],
         (
             f"{name},{repetition},{fold}"
-            for repetition, folds in enumerate([results.folds, *results.further_folds], 1)
+            for repetition, folds in enumerate(scenario.folds.T, 1)
             for name, fold in zip(ids, folds, strict=True)
         ),
     )
@@ -151,9 +158,9 @@ def _write_arff(
         file.writelines(f"{row}\n" for row in rows)
 
 
-def _description(results: Results, name: str) -> dict[str, Any]:
+def _description(scenario: Scenario, name: str) -> dict[str, Any]:
     """What an imported scenario said of itself is kept, wherever it still holds."""
-    seen, given, extras = results.descriptions, results.metadata, list(results.runs.extras)
+    seen, given, extras = scenario.descriptions, scenario.metadata, list(runs_of(scenario).extras)
 
     def names(texts: Iterable[str]) -> list[str]:
         return list(map(encoded, texts))
@@ -165,15 +172,15 @@ def _description(results: Results, name: str) -> dict[str, Any]:
 
     stochastic = given.get("features_stochastic")
     varying = [x for x in names(seen.feature_names) if isinstance(stochastic, list) and x in stochastic]
-    cutoff, algorithms = results.cutoff, given.get("metainfo_algorithms")
+    cutoff, algorithms = runs_of(scenario).cutoff, given.get("metainfo_algorithms")
     algorithms = algorithms if isinstance(algorithms, dict) else {}
     limits = ("algorithm_cutoff_memory", "features_cutoff_time", "features_cutoff_memory")
     return {
         "scenario_id": name,
-        "performance_measures": names([results.measure, *extras]),
-        "maximize": [results.maximize, *of_extras("maximize", False)],
+        "performance_measures": names([runs_of(scenario).name, *extras]),
+        "maximize": [scenario.measure.maximize, *of_extras("maximize", False)],
         "performance_type": [
-            "runtime" if results.is_runtime else "solution_quality",
+            "runtime" if runs_of(scenario).is_runtime else "solution_quality",
             *of_extras("performance_type", "solution_quality"),
         ],
         "algorithm_cutoff_time": "?" if cutoff is None else int(cutoff) if cutoff % 1 == 0 else cutoff,
@@ -190,23 +197,25 @@ def _description(results: Results, name: str) -> dict[str, Any]:
         "metainfo_algorithms": {
             encoded(solver): algorithms.get(solver)
             or algorithms.get(encoded(solver))
-            or {"configuration": "", "deterministic": bool(results.runs.repetition.max() == 1)}
-            for solver in results.solvers
+            or {"configuration": "", "deterministic": bool(runs_of(scenario).repetition.max() == 1)}
+            for solver in scenario.solvers
         },
     } | {key: given[key] for key in ("average", "picture_ending") if key in given}
 
 
-def _readme(results: Results, name: str, kind: str) -> str:
-    timed = results.is_runtime and results.cutoff
+def _readme(scenario: Scenario, name: str, kind: str) -> str:
+    timed = runs_of(scenario).is_runtime and runs_of(scenario).cutoff
     return _README.format(
         name=name,
         kind=kind,
-        problems=quantity(len(results.problems), "problem"),
-        solvers=quantity(len(results.solvers), "solver"),
-        names=", ".join(results.solvers),
-        measure=results.measure,
-        direction="higher" if results.maximize else "lower",
-        limit=f"The cutoff is {results.cutoff:g} s." if results.cutoff else "There was no time limit.",
+        problems=quantity(len(scenario.problems.names), "problem"),
+        solvers=quantity(len(scenario.solvers), "solver"),
+        names=", ".join(scenario.solvers),
+        measure=runs_of(scenario).name,
+        direction="higher" if scenario.measure.maximize else "lower",
+        limit=f"The cutoff is {runs_of(scenario).cutoff:g} s."
+        if runs_of(scenario).cutoff
+        else "There was no time limit.",
         imputed="the cutoff" if timed else "the worst value of any run",
         groups=GROUPS,
         pictures=PICTURES,

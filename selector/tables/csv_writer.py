@@ -8,29 +8,33 @@ import numpy as np
 from selector.common.files import StrPath, claim_output, replacing
 from selector.common.wording import spreadsheet_text
 from selector.labels.folder import LabelFolder, shards_of
-from selector.tables.exporting import results_of
-from selector.tables.problems import Table
-from selector.tables.results import STATUSES, Results
-from selector.training.base import Group
+from selector.scenario.problem_set import Group
+from selector.scenario.runs import STATUSES
+from selector.scenario.scenario import Scenario
+from selector.tables.exporting import scenario_of
+from selector.tables.problems import ResultRows
+from selector.tables.results import runs_of
 
 
 def export_csv(labels: StrPath, *, out: StrPath, overwrite: bool = False) -> None:
     """Every run as a row. A name that a spreadsheet would take for a formula gets a leading apostrophe."""
     path, folder = claim_output(out, overwrite=overwrite), LabelFolder.open(labels)
     groups = folder.groups()
-    rows = _recorded(results_of(folder)) if isinstance(groups[0], Table) else _run_here(folder, groups)
+    rows = _recorded(scenario_of(folder)) if isinstance(groups[0], ResultRows) else _run_here(folder, groups)
     # The byte order mark tells spreadsheets that accents are UTF-8.
     with replacing(path) as temporary, temporary.open("w", newline="", encoding="utf-8-sig") as file:
         csv.writer(file).writerows(rows)
 
 
-def _recorded(results: Results) -> Iterator[Sequence[object]]:
+def _recorded(scenario: Scenario) -> Iterator[Sequence[object]]:
     """With every repetition, and each run's own status."""
-    runs = results.runs
-    named = {"problem": (results.problems, runs.problem), "group": (results.groups, runs.problem)}
-    named |= {"solver": (results.solvers, runs.solver), "status": (STATUSES, runs.status)}
-    columns = {title: np.array(names, object)[codes] for title, (names, codes) in named.items() if names}
-    columns |= {"repetition": runs.repetition, results.measure: runs.value, **runs.extras}
+    runs = runs_of(scenario)
+    named = {"problem": (scenario.problems.names, runs.problem), "group": (scenario.groups, runs.problem)}
+    named |= {"solver": (scenario.solvers, runs.solver), "status": (STATUSES, runs.status)}
+    columns = {
+        title: np.array(names, object)[codes] for title, (names, codes) in named.items() if names is not None
+    }
+    columns |= {"repetition": runs.repetition, runs_of(scenario).name: runs.value, **runs.extras}
     yield list(map(spreadsheet_text, columns))
     yield from zip(*map(_cells, columns.values()), strict=True)
 

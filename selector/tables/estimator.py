@@ -1,9 +1,7 @@
 """A selector as a scikit-learn estimator, on data frames."""
 
 import math
-import tempfile
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,17 +10,24 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from selector.common.errors import InputError
-from selector.common.files import StrPath, claim_output, write_atomically
+from selector.common.files import StrPath, claim_output
 from selector.core import own_parts
-from selector.evaluation.charging import charged
-from selector.models.learning import train
+from selector.core.problem_set import KindProblems
+from selector.core.units import family_numbers
+from selector.evaluation.scorer import performance_of
+from selector.labels.label_set import LabelSet, placed
+from selector.models.dividing import divide
+from selector.models.fitting import fit_model, training_scenario
+from selector.models.learners import chosen_learner
 from selector.models.model import Model
-from selector.scenario.descriptions import Descriptions, FeatureStep, Schedule
-from selector.scenario.measure import PenalisedTime
-from selector.tables.feature_table import FEATURE_STEP, describe
-from selector.tables.importing import store_results
-from selector.tables.problems import Table
-from selector.tables.results import OK, OTHER, TIMEOUT, Results, Runs, without_runs
+from selector.scenario.descriptions import FEATURE_STEP, Descriptions, FeatureStep
+from selector.scenario.runs import OK, OTHER, TIMEOUT, Runs
+from selector.scenario.scenario import Scenario
+from selector.scenario.schedule import Entry
+from selector.tables.kind import KIND
+from selector.tables.problems import ResultRows
+from selector.tables.results import recorded, settings_of, without_runs
+from selector.training.model_file import write_model
 
 
 class Selector(BaseEstimator):
@@ -56,19 +61,26 @@ class Selector(BaseEstimator):
                 "A cutoff is a number of seconds above 0, for run times, which are not maximised."
             )
         names, features = _numbers(X, "X", "feature")
-        results = self._results(X, y, _described(names, features), None)
+        scenario = self._scenario(X, y, _described(names, features), None)
         if groups is not None:
             _check_rows(X, groups, "groups")
-            results = replace(results, groups=tuple(map(str, np.ravel(groups))))
-        with tempfile.TemporaryDirectory() as folder:
-            store_results(results, labels := Path(folder, "labels"))
-            one_run: dict[str, Any] = {"schedule": self.schedule} if self.recipe == "schedule" else {}
-            path = train(
-                labels, out=Path(folder, "model"), recipe=self.recipe, seed=self.seed, **one_run
-            ).path
-            self.model_file_ = path.read_bytes()
+            scenario = replace(scenario, groups=np.array(list(map(str, np.ravel(groups))), object))
+        if scenario.cutoff and not scenario.solved.any():
+            raise InputError("No run in y solved its problem. Check the times and the cutoff.")
+        one_run = {"schedule": self.schedule} if self.recipe == "schedule" else {}
+        name, learner = chosen_learner(self.recipe, one_run, int(self.seed))
+        problems, settings = KindProblems(KIND, [ResultRows.of(scenario)]), settings_of(scenario)
+        placements = placed(problems.units, KIND, None)
+        scenario = replace(scenario, problems=problems, groups=family_numbers(problems.units))
+        labelled = LabelSet(KIND, settings, scenario, problems.units, placements)
+        fitted_on, validated_on, _ = divide(
+            labelled, validates=learner.validates, leave_out=None, seed=learner.seed
+        )
+        fit = training_scenario(labelled, learner, fitted_on, validated_on)
+        self.model_, _ = fit_model(KIND, settings, fit, name, learner, "selector.Selector")
+        self._loaded: Model | None = None
         self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
-        self.solvers_ = np.array(results.solvers, object)
+        self.solvers_ = np.array(scenario.solvers, object)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -80,69 +92,59 @@ class Selector(BaseEstimator):
         """[rows, solvers_]: each solver's prediction against the best single solver's. The lowest is chosen."""
         return self._model().scores(self._table(X))
 
-    def predict_schedule(self, X: Any) -> list[Schedule]:
-        return self._model().schedules(self._table(X))
+    def predict_schedule(self, X: Any) -> list[list[Entry]]:
+        return [schedule.entries for schedule in self._model().schedules(self._table(X))]
 
     def score(self, X: Any, y: Any) -> float:
         """Higher is better: minus the mean PAR10 of the schedules, or the mean quality, negated if it is a cost."""
-        seen, solvers = self._table(X).descriptions, self.solvers_.tolist()
-        costs = self._results(X, y, seen, solvers).run_table().costs
-        if self.cutoff is None:
-            return -float(costs[np.arange(len(costs)), self.predict_scores(X).argmin(axis=1)].mean())
-        measure = PenalisedTime(cutoff=self.cutoff)
-        return -float(charged(self.predict_schedule(X), seen, solvers, costs, measure)[0].mean())
+        table = self._table(X)
+        scenario = self._scenario(X, y, table.descriptions, self.solvers_.tolist())
+        performance, _ = performance_of(
+            self._model(), replace(scenario, problems=KindProblems(KIND, [table]))
+        )
+        return -float(scenario.measure.losses(performance.values).mean())
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """A model file like any other, for `selector predict --features`."""
         check_is_fitted(self)
-        write_atomically(claim_output(path, overwrite=overwrite), self.model_file_)
+        write_model(claim_output(path, overwrite=overwrite), self.model_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | ({"_loaded": None} if hasattr(self, "model_") else {})
 
     def _model(self) -> Model:
         check_is_fitted(self)
-        if not isinstance(
-            self.recipe, str
-        ):  # another process, or another selector of the same name, may have fitted
-            own_parts.remember("recipe", self.recipe)
-        return _loaded(self.model_file_, own_parts.generation())
+        if self._loaded is None:
+            if not isinstance(
+                self.recipe, str
+            ):  # another process may have fitted, or another selector of this name
+                own_parts.remember("recipe", self.recipe)
+            self._loaded = Model(Path("The selector"), self.model_)
+        return self._loaded
 
-    def _table(self, X: Any) -> Table:
+    def _table(self, X: Any) -> ResultRows:
         check_is_fitted(self)
         names, features = _numbers(X, "X", "feature", self.feature_names_in_.tolist())
-        return Table.of(without_runs(list(map(str, range(len(features)))), _described(names, features)))
+        return ResultRows.of(without_runs(list(map(str, range(len(features)))), _described(names, features)))
 
-    def _results(self, X: Any, y: Any, seen: Descriptions, wanted: list[str] | None) -> Results:
+    def _scenario(self, X: Any, y: Any, seen: Descriptions, wanted: list[str] | None) -> Scenario:
         solvers, values = _numbers(y, "y", "solver", wanted)
         _check_rows(X, y, "y")
-        if self.cutoff is not None and (values < 0).any():
+        if (timed := self.cutoff is not None) and (values < 0).any():
             raise InputError("y holds a negative run time. For a failed run, give NaN or the cutoff.")
         good = values < self.cutoff if self.cutoff else np.isfinite(values)
-        status = np.where(good, OK, TIMEOUT if self.cutoff else OTHER).astype(np.int8)
-        problem, solver = np.indices(values.shape).reshape(2, -1)
-        runs = Runs(problem, solver, np.ones(values.size, np.int32), values.ravel(), status.ravel())
-        problems, timed = tuple(map(str, range(len(values)))), self.cutoff is not None
-        cutoff = None if self.cutoff is None else float(self.cutoff)
-        return Results(
-            problems,
-            tuple(solvers),
-            runs,
-            "runtime" if timed else "quality",
-            timed,
-            self.maximize,
-            cutoff,
-            seen,
+        status = np.where(good, OK, TIMEOUT if timed else OTHER)
+        runs = Runs.of_table(
+            values, status, self.cutoff, name="runtime" if timed else "quality", is_runtime=timed
         )
-
-
-@lru_cache(maxsize=2)
-def _loaded(content: bytes, generation: int) -> Model:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "model")).write_bytes(content)
-        return Model(path)
+        return recorded(
+            list(map(str, range(len(values)))), solvers, runs, maximize=self.maximize, descriptions=seen
+        )
 
 
 def _described(names: list[str], features: np.ndarray) -> Descriptions:
     finite = np.where(np.isfinite(features), features, np.nan)
-    return describe(names, finite, [FeatureStep(FEATURE_STEP, tuple(names))])
+    return Descriptions.at_hand(names, finite, [FeatureStep(FEATURE_STEP, tuple(names))])
 
 
 def _numbers(

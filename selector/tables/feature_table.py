@@ -8,7 +8,8 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
-from selector.scenario.descriptions import FAILED, OK, Descriptions, FeatureStep
+from selector.scenario.descriptions import FEATURE_STEP, Descriptions, FeatureStep
+from selector.scenario.scenario import Scenario
 from selector.tables.names import (
     REPETITION_COLUMNS,
     ProblemRows,
@@ -18,10 +19,8 @@ from selector.tables.names import (
     some,
 )
 from selector.tables.numbers import MISSING, holds_numbers, number_or_missing, read_numbers
-from selector.tables.results import Results
 from selector.tables.sheets import Sheet, read_sheet
 
-FEATURE_STEP = "features"
 MAX_CATEGORIES = 20
 
 
@@ -35,17 +34,17 @@ def read_features(path: StrPath) -> tuple[tuple[str, ...], Descriptions, list[st
     if not names:
         raise InputError(f"{sheet.path} has no column of features beside the problems' names. Add some.")
     steps = (FeatureStep(FEATURE_STEP, tuple(names)),)
-    return tuple(rows.names), describe(names, _one_row_each(sheet, rows, values), steps), notes
+    return tuple(rows.names), Descriptions.at_hand(names, _one_row_each(sheet, rows, values), steps), notes
 
 
-def with_features(results: Results, path: StrPath) -> Results:
+def with_features(scenario: Scenario, path: StrPath, notes: list[str]) -> Scenario:
     """The table's features take the place of any others. For a problem that it lacks, the step fails."""
-    names, table, notes = read_features(path)
-    found = match_names(results.problems, names)
-    notes += report_matches(path, results.problems, names, found)
+    names, table, own = read_features(path)
+    found = match_names(scenario.problems.names, names)
+    notes += own + report_matches(path, scenario.problems.names, names, found)
     features = table.features[found]
     features[found < 0] = np.nan
-    old, new = results.descriptions, describe(table.feature_names, features, table.steps)
+    old, new = scenario.descriptions, Descriptions.at_hand(table.feature_names, features, table.steps)
     kept = [place for place, step in enumerate(old.steps) if step.name == old.picture_step]
     steps = (*new.steps, *(old.steps[place] for place in kept))
     descriptions = replace(
@@ -57,7 +56,7 @@ def with_features(results: Results, path: StrPath) -> Results:
         pictures=old.pictures,
         picture_step=old.picture_step,
     )
-    return replace(results, descriptions=descriptions, notes=(*results.notes, *notes))
+    return scenario.described(descriptions)
 
 
 def read_features_for(
@@ -89,18 +88,7 @@ def read_features_for(
         )
     values[:, list(numeric)] = read_numbers(sheet, list(numeric.values()))[0]
     values[np.isinf(values)] = np.nan
-    return tuple(rows.names), describe(feature_names, _one_row_each(sheet, rows, values), steps)
-
-
-def describe(names: Sequence[str], features: np.ndarray, steps: Sequence[FeatureStep]) -> Descriptions:
-    """Features that are at hand: every step is free, and has failed where it gave no value at all."""
-    status, missing = np.full((len(features), len(steps)), OK, np.int8), np.isnan(features)
-    places = {name: place for place, name in enumerate(names)}
-    for column, step in enumerate(steps):
-        if provided := [places[name] for name in step.provides if name in places]:
-            status[missing[:, provided].all(axis=1), column] = FAILED
-    defaults = tuple(step.name for step in steps)
-    return Descriptions(tuple(names), features, tuple(steps), np.zeros(status.shape), status, defaults)
+    return tuple(rows.names), Descriptions.at_hand(feature_names, _one_row_each(sheet, rows, values), steps)
 
 
 def _open(path: StrPath) -> tuple[Sheet, ProblemRows, list[int]]:

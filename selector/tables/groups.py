@@ -6,8 +6,8 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
+from selector.scenario.scenario import Scenario
 from selector.tables.names import GROUP_COLUMNS, folded, match_names, problem_column, report_matches, some
-from selector.tables.results import Results
 from selector.tables.sheets import PROBLEM_COLUMNS, read_sheet
 
 
@@ -34,14 +34,12 @@ def read_groups(path: StrPath) -> dict[str, str]:
     return groups
 
 
-def with_groups(results: Results, path: StrPath) -> Results:
+def with_groups(scenario: Scenario, path: StrPath, notes: list[str]) -> Scenario:
     """Every problem needs a group: one that was left out could sit across a split from its relatives."""
     groups = read_groups(path)
     names = list(groups)
-    found = match_names(results.problems, names)
-    notes = report_matches(path, results.problems, names, found)
-    if lacking := [results.problems[place] for place in np.flatnonzero(found < 0)]:
+    found = match_names(scenario.problems.names, names)
+    notes += report_matches(path, scenario.problems.names, names, found)
+    if lacking := [scenario.problems.names[place] for place in np.flatnonzero(found < 0).tolist()]:
         raise InputError(f"{path} gives no group for {some(lacking)}. Add a row for each problem.")
-    return replace(
-        results, groups=tuple(groups[names[place]] for place in found), notes=(*results.notes, *notes)
-    )
+    return replace(scenario, groups=np.array([groups[names[place]] for place in found], object))

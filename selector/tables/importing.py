@@ -1,6 +1,5 @@
-"""Results from elsewhere, as a label folder."""
+"""Scenario from elsewhere, as a label folder."""
 
-import os
 import shutil
 import tempfile
 import warnings
@@ -16,15 +15,17 @@ from selector.common.progress import Progress, silent
 from selector.core.workers import IN_THIS_THREAD
 from selector.labels.folder import MANIFEST, LabelFolder
 from selector.labels.labelling import complete
+from selector.scenario.runs import OK, TIMEOUT, limits_of
+from selector.scenario.scenario import Scenario
 from selector.tables.aslib_reader import read_scenario
 from selector.tables.feature_table import with_features
 from selector.tables.groups import with_groups
 from selector.tables.kind import KIND
+from selector.tables.new_problems import check_paths
 from selector.tables.pictures import with_pictures
-from selector.tables.problems import Table
-from selector.tables.results import OK, TIMEOUT, Results
+from selector.tables.problems import ResultRows
+from selector.tables.results import recorded, runs_of, settings_of
 from selector.tables.results_table import read_results
-from selector.tables.solvers import settings_of
 
 
 @dataclass(frozen=True)
@@ -66,51 +67,52 @@ def import_results(
     """
     check_paths(source, features, images, groups)
     _claim(Path(out), overwrite)
+    notes: list[str] = []
     if Path(source).is_dir():
-        results = _as_asked(read_scenario(source), source, cutoff, maximize, minimize, measure)
+        scenario = _as_asked(read_scenario(source, notes), source, cutoff, maximize, minimize, measure)
     else:
-        results = read_results(source, cutoff=cutoff, maximize=maximize, minimize=minimize, measure=measure)
+        scenario = read_results(
+            source, notes, cutoff=cutoff, maximize=maximize, minimize=minimize, measure=measure
+        )
     for add, path in ((with_features, features), (with_pictures, images), (with_groups, groups)):
-        results = results if path is None else add(results, path)
-    if groups is not None and _folds_part_groups(results):
-        note = f"The folds of {source} part some groups, so folds will be drawn by group instead."
-        results = replace(results, folds=None, further_folds=(), notes=(*results.notes, note))
-    for note in results.notes:
+        scenario = scenario if path is None else add(scenario, path, notes)
+    if groups is not None and _folds_part_groups(scenario):
+        notes.append(f"The folds of {source} part some groups, so folds will be drawn by group instead.")
+        scenario = replace(scenario, folds=None)
+    for note in notes:
         warnings.warn(note, stacklevel=2)
-    store_results(results, Path(out), overwrite=overwrite, progress=progress)
-    settings, seen = settings_of(results), results.descriptions
+    store_results(scenario, Path(out), overwrite=overwrite, progress=progress)
+    runs, seen = runs_of(scenario), scenario.descriptions
     return Imported(
         Path(out),
-        len(results.problems),
-        results.solvers,
-        len(results.runs),
-        int((results.runs.status != OK).sum()),
-        KIND.measure.under(settings).title,
-        results.maximize,
-        settings.get("cutoff"),
+        len(scenario.problems),
+        scenario.solvers,
+        len(runs),
+        int((runs.status != OK).sum()),
+        scenario.measure.title,
+        scenario.measure.maximize,
+        scenario.cutoff,
         len(seen.feature_names),
         len(seen.steps),
         seen.pictures is not None,
-        len(set(results.groups or ())),
-        0 if results.folds is None else len(np.unique(results.folds)),
+        0 if scenario.groups is None else len(set(scenario.groups)),
+        0 if scenario.folds is None else len(np.unique(scenario.folds[:, 0])),
     )
 
 
-def check_paths(*given: object) -> None:
-    if not all(isinstance(path, str | os.PathLike | None) for path in given):
-        raise InputError("Give tables and pictures by their paths. For data frames, use selector.Selector.")
-
-
 def store_results(
-    results: Results, out: Path, *, overwrite: bool = False, progress: Progress = silent
+    scenario: Scenario, out: Path, *, overwrite: bool = False, progress: Progress = silent
 ) -> None:
     """Nothing in `out` changes until all is written."""
     target = out.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with sole_maker(target), tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", target.parent) as scratch:
         _claim(out, overwrite)
-        folder, table = LabelFolder(Path(scratch, "new"), KIND, settings_of(results)), Table.of(results)
-        folder.add([table], results.solvers)
+        folder, table = (
+            LabelFolder(Path(scratch, "new"), KIND, settings_of(scenario)),
+            ResultRows.of(scenario),
+        )
+        folder.add([table], scenario.solvers)
         complete(folder, [table], IN_THIS_THREAD, progress)
         target.mkdir(exist_ok=True)
         # Only our own entries make way, since users keep their models and notes in such folders too.
@@ -132,34 +134,38 @@ def _claim(out: Path, overwrite: bool) -> None:
 
 
 def _as_asked(
-    results: Results,
+    scenario: Scenario,
     source: StrPath,
     cutoff: float | None,
     maximize: bool,
     minimize: bool,
     measure: str | None,
-) -> Results:
+) -> Scenario:
     """A scenario describes itself. Only its cutoff may change, to a shorter one."""
-    if (maximize and not results.maximize) or (minimize and results.maximize):
-        way = "maximised" if results.maximize else "minimised"
-        raise InputError(f"{source} says that {results.measure} is {way}. Leave out the flag, or correct it.")
-    if measure not in (None, results.measure):
+    runs, maximized = runs_of(scenario), scenario.measure.maximize
+    if (maximize and not maximized) or (minimize and maximized):
+        way = "maximised" if maximized else "minimised"
+        raise InputError(f"{source} says that {runs.name} is {way}. Leave out the flag, or correct it.")
+    if measure not in (None, runs.name):
         raise InputError(
-            f"The measure of {source} is {results.measure}. For another, list it first in description.txt."
+            f"The measure of {source} is {runs.name}. For another, list it first in description.txt."
         )
     if cutoff is None:
-        return results
-    if not results.is_runtime:
+        return scenario
+    if not runs.is_runtime:
         raise InputError(f"{source} holds qualities, not run times. Leave out --cutoff.")
-    if not 0 < cutoff < np.inf or cutoff > (results.cutoff or np.inf):
-        limit = f" and at most {results.cutoff:g}, where its runs were stopped" if results.cutoff else ""
+    if not 0 < cutoff < np.inf or cutoff > (runs.cutoff or np.inf):
+        limit = f" and at most {runs.cutoff:g}, where its runs were stopped" if runs.cutoff else ""
         raise InputError(f"For {source}, --cutoff must be above 0{limit}.")
-    runs = results.runs
     status = np.where((runs.status == OK) & (runs.value > cutoff), TIMEOUT, runs.status).astype(np.int8)
-    return replace(results, cutoff=float(cutoff), runs=replace(runs, status=status))
+    runs = replace(runs, status=status, limit=limits_of(len(runs), cutoff))
+    kept = {name: getattr(scenario, name) for name in ("descriptions", "groups", "folds", "metadata")}
+    return recorded(scenario.problems.names, scenario.solvers, runs, **kept)
 
 
-def _folds_part_groups(results: Results) -> bool:
-    if results.folds is None or results.groups is None:
+def _folds_part_groups(scenario: Scenario) -> bool:
+    if scenario.folds is None or scenario.groups is None:
         return False
-    return len(set(zip(results.groups, results.folds.tolist(), strict=True))) > len(set(results.groups))
+    return len(set(zip(scenario.groups, scenario.folds[:, 0].tolist(), strict=True))) > len(
+        set(scenario.groups)
+    )

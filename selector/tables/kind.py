@@ -1,7 +1,16 @@
 """Results that were recorded elsewhere. To run a solver here is to look its result up."""
 
 from selector.core.kind import Kind
+from selector.tables.new_problems import choose_described
 from selector.tables.problems import Tables
-from selector.tables.solvers import Lookup, RecordedValue
+from selector.tables.results import RecordedValue
+from selector.tables.solvers import Lookup
 
-KIND = Kind("table", Tables(), Lookup(), RecordedValue(), default_recipe="schedule")
+KIND = Kind(
+    "table",
+    Tables(),
+    Lookup(),
+    RecordedValue(),
+    default_recipe="schedule",
+    verbs={"predict": choose_described},
+)

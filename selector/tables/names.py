@@ -1,6 +1,5 @@
 """Which columns of a table name its problems, and which names in two lists mean the same problem."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -10,13 +9,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from selector.common.errors import InputError
+from selector.common.sources import without_suffixes
 from selector.tables.numbers import holds_numbers
 from selector.tables.sheets import PROBLEM_COLUMNS, Sheet, unprotected
 
 GROUP_COLUMNS = ("group", "family", "domain", "category")
 REPETITION_COLUMNS = ("repetition", "rep", "repeat", "run", "runid", "seed", "trial", "replicate", "attempt")
 _GRID_COLUMNS = ("map", "startx", "starty", "goalx", "goaly")
-_SUFFIXES = re.compile(r"(?<=[^/])(\.[a-z][a-z0-9]{0,6})+$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -86,10 +85,6 @@ def combinations(sheet: Sheet, columns: Sequence[int]) -> tuple[list[list[str]],
 def folded(name: str) -> str:
     """One letter case, one kind of slash, and accents composed, as some file systems don't have them."""
     return unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
-
-
-def without_suffixes(name: str) -> str:
-    return _SUFFIXES.sub("", name)
 
 
 def match_names(problems: Sequence[str], names: Sequence[str]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Choosing for problems that come as a table of features or a folder of pictures."""
 
+import os
 import warnings
 from dataclasses import replace
 
@@ -11,10 +12,9 @@ from selector.core.described_problems import DescribedProblems
 from selector.models.model import Model, ModelLike, load_model
 from selector.models.predicting import Choice, choices
 from selector.scenario.descriptions import FAILED, Descriptions, steps_of
-from selector.tables.feature_table import describe, read_features_for
-from selector.tables.importing import check_paths
+from selector.tables.feature_table import read_features_for
 from selector.tables.pictures import read_pictures, with_pictures
-from selector.tables.problems import Table
+from selector.tables.problems import ResultRows
 from selector.tables.results import without_runs
 
 
@@ -40,20 +40,22 @@ def choose_described(
             images, shape or (1, 1, 1), ending=layout.get("picture_ending", "")
         )
         seen = replace(
-            describe(names, np.full((len(problems), len(names)), np.nan), steps), pictures=pictures
+            Descriptions.at_hand(names, np.full((len(problems), len(names)), np.nan), steps),
+            pictures=pictures,
         )
     else:
         problems, seen = read_features_for(features, names, steps)
         if images is not None and shape:
             seen = _with_pictures(problems, seen, images, shape, layout["picture_step"])
     seen = replace(seen, default_steps=tuple(layout["default_steps"]), picture_step=layout["picture_step"])
-    return tuple(choices(gate, Table.of(without_runs(problems, seen))))
+    return tuple(choices(gate, ResultRows.of(without_runs(problems, seen))))
 
 
 def _reads(gate: Model) -> list[str]:
     layout, metadata = gate.metadata["descriptions"], gate.metadata
     network = metadata["renderer"] is not None
-    pictures = network or (metadata["recipe"] == "schedule" and layout["picture_shape"] is not None)
+    needs_them = metadata["recipe"] == "schedule" or not layout["feature_names"]
+    pictures = network or (needs_them and layout["picture_shape"] is not None)
     return ["--features"] * (bool(layout["feature_names"]) and not network) + ["--images"] * pictures
 
 
@@ -64,10 +66,16 @@ def _with_pictures(
     shape: tuple[int, int, int],
     step: str | None,
 ) -> Descriptions:
-    pictured = with_pictures(without_runs(problems, seen), folder, shape)
-    for note in pictured.notes:
+    notes: list[str] = []
+    pictured = with_pictures(without_runs(problems, seen), folder, notes, shape)
+    for note in notes:
         warnings.warn(note, stacklevel=4)
     found, status = pictured.descriptions, seen.step_status.copy()
     if step is not None and found.picture_step is not None:
         status[found.step_status[:, -1] == FAILED, [x.name for x in seen.steps].index(step)] = FAILED
     return replace(seen, pictures=found.pictures, step_status=status)
+
+
+def check_paths(*given: object) -> None:
+    if not all(isinstance(path, str | os.PathLike | None) for path in given):
+        raise InputError("Give tables and pictures by their paths. For data frames, use selector.Selector.")

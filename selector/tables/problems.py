@@ -11,36 +11,26 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.common.sources import SkippedRow, file_name
-from selector.core.abilities import Unit
-from selector.core.contracts import Columns, Listing
+from selector.common.sources import SkippedRow, file_name, without_suffixes
+from selector.core.contracts import Listing
 from selector.core.described_problems import DescribedProblems
+from selector.core.units import Unit
 from selector.scenario.descriptions import Descriptions
-from selector.tables import results_file as storing
-from selector.tables.names import without_suffixes
-from selector.tables.results import OK, Results
+from selector.scenario.runs import ARRAYS, Columns
+from selector.scenario.scenario import Scenario
+from selector.tables import results_file
+from selector.tables.results import runs_of
 
 
 @dataclass(frozen=True, eq=False)
 class _Whole:
     """What is worked out once for all parts of a table."""
 
-    results: Results
+    scenario: Scenario
 
     @cached_property
     def names(self) -> np.ndarray:
-        return np.array(self.results.problems, object)
-
-    @cached_property
-    def costs(self) -> np.ndarray:
-        return self.results.run_table().costs
-
-    @cached_property
-    def succeeded(self) -> np.ndarray:
-        """[problems, solvers]: whether most runs ended well."""
-        runs, votes = self.results.runs, np.zeros(self.costs.shape, np.int32)
-        np.add.at(votes, (runs.problem, runs.solver), np.where(runs.status == OK, 1, -1))
-        return votes > 0
+        return np.array(self.scenario.problems.names, object)
 
     @cached_property
     def units(self) -> list[Unit]:
@@ -48,24 +38,23 @@ class _Whole:
 
         Where it sees something, folders and suffixes are left out, since they vary with who made the table.
         """
-        results, seen = self.results, self.results.descriptions
+        seen, groups = self.scenario.descriptions, self.scenario.groups
         shown = seen.features if seen.pictures is None or seen.feature_names else seen.pictures
         return [
             Unit(name, family, _digest((_stem(name) if row.size else name).encode() + row.tobytes()), 1)
             for name, family, row in zip(
-                results.problems, results.groups or [""] * len(seen), shown, strict=True
+                self.names, [""] * len(seen) if groups is None else groups, shown, strict=True
             )
         ]
 
     @cached_property
     def fingerprint(self) -> str:
-        return _digest(
-            "\0".join([*self.results.problems, *self.results.solvers]).encode() + self.costs.tobytes()
-        )
+        runs, names = runs_of(self.scenario), "\0".join([*self.names, *self.scenario.solvers])
+        return _digest(names.encode() + b"".join(getattr(runs, name).tobytes() for name in ARRAYS))
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class ResultRows:
     """Some rows of a table of results."""
 
     whole: _Whole
@@ -73,8 +62,8 @@ class Table:
     name = "results"
 
     @classmethod
-    def of(cls, results: Results) -> "Table":
-        return cls(_Whole(results), np.arange(len(results.problems)))
+    def of(cls, scenario: Scenario) -> "ResultRows":
+        return cls(_Whole(scenario), np.arange(len(scenario)))
 
     @property
     def fingerprint(self) -> str:
@@ -86,19 +75,19 @@ class Table:
 
     @property
     def descriptions(self) -> Descriptions:
-        return self.whole.results.descriptions.take(self.rows)
+        return self.whole.scenario.descriptions.take(self.rows)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, rows: np.ndarray | slice) -> "Table":
+    def take(self, rows: np.ndarray | slice) -> "ResultRows":
         return replace(self, rows=self.rows[rows])
 
     def columns(self) -> Columns:
         return {Tables.unit: self.names}
 
     def to_bytes(self) -> bytes:
-        return storing.to_bytes(self.whole.results, self.rows)
+        return results_file.to_bytes(self.whole.scenario, self.rows)
 
 
 class Tables(DescribedProblems):
@@ -106,35 +95,31 @@ class Tables(DescribedProblems):
 
     def recognises(self, paths: Sequence[Any]) -> bool:
         return any(
-            isinstance(path, Table)
+            isinstance(path, ResultRows)
             or (isinstance(path, str | os.PathLike) and os.path.isfile(Path(path, "algorithm_runs.arff")))
             for path in paths
         )
 
-    def read(self, paths: Sequence[Any], listing: Listing) -> tuple[list[Table], list[SkippedRow]]:
-        if not all(isinstance(path, Table) for path in paths):
+    def read(self, paths: Sequence[Any], listing: Listing) -> tuple[list[ResultRows], list[SkippedRow]]:
+        if not all(isinstance(path, ResultRows) for path in paths):
             raise InputError(
                 f"{paths[0]} is not a label folder. Make one of recorded results with `selector import`. "
                 "To choose for new problems, use `selector predict` with --features or --images."
             )
         return list(paths), []
 
-    def restore(self, name: str, content: bytes) -> Table:
-        results, rows = storing.from_bytes(content)
-        return Table(_Whole(results), rows)
+    def restore(self, name: str, content: bytes) -> ResultRows:
+        scenario, rows = results_file.from_bytes(content)
+        return ResultRows(_Whole(scenario), rows)
 
     def layout(self, group: Any) -> dict[str, Any]:
-        return super().layout(group) | {
-            "picture_ending": group.whole.results.metadata.get("picture_ending", "")
+        return group.take(slice(1)).descriptions.layout() | {
+            "picture_ending": group.whole.scenario.metadata.get("picture_ending", "")
         }
 
-    def units(self, group: Table) -> list[Unit]:
+    def units(self, group: ResultRows) -> list[Unit]:
         units = group.whole.units
         return [units[row] for row in group.rows.tolist()]
-
-    def folds(self, group: Table) -> np.ndarray | None:
-        folds = group.whole.results.folds
-        return None if folds is None else folds[group.rows]
 
 
 def _stem(name: str) -> str:

@@ -1,121 +1,80 @@
-"""Every run of some solvers on some problems, as it was recorded."""
+"""Recorded runs as a scenario, by the measure that they call for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from selector.common.errors import InputError
-from selector.scenario.descriptions import Descriptions, RunTable
-
-STATUSES = ("ok", "timeout", "memout", "not_applicable", "crash", "other")
-OK, TIMEOUT, MEMOUT, NOT_APPLICABLE, CRASH, OTHER = range(len(STATUSES))
-MAX_PAIRS = 50_000_000
-"""Problems times solvers."""
+from selector.scenario.descriptions import Descriptions
+from selector.scenario.measure import Measure, PenalisedTime
+from selector.scenario.problem_set import ProblemSet
+from selector.scenario.runs import Columns, Runs, Settings
+from selector.scenario.scenario import Scenario
 
 
-@dataclass(frozen=True, eq=False)
-class Runs:
-    """One entry a run. `problem`, `solver` and `status` index their lists of names; `repetition` counts from 1.
+@dataclass(frozen=True)
+class RecordedValue(Measure):
+    """A quality, by the name that its table gave it. A failed run already holds the table's worst value."""
 
-    `value` is as recorded, also for a run that failed, and NaN where there is none. `extras` are further
-    measurements by name, which are kept and not learned from.
-    """
+    measurement: str = "value"
+    name: str = "value"
 
-    problem: np.ndarray
-    solver: np.ndarray
-    repetition: np.ndarray
-    value: np.ndarray
-    status: np.ndarray
-    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    @property
+    def title(self) -> str:
+        return self.name
 
-    def __len__(self) -> int:
-        return len(self.value)
+    def values(self, group: Any, runs: Sequence[Columns]) -> np.ndarray:
+        return super().values(group, [run | {"solved": np.ones(len(group), bool)} for run in runs])
 
-
-@dataclass(frozen=True, eq=False)
-class Results:
-    """Runs, what they measure, and what is known of the n problems.
-
-    `cutoff` is the runs' time limit in seconds, which a quality may have too. `folds` is [n], counted from 1,
-    and `further_folds` are the other rounds of a repeated cross-validation. `metadata` is a scenario's
-    description, as plain data. `notes` tell the user what the reader assumed or left out.
-    """
-
-    problems: tuple[str, ...]
-    solvers: tuple[str, ...]
-    runs: Runs
-    measure: str
-    is_runtime: bool
-    maximize: bool
-    cutoff: float | None
-    descriptions: Descriptions
-    folds: np.ndarray | None = None
-    groups: tuple[str, ...] | None = None
-    further_folds: tuple[np.ndarray, ...] = ()
-    metadata: Mapping[str, Any] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        if len(self.problems) * len(self.solvers) > MAX_PAIRS:
-            raise InputError(
-                f"{len(self.problems):,} problems times {len(self.solvers):,} solvers is over the limit of "
-                f"{MAX_PAIRS:,}. Check which columns name them, or import fewer."
-            )
-
-    def run_table(self) -> RunTable:
-        """One cost for each problem and solver.
-
-        Run times with a cutoff: the median of the repetitions, where a run that failed or passed the cutoff is
-        infinite. So a solver solves a problem if it did in more than half of its runs, and not if it never ran.
-        Otherwise: the mean, negated if it is to be maximised. A failed or missing run counts as the worst
-        value in the whole table.
-        """
-        cutoff = self.cutoff if self.is_runtime else None
-        pair = self.runs.problem.astype(np.int64) * len(self.solvers) + self.runs.solver
-        counts = np.bincount(pair, minlength=len(self.problems) * len(self.solvers))
-        costs = self._mean_losses(pair, counts) if cutoff is None else self._median_times(pair, counts)
-        families = (
-            np.arange(len(self.problems))
-            if self.groups is None
-            else np.unique(np.array(self.groups, dtype=object), return_inverse=True)[1]
-        )
-        return RunTable(
-            self.solvers, costs.reshape(-1, len(self.solvers)), cutoff, self.descriptions, families
+    def under(self, settings: Settings) -> Measure:
+        if "cutoff" in settings:
+            return PenalisedTime(cutoff=settings["cutoff"])
+        if "measure" not in settings:
+            return self
+        return RecordedValue(
+            maximize=settings["maximize"], average=settings["average"], name=settings["measure"]
         )
 
-    def _median_times(self, pair: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        runs, ran = self.runs, counts > 0
-        times = np.where((runs.status == OK) & (runs.value <= self.cutoff), runs.value, np.inf)
-        times = times[np.lexsort((times, pair))]
-        first, repeats = (counts.cumsum() - counts)[ran], counts[ran]
-        medians = np.full(len(counts), np.inf)
-        medians[ran] = (times[first + (repeats - 1) // 2] + times[first + repeats // 2]) / 2
-        return medians
 
-    def _mean_losses(self, pair: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        losses = -self.runs.value if self.maximize else self.runs.value
-        known = np.isfinite(losses)
-        worst = losses[known].max() if known.any() else 0.0
-        sums = np.bincount(pair, np.where(known & (self.runs.status == OK), losses, worst), len(counts))
-        return np.where(counts > 0, sums / counts.clip(1), worst)
+def recorded(
+    problems: Sequence[str],
+    solvers: Sequence[str],
+    runs: Runs,
+    *,
+    maximize: bool = False,
+    descriptions: Descriptions | None = None,
+    groups: Sequence[str] | None = None,
+    folds: np.ndarray | None = None,
+    metadata: Mapping[str, Any] | None = None,
+) -> Scenario:
+    measure: Measure
+    if runs.is_runtime and runs.cutoff:
+        measure = PenalisedTime(cutoff=runs.cutoff)
+    else:
+        geometric = (metadata or {}).get("average") == "geometric" and (runs.value > 0).all()
+        measure = RecordedValue(
+            maximize=maximize, average="geometric" if geometric else "mean", name=runs.name
+        )
+    seen = ProblemSet(Descriptions.blank(len(problems)) if descriptions is None else descriptions, problems)
+    named = None if groups is None else np.array(groups, object)
+    return Scenario.of_runs(seen, solvers, measure, runs, groups=named, folds=folds, metadata=metadata or {})
 
 
-def without_runs(problems: Sequence[str], seen: Descriptions) -> Results:
+def without_runs(problems: Sequence[str], seen: Descriptions) -> Scenario:
     """New problems, for a model to choose for."""
-    none = np.zeros(0, np.int32)
-    return Results(tuple(problems), (), Runs(none, none, none, none, none), "", False, False, None, seen)
+    none = np.zeros((len(problems), 0))
+    return recorded(problems, (), Runs.of_table(none, none, None), descriptions=seen)
 
 
-def no_descriptions(problems: int) -> Descriptions:
-    empty = np.zeros((problems, 0))
-    return Descriptions((), empty, (), empty, empty.astype(np.int8), ())
+def runs_of(scenario: Scenario) -> Runs:
+    assert scenario.runs is not None, "a scenario that was imported keeps every run"
+    return scenario.runs
 
 
-def count_repetitions(keys: np.ndarray) -> np.ndarray:
-    """1 for each key's first appearance, 2 for its second, and so on."""
-    order = np.argsort(keys, kind="stable")
-    ordered, repetitions = keys[order], np.empty(len(keys), np.int32)
-    repetitions[order] = np.arange(1, len(keys) + 1) - np.searchsorted(ordered, ordered)
-    return repetitions
+def settings_of(scenario: Scenario) -> Settings:
+    """What a label folder keeps of the measure."""
+    if scenario.cutoff:
+        return {"cutoff": scenario.cutoff}
+    measure = scenario.measure
+    return {"measure": measure.title, "maximize": measure.maximize, "average": measure.average}

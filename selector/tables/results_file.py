@@ -1,63 +1,47 @@
-"""Results as the bytes that a label folder keeps: arrays and JSON in one archive."""
+"""Imported results as the bytes that a label folder keeps."""
 
-import io
-import json
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from selector.scenario.descriptions import Descriptions, steps_of
-from selector.tables.results import Results, Runs
-
-_PLAIN = ("problems", "solvers", "measure", "is_runtime", "maximize", "cutoff", "groups", "metadata")
-_RUNS = [field.name for field in fields(Runs) if field.name != "extras"]
-_SEEN = ("features", "step_seconds", "step_status", "pictures")
+from selector.scenario.archive import packed, unpacked
+from selector.scenario.runs import ARRAYS, Runs, limits_of
+from selector.scenario.scenario import Scenario
+from selector.tables.results import recorded, runs_of
 
 
-def packed(described: dict[str, Any], seen: Descriptions, **arrays: Any) -> bytes:
-    text = json.dumps(described | {"layout": seen.layout()}, default=str)
-    arrays |= {name: getattr(seen, name) for name in _SEEN} | {"json": np.frombuffer(text.encode(), np.uint8)}
-    np.savez(stream := io.BytesIO(), **{name: x for name, x in arrays.items() if x is not None})
-    return stream.getvalue()
-
-
-def unpacked(content: bytes) -> tuple[dict[str, Any], Descriptions, dict[str, np.ndarray]]:
-    arrays = dict(np.load(io.BytesIO(content)))
-    described = json.loads(arrays["json"].tobytes())
-    layout = described["layout"]
-    seen = Descriptions(
-        tuple(layout["feature_names"]),
-        arrays["features"],
-        steps_of(layout),
-        arrays["step_seconds"],
-        arrays["step_status"],
-        tuple(layout["default_steps"]),
-        arrays.get("pictures"),
-        layout["picture_step"],
-    )
-    return described, seen, arrays
-
-
-def to_bytes(results: Results, rows: np.ndarray) -> bytes:
-    runs = results.runs
+def to_bytes(scenario: Scenario, rows: np.ndarray) -> bytes:
+    runs, groups = runs_of(scenario), scenario.groups
+    described: dict[str, Any] = {
+        "problems": list(scenario.problems.names),
+        "solvers": scenario.solvers,
+        "measure": runs.name,
+    }
+    described |= {"is_runtime": runs.is_runtime, "maximize": scenario.measure.maximize, "cutoff": runs.cutoff}
+    described |= {"groups": None if groups is None else groups.tolist(), "metadata": scenario.metadata}
+    alike = (runs.limit == (runs.cutoff or np.inf)).all()
     return packed(
-        {name: getattr(results, name) for name in _PLAIN} | {"extras": list(runs.extras)},
-        results.descriptions,
+        described | {"extras": list(runs.extras)},
+        scenario.descriptions,
         rows=rows,
-        folds=None if results.folds is None else np.stack([results.folds, *results.further_folds]),
-        **{f"run_{name}": getattr(runs, name) for name in _RUNS},
+        folds=None if scenario.folds is None else scenario.folds.T,
+        **{f"run_{name}": getattr(runs, name) for name in ARRAYS if name != "limit" or not alike},
         **{f"extra_{place}": column for place, column in enumerate(runs.extras.values())},
     )
 
 
-def from_bytes(content: bytes) -> tuple[Results, np.ndarray]:
+def from_bytes(content: bytes) -> tuple[Scenario, np.ndarray]:
     described, seen, arrays = unpacked(content)
-    plain: dict[str, Any] = {
-        name: tuple(x) if isinstance(x := described[name], list) else x for name in _PLAIN
-    }
-    extras = {name: arrays[f"extra_{place}"] for place, name in enumerate(described["extras"])}
-    runs = Runs(**{name: arrays[f"run_{name}"] for name in _RUNS}, extras=extras)
-    folds, *further = arrays["folds"] if "folds" in arrays else np.array([None])
-    results = Results(**plain, runs=runs, descriptions=seen, folds=folds, further_folds=tuple(further))
-    return results, arrays["rows"]
+    arrays.setdefault("run_limit", limits_of(len(arrays["run_value"]), described["cutoff"]))
+    runs = Runs(
+        **{name: arrays[f"run_{name}"] for name in ARRAYS},
+        name=described["measure"],
+        is_runtime=described["is_runtime"],
+        extras={name: arrays[f"extra_{place}"] for place, name in enumerate(described["extras"])},
+    )
+    fields = {name: described[name] for name in ("maximize", "groups", "metadata")}
+    folds = arrays["folds"].T if "folds" in arrays else None
+    scenario = recorded(
+        described["problems"], described["solvers"], runs, descriptions=seen, folds=folds, **fields
+    )
+    return scenario, arrays["rows"]

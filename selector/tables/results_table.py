@@ -3,25 +3,19 @@
 import math
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
+from selector.scenario.runs import CRASH, OK, OTHER, TIMEOUT, Runs, count_repetitions, limits_of
+from selector.scenario.scenario import Scenario
 from selector.tables import results_layout as columns
 from selector.tables.names import some
 from selector.tables.numbers import MISSING, holds_numbers, read_numbers
-from selector.tables.results import (
-    CRASH,
-    OK,
-    OTHER,
-    TIMEOUT,
-    Results,
-    Runs,
-    count_repetitions,
-    no_descriptions,
-)
+from selector.tables.results import recorded
 from selector.tables.results_layout import Layout, Series, find_layout, is_summary, measure_key
 from selector.tables.run_statuses import quality_cell, status_of, time_cell
 from selector.tables.sheets import Sheet, column_key, read_sheet
@@ -33,12 +27,13 @@ _CELL_CURE = "Write a number, or timeout, memout, crash or NA."
 
 def read_results(
     path: StrPath,
+    notes: list[str],
     *,
     cutoff: float | None = None,
     maximize: bool = False,
     minimize: bool = False,
     measure: str | None = None,
-) -> Results:
+) -> Scenario:
     """A long table has a column that names the solvers, and a wide one has a column for each solver.
 
     Values are run times if their column says so, or if it says nothing and there is a `cutoff`. `maximize` or
@@ -49,7 +44,6 @@ def read_results(
         raise InputError(f"--cutoff must be a number of seconds above 0, not {cutoff}.")
     if maximize and minimize:
         raise InputError("Pass --maximize or --minimize, not both.")
-    notes: list[str] = []
     sheet = _without_summaries(read_sheet(path), notes)
     wants_time = False if maximize or minimize else True if cutoff else None
     layout = find_layout(sheet, measure=measure, wants_time=wants_time, notes=notes)
@@ -69,18 +63,9 @@ def read_results(
         notes.append(
             f"{sheet.path} has runs for {pairs:,} of {expected:,} pairs of problem and solver. The rest fail."
         )
-    return Results(
-        tuple(layout.problems),
-        tuple(layout.solvers),
-        runs,
-        layout.measure or ("runtime" if is_runtime else "quality" if maximize else "cost"),
-        is_runtime,
-        maximize,
-        None if cutoff is None else float(cutoff),
-        no_descriptions(len(layout.problems)),
-        groups=None if layout.groups is None else tuple(layout.groups),
-        notes=tuple(notes),
-    )
+    name = layout.measure or ("runtime" if is_runtime else "quality" if maximize else "cost")
+    runs = replace(runs, name=name, is_runtime=is_runtime)
+    return recorded(layout.problems, layout.solvers, runs, maximize=maximize, groups=layout.groups)
 
 
 def _without_summaries(sheet: Sheet, notes: list[str]) -> Sheet:
@@ -160,7 +145,15 @@ def _read_runs(
             with suppress(InputError):  # a column that is not the measure may hold anything
                 extras[sheet.names[column]] = read_numbers(sheet, [column])[0][:, 0]
     repetition = count_repetitions(problem.astype(np.int64) * len(layout.solvers) + solver)
-    return Runs(problem, solver, repetition, values.ravel(), codes.ravel(), extras)
+    return Runs(
+        problem,
+        solver,
+        repetition,
+        values.ravel(),
+        codes.ravel(),
+        limits_of(len(problem), cutoff),
+        extras=extras,
+    )
 
 
 def _quality_or_timeout(text: str) -> tuple[float, int] | None:

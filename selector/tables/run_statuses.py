@@ -3,8 +3,8 @@
 import math
 import re
 
+from selector.scenario.runs import CRASH, MEMOUT, NOT_APPLICABLE, OK, OTHER, TIMEOUT
 from selector.tables.numbers import MISSING, PLAIN
-from selector.tables.results import CRASH, MEMOUT, NOT_APPLICABLE, OK, OTHER, TIMEOUT
 
 _SPELLINGS = {
     OK: """ok okay solved success successful succeeded done complete completed finished pass passed correct true yes y

@@ -1,24 +1,17 @@
-"""The solvers and the measure of imported results."""
+"""The solvers of imported results. To run one is to look its result up."""
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.core.contracts import Columns, Settings, Solvers
-from selector.scenario.measure import Measure, PenalisedTime, Values
-from selector.tables.problems import Table
-from selector.tables.results import Results
-
-
-def settings_of(results: Results) -> Settings:
-    if results.is_runtime and results.cutoff:
-        return {"cutoff": results.cutoff}
-    geometric = results.metadata.get("average") == "geometric" and (results.runs.value > 0).all()
-    average = "geometric" if geometric else "mean"
-    return {"measure": results.measure, "maximize": results.maximize, "average": average}
+from selector.core.contracts import Solvers
+from selector.scenario.measure import Measure, PenalisedTime
+from selector.scenario.runs import OK, Columns, Settings
+from selector.scenario.scenario import Scenario
+from selector.tables.problems import ResultRows
+from selector.tables.results import runs_of
 
 
 class Lookup(Solvers):
@@ -26,39 +19,27 @@ class Lookup(Solvers):
         return text
 
     def run(
-        self, groups: Sequence[Table], solver: str, settings: Settings, *, stop: threading.Event | None
+        self, groups: Sequence[ResultRows], solver: str, settings: Settings, *, stop: threading.Event | None
     ) -> Columns:
-        costs, succeeded = [], []
-        for group in groups:
-            if solver not in (known := group.whole.results.solvers):
-                raise InputError(f"These results have no runs of {solver}. They have {', '.join(known)}.")
-            costs.append(group.whole.costs[group.rows, known.index(solver)])
-            succeeded.append(group.whole.succeeded[group.rows, known.index(solver)])
-        values = np.concatenate(costs)
+        cells = [(x.whole.scenario, (x.rows, _column(x.whole.scenario, solver))) for x in groups]
+        values = np.concatenate([scenario.values[where] for scenario, where in cells])
+        solved = np.concatenate([scenario.status[where] for scenario, where in cells]) == OK
         if "cutoff" in settings:
-            return {"seconds": values.clip(max=settings["cutoff"]), "solved": np.isfinite(values)}
-        return {"value": -values if settings["maximize"] else values, "solved": np.concatenate(succeeded)}
+            return {"seconds": values.clip(max=settings["cutoff"]), "solved": solved}
+        return {"value": values, "solved": solved}
+
+    def recorded(self, group: ResultRows, solvers: Sequence[str], measure: Measure) -> Scenario | None:
+        whole = group.whole.scenario
+        if measure != whole.measure:
+            if not (isinstance(measure, PenalisedTime) and whole.cutoff and measure.cutoff <= whole.cutoff):
+                return None
+            whole = Scenario.of_runs(
+                whole.problems, whole.solvers, measure, runs_of(whole), folds=whole.folds
+            )
+        return whole.take(group.rows).of_solvers([whole.solvers[_column(whole, name)] for name in solvers])
 
 
-@dataclass(frozen=True)
-class RecordedValue(Measure):
-    """A quality, by the name that its table gave it. A failed run already holds the table's worst value."""
-
-    measurement: str = "value"
-    name: str = "value"
-
-    @property
-    def title(self) -> str:
-        return self.name
-
-    def values(self, group: Table, runs: Sequence[Columns]) -> Values:
-        return super().values(group, [run | {"solved": np.ones(len(group), bool)} for run in runs])
-
-    def under(self, settings: Settings) -> Measure:
-        if "cutoff" in settings:
-            return PenalisedTime(cutoff=settings["cutoff"])
-        if "measure" not in settings:
-            return self
-        return RecordedValue(
-            maximize=settings["maximize"], average=settings["average"], name=settings["measure"]
-        )
+def _column(scenario: Scenario, solver: str) -> int:
+    if solver not in scenario.solvers:
+        raise InputError(f"These results have no runs of {solver}. They have {', '.join(scenario.solvers)}.")
+    return scenario.solvers.index(solver)

@@ -1,37 +1,35 @@
-"""The default recipe: a network learns each solver's log cost, so a portfolio may have any size."""
+"""The default for maps: a network learns each solver's log cost, so a portfolio may have any size."""
 
-from dataclasses import replace
+from typing import Any
 
-import torch
-from torch.nn import functional
+from selector.scenario.scenario import Scenario
+from selector.training.learner import Predictor, centred, validation_of
+from selector.training.network_learner import ImageLearner
 
-from selector.training.learner import Fitted, Task, centred
-from selector.training.module import Objective, Schedule
-from selector.training.network_learner import fit_network
-
-_SCHEDULES = {
-    "compact": Schedule(epochs=3, batch_size=256, learning_rate=3e-3, weight_decay=0.05, patience=3),
-    "alexnet": Schedule(epochs=6, batch_size=64, learning_rate=1e-4, weight_decay=0.05, patience=3),
+_DEFAULTS = {
+    "compact": {"epochs": 3, "batch_size": 256, "learning_rate": 3e-3, "patience": 3},
+    "alexnet": {"epochs": 6, "batch_size": 64, "learning_rate": 1e-4, "patience": 3},
 }
-
-_FEW_PROBLEMS = 1000  # on which those schedules would make only a handful of steps
-
-
-def fit(task: Task) -> Fitted:
-    network = task.options.network or "compact"
-    fit, validation = ((examples, centred(examples.losses)) for examples in (task.fit, task.validation))
-    schedule = _SCHEDULES.get(network, _SCHEDULES["compact"])
-    if len(task.fit) < _FEW_PROBLEMS:
-        schedule = replace(
-            schedule, epochs=30, batch_size=32, learning_rate=schedule.learning_rate / 3, patience=15
-        )
-    return fit_network(task, network, Objective(_loss, _regret), schedule, fit, validation)
+_FEW_PROBLEMS = 1000  # on which those would make only a handful of steps
 
 
-def _loss(scores: torch.Tensor, log_costs: torch.Tensor) -> torch.Tensor:
-    return functional.mse_loss(scores, log_costs)
+class CostRegression(ImageLearner):
+    def fit(self, scenario: Scenario) -> Predictor:
+        from torch.nn.functional import mse_loss
+
+        network = self.network or "compact"
+        defaults = _DEFAULTS.get(network, _DEFAULTS["compact"])
+        if len(scenario) < _FEW_PROBLEMS:
+            defaults = {
+                "epochs": 30,
+                "batch_size": 32,
+                "learning_rate": defaults["learning_rate"] / 3,
+                "patience": 15,
+            }
+        parts = [(part, centred(part.targets)) for part in (scenario, validation_of(scenario))]
+        return self._fit_network(network, network, parts, (mse_loss, _regret), defaults)
 
 
-def _regret(scores: torch.Tensor, log_costs: torch.Tensor) -> torch.Tensor:
-    """The log of the gated solver's geometric mean over the oracle's."""
+def _regret(scores: Any, log_costs: Any) -> Any:
+    """The log of the gated solver's geometric mean over the virtual best solver's."""
     return (log_costs.gather(1, scores.argmin(1, keepdim=True))[:, 0] - log_costs.amin(1)).mean()

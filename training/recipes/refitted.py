@@ -5,68 +5,63 @@ Only a pickle could hold what it has learned. So the model holds the training ta
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.training.base import Describer
+from selector.scenario.problem_set import ProblemSet
+from selector.scenario.scenario import Scenario
 from selector.training.estimators import described
-from selector.training.learner import FeatureScorer, Fitted, Scorer, Task, centred, features_of
+from selector.training.learner import Learner, Predictor, centred, medians_of
 from selector.training.model_file import StoredModel, Tensors
 
-Predictor = Callable[[np.ndarray], np.ndarray]
+Predicting = Callable[[np.ndarray], np.ndarray]
 
 
-@dataclass(frozen=True)
-class Refitted:
-    """A function takes features [n, f] and losses [n, solvers], and returns one from features to losses."""
+class RefittedPredictor(Predictor):
+    """A missing feature is given its median in training."""
 
-    learner: Any
-
-    def fit(self, task: Task) -> Fitted:
-        tensors = {"features": features_of(task.describer, task.fit), "losses": centred(task.fit.losses)}
-        predict = self.predictor(tensors, task.options.seed)
-        architecture = {"name": "refitted", "estimator": described(self.learner)}
-        return Fitted(
-            architecture, tensors, task.validation, predict(features_of(task.describer, task.validation))
+    def __init__(self, tensors: Tensors, own: Any, seed: int) -> None:
+        super().__init__(tensors, {"name": "refitted", "estimator": described(own)})
+        self._medians = medians_of(tensors["features"])
+        table, losses = self._filled(tensors["features"]), tensors["losses"]
+        self._predict = (
+            _of_estimator(own, table, losses, seed) if hasattr(own, "fit") else own(table, losses.copy())
         )
-
-    def load(self, stored: StoredModel, describer: Describer) -> Scorer:
-        return FeatureScorer(describer, self.predictor(stored.tensors, stored.metadata["seed"]))
-
-    def predictor(self, tensors: Tensors, seed: int) -> Predictor:
-        """A missing feature is given its median in training."""
-        known, losses = np.ma.masked_invalid(tensors["features"]), tensors["losses"]
-        medians = np.ma.median(known, axis=0).filled(0)
-
-        def filled(features: np.ndarray) -> np.ndarray:
-            return np.where(np.isfinite(features), features, medians)
-
-        table = filled(known.data)
-        fitted = (
-            _of_estimator(self.learner, table, losses, seed)
-            if hasattr(self.learner, "fit")
-            else self.learner(table, losses.copy())
-        )
-        if not callable(fitted):
+        if not callable(self._predict):
             raise InputError(
                 "A recipe takes features and losses, and returns a function from features to losses."
             )
 
-        def predict(features: np.ndarray) -> np.ndarray:
-            scores = np.asarray(fitted(filled(features)), float)
-            if scores.shape != (len(features), losses.shape[1]) or np.isnan(scores).any():
-                raise InputError(
-                    f"A recipe must predict a number for each problem and solver, not {scores.shape}."
-                )
-            return scores
+    def scores(self, problems: ProblemSet) -> np.ndarray:
+        scores = np.asarray(self._predict(self._filled(problems.features)), float)
+        if scores.shape != (len(problems), self.tensors["losses"].shape[1]) or np.isnan(scores).any():
+            raise InputError(
+                f"A recipe must predict a number for each problem and solver, not {scores.shape}."
+            )
+        return scores
 
-        return predict
+    def _filled(self, features: np.ndarray) -> np.ndarray:
+        return np.where(np.isfinite(features), features, self._medians)
 
 
-def _of_estimator(estimator: Any, features: np.ndarray, losses: np.ndarray, seed: int) -> Predictor:
+@dataclass
+class Refitted(Learner):
+    """A function takes features [n, f] and losses [n, solvers], and returns one from features to losses."""
+
+    own: Any = field(repr=False)
+
+    def fit(self, scenario: Scenario) -> Predictor:
+        tensors = {"features": scenario.problems.features, "losses": centred(scenario.targets)}
+        return RefittedPredictor(tensors, self.own, self.seed)
+
+    def load(self, stored: StoredModel, describer: ProblemSet) -> Predictor:
+        return RefittedPredictor(stored.tensors, self.own, stored.metadata["seed"])
+
+
+def _of_estimator(estimator: Any, features: np.ndarray, losses: np.ndarray, seed: int) -> Predicting:
     """A regressor is fitted for each solver; a classifier once, to the best solver of each problem."""
 
     def fresh() -> Any:

@@ -1,56 +1,60 @@
-"""For solvers with a time limit: what to compute and run, in what order and for how long.
-
-The learners check their own choices inside the training problems, so none is set aside.
-"""
+"""For solvers with a time limit: what to compute and run, in what order and for how long."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from selector.scenario.descriptions import RunTable, Schedule, Scheduler
-from selector.training.base import Describer, Examples
-from selector.training.learner import Fitted, Scorer, Task
-from selector.training.model_file import StoredModel
-from selector.training.scheduling import from_features as learner
-from selector.training.scheduling import pictures
-
-_LEARNERS: dict[str, Any] = {"features": learner, "pictures": pictures}
-
-
-def fit(task: Task) -> Fitted:
-    groups, costs = task.fit.groups, task.fit.as_losses(np.concatenate(task.fit.costs)) * task.scale
-    if task.cutoff is not None:  # a failure counts as a multiple of the cutoff, far beyond any rounding
-        costs = np.where(costs > 1.5 * task.cutoff, np.inf, np.minimum(costs, task.cutoff))
-    problems = task.describer.descriptions(groups)
-    table = RunTable(tuple(task.solvers), costs, task.cutoff, problems, task.describer.families(groups))
-    seen = "features" if problems.pictures is None else "pictures"
-    learned, tensors = _LEARNERS[seen].fit(
-        table, seed=task.options.seed, schedule=task.options.schedule, progress=task.progress
-    )
-    architecture = {"name": "schedule", "from": seen, "learned": learned}
-    return Fitted(architecture, tensors, Examples([], []), np.empty((0, len(task.solvers))))
+from selector.common.errors import InputError
+from selector.scenario.problem_set import ProblemSet
+from selector.scenario.scenario import Scenario
+from selector.scenario.schedule import Schedule
+from selector.training.learner import Learner, Predictor
+from selector.training.model_file import StoredModel, Tensors
+from selector.training.scheduling.from_features import fit_to_features
+from selector.training.scheduling.pictures.from_pictures import fit_to_pictures, load_picture_scheduler
+from selector.training.scheduling.scheduler import load_forest_scheduler
 
 
-def load(stored: StoredModel, describer: Describer) -> Scorer:
-    architecture = stored.metadata["architecture"]
-    scheduler = _LEARNERS[architecture["from"]].load(architecture["learned"], stored.tensors)
-    return SchedulingScorer(scheduler, describer, stored.metadata["scale"] or 1.0)
+class SchedulePredictor(Predictor):
+    """It runs without torch and without scikit-learn."""
+
+    def __init__(self, tensors: Tensors, architecture: dict[str, Any], scale: float) -> None:
+        super().__init__(tensors, architecture)
+        load = load_picture_scheduler if architecture["from"] == "pictures" else load_forest_scheduler
+        self.scheduler, self._scale = load(architecture["learned"], tensors), scale
+
+    def scores(self, problems: ProblemSet) -> np.ndarray:
+        return self.scheduler.scores(problems.descriptions) / self._scale
+
+    def schedules(self, problems: ProblemSet) -> list[Schedule]:
+        return self.scheduler.schedules(problems.descriptions)
 
 
-@dataclass(frozen=True)
-class SchedulingScorer:
-    scheduler: Scheduler
-    describer: Describer
-    scale: float
+@dataclass(kw_only=True)
+class Scheduling(Learner):
+    schedule: bool = True
+    """False gives one solver all the time that is left after the features."""
 
-    def __call__(self, group: Any) -> np.ndarray:
-        return self.scheduler.scores(self.describer.descriptions([group])) / self.scale
+    validates, falls_back = False, False  # it checks its own choices inside the training problems
 
-    def supposing(self, group: Any, features: np.ndarray) -> np.ndarray:
-        """The scores of a group's first problem if it had each row of `features`."""
-        copies = self.describer.descriptions([group]).take(np.zeros(len(features), int))
-        return self.scheduler.scores(replace(copies, features=features.astype(float))) / self.scale
+    def fit(self, scenario: Scenario) -> SchedulePredictor:
+        if not scenario.values.size:
+            raise InputError("There are no runs to learn from. Give at least one problem and one solver.")
+        if not np.isfinite(scenario.losses).all():
+            raise InputError("Without a cutoff, every run needs a finite result. Give a cutoff.")
+        pictured = scenario.descriptions.pictures is not None
+        arrays = replace(scenario, problems=ProblemSet(scenario.descriptions), runs=None)  # quicker to divide
+        shares_time = self.schedule and scenario.cutoff is not None
+        learned, tensors = (fit_to_pictures if pictured else fit_to_features)(
+            arrays, shares_time, self.seed, self.progress
+        )
+        architecture = {
+            "name": "schedule",
+            "from": "pictures" if pictured else "features",
+            "learned": learned,
+        }
+        return SchedulePredictor(tensors, architecture, scenario.scale or 1.0)
 
-    def schedules(self, group: Any) -> list[Schedule]:
-        return self.scheduler.schedules(self.describer.descriptions([group]))
+    def load(self, stored: StoredModel, describer: ProblemSet) -> Predictor:
+        return SchedulePredictor(stored.tensors, stored.architecture, stored.scale)

@@ -10,16 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from selector.common.errors import InputError, check_range
 from selector.common.progress import Progress, silent
-from selector.scenario.descriptions import PRESOLVED, RunTable, Schedule
-from selector.scenario.replay import carry_out, par10, solver_par10
+from selector.scenario.descriptions import PRESOLVED
+from selector.scenario.replay import carry_out, of_schedules
+from selector.scenario.scenario import Scenario
+from selector.scenario.schedule import Entry, Schedule
 from selector.training.forest import ROWS_A_TREE, grow_forest
 from selector.training.scheduling.presolving import presolving, step_sets
-from selector.training.scheduling.scheduler import ForestScheduler, load
-from selector.training.scheduling.steps import feature_values, provided, with_requirements
-
-__all__ = ["fit", "load"]
+from selector.training.scheduling.scheduler import ForestScheduler
 
 _TREES = 400
 _FEWEST_TREES = 100  # large tables have large leaves, which need less averaging
@@ -33,39 +31,32 @@ _SLIGHT = 0.001  # smaller regrets and times count as alike
 _PRIOR_ROWS = 10  # this many examples whose features failed weigh as much in the fallback as all the others
 
 
-def fit(
-    table: RunTable, *, seed: int, schedule: bool = True, progress: Progress = silent
+def fit_to_features(
+    scenario: Scenario, shares_time: bool, seed: int, progress: Progress
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """An architecture that JSON can hold, and tensors, for `load`. Without `schedule`, one solver follows the steps."""
-    check_range("The seed", seed, 0)
-    if not table.costs.size:
-        raise InputError("There are no runs to learn from. Give at least one problem and one solver.")
-    if table.cutoff is None and not np.isfinite(table.costs).all():
-        raise InputError("Without a cutoff, every run needs a finite result. Give a cutoff.")
-    shares_time = schedule and table.cutoff is not None
-    problems = table.descriptions
-    if table.cutoff is None:
-        steps = with_requirements(problems, [step.name for step in problems.steps if step.provides])
+    """An architecture that JSON can hold, and tensors. Unless it `shares_time`, one solver follows the steps."""
+    seen = scenario.descriptions
+    if scenario.cutoff is None:
+        steps = seen.with_requirements([step.name for step in seen.steps if step.provides])
     else:
-        steps = _paying_steps(table, shares_time, seed, progress)
-    trees = int(np.clip(_FEWEST_TREES * ROWS_A_TREE / 4 / len(table), _FEWEST_TREES, _TREES))
-    scheduler = _fit_with(table, steps, shares_time, trees, seed, progress)
+        steps = _paying_steps(scenario, shares_time, seed, progress)
+    trees = int(np.clip(_FEWEST_TREES * ROWS_A_TREE / 4 / len(scenario), _FEWEST_TREES, _TREES))
+    scheduler = _fit_with(scenario, steps, shares_time, trees, seed, progress)
     return (scheduler if shares_time else _without_examples(scheduler)).stored()
 
 
-def _paying_steps(table: RunTable, shares_time: bool, seed: int, progress: Progress) -> tuple[str, ...]:
+def _paying_steps(scenario: Scenario, shares_time: bool, seed: int, progress: Progress) -> tuple[str, ...]:
     """The set of steps, perhaps none, that does best on families that its forest has not seen."""
     random = np.random.default_rng(seed)
-    sample = table.take(np.sort(random.permutation(len(table))[:_TRIAL_ROWS]))
-    candidates = list(dict.fromkeys([*step_sets(table), ()]))
-    names, families = np.unique(sample.families, return_inverse=True)
+    rows = np.sort(random.permutation(len(scenario))[:_TRIAL_ROWS])
+    sample = scenario.take(rows)
+    candidates = list(dict.fromkeys([*step_sets(scenario), ()]))
+    names, families = np.unique(scenario.group_numbers[rows], return_inverse=True)
     if len(names) < 2 or len(candidates) == 1:
         return candidates[0]
     folds = random.permutation(len(names))[families] % _FOLDS
     # No schedule changes the score of a problem that nothing solves.
-    solvable = np.isfinite(sample.costs).any(axis=1) | (sample.descriptions.step_status == PRESOLVED).any(
-        axis=1
-    )
+    solvable = sample.solved.any(axis=1) | (sample.descriptions.step_status == PRESOLVED).any(axis=1)
     scores, count = np.zeros((len(candidates), 0)), int(folds.max()) + 1
     for fold in range(count):
         training, test = sample.take(folds != fold), sample.take((folds == fold) & solvable)
@@ -79,10 +70,10 @@ def _paying_steps(table: RunTable, shares_time: bool, seed: int, progress: Progr
     return candidates[::-1][scores.sum(axis=1)[::-1].argmin()]  # the cheapest of equals
 
 
-def _trial_scores(scheduler: ForestScheduler, test: RunTable) -> np.ndarray:
-    """PAR10 at several speeds, or a few runs that end close to a limit would decide."""
+def _trial_scores(scheduler: ForestScheduler, test: Scenario) -> np.ndarray:
+    """Penalised times at several speeds, or a few runs that end close to a limit would decide."""
     schedules = scheduler.schedules(test.descriptions)
-    return np.mean([par10(schedules, replace(test, costs=test.costs * by)) for by in _SPEEDS], axis=0)
+    return np.mean([of_schedules(test, schedules, by).values for by in _SPEEDS], axis=0)
 
 
 def _contenders(scores: np.ndarray) -> np.ndarray:
@@ -94,27 +85,28 @@ def _contenders(scores: np.ndarray) -> np.ndarray:
 
 
 def _fit_with(
-    table: RunTable,
+    scenario: Scenario,
     steps: tuple[str, ...],
     shares_time: bool,
     trees: int,
     seed: int,
     progress: Progress = silent,
 ) -> ForestScheduler:
-    names = provided(table.descriptions, steps)
-    features = feature_values(table.descriptions, names)
-    costs = np.array(solver_par10(table), np.float64, order="C")
-    opening: Schedule = [*presolving(table, steps), *steps] if shares_time else [*steps]
+    names = scenario.descriptions.provided(steps)
+    features = scenario.descriptions.values(names)
+    costs = np.array(scenario.losses, np.float64, order="C")
+    prefix: list[Entry] = [*presolving(scenario, steps), *steps] if shares_time else [*steps]
     return ForestScheduler(
-        table.solvers,
-        None if table.cutoff is None else float(table.cutoff),
+        scenario.solvers,
+        None if scenario.cutoff is None else float(scenario.cutoff),
+        scenario.penalty_factor if scenario.cutoff else None,
         names,
-        opening,
+        prefix,
         shares_time,
-        grow_forest(features, _targets(costs, table.cutoff), trees if names else 1, seed, progress),
+        grow_forest(features, _targets(costs, scenario.cutoff), trees if names else 1, seed, progress),
         costs,
-        _delays(table, opening) if shares_time else np.zeros(len(table)),
-        np.isnan(features).all(axis=1) + _PRIOR_ROWS / len(table),
+        _delays(scenario, prefix) if shares_time else np.zeros(len(scenario)),
+        np.isnan(features).all(axis=1) + _PRIOR_ROWS / len(scenario),
     )
 
 
@@ -133,10 +125,10 @@ def _targets(costs: np.ndarray, cutoff: float | None) -> np.ndarray:
     return np.hstack([view / max(view.std(axis=0).mean(), 1e-9) for view in views], dtype=np.float32)
 
 
-def _delays(table: RunTable, opening: Schedule) -> np.ndarray:
-    """The opening's seconds on each problem. Infinite where it solves it, or leaves too little time to."""
-    spent, solved = carry_out([opening] * len(table), table)
-    return np.where(~solved & (spent + table.costs.min(axis=1) <= table.cutoff), spent, np.inf)
+def _delays(scenario: Scenario, prefix: list[Entry]) -> np.ndarray:
+    """The prefix's seconds on each problem. Infinite where it solves it, or leaves too little time to."""
+    spent, solved = carry_out(scenario, [Schedule.of(*prefix)] * len(scenario))
+    return np.where(~solved & (spent + scenario.times.min(axis=1) <= scenario.cutoff), spent, np.inf)
 
 
 def _without_examples(scheduler: ForestScheduler) -> ForestScheduler:

@@ -1,33 +1,36 @@
-"""What comes before the choice: short runs of quick solvers, then feature steps. Times are shares of the cutoff."""
+"""What comes before the choice: presolvers, then feature steps. Times are shares of the cutoff."""
 
 import numpy as np
 
-from selector.scenario.descriptions import PRESOLVED, RunTable, Schedule
-from selector.training.scheduling.sequencing import LIMITS, PENALTY, rounded
-from selector.training.scheduling.steps import with_requirements
+from selector.scenario.descriptions import PRESOLVED
+from selector.scenario.scenario import Scenario
+from selector.scenario.schedule import Run
+from selector.training.scheduling.sequencing import LIMITS, rounded
 
 _MOST_STEP_SETS = 4
-_NEGLIGIBLE = 0.005  # of the gap between the best single solver and the oracle
+_NEGLIGIBLE = 0.005  # of the gap between the best single solver and the virtual best
 _MOST_PRESOLVERS = 3
 _MARGIN = 1.5  # a limit just above the recorded times would miss the next problem
 _PRESOLVING_LIMITS = LIMITS[(LIMITS > 0) & (LIMITS < 0.1)]
 
 
-def step_sets(table: RunTable) -> list[tuple[str, ...]]:
+def step_sets(scenario: Scenario) -> list[tuple[str, ...]]:
     """The sets of steps worth trying, dearest first: the cheapest steps, at half the last set's price or less."""
-    problems, times = table.descriptions, _times(table)
-    alone = np.where(times <= 1, times, PENALTY)
+    problems, times = scenario.descriptions, _times(scenario)
+    alone = np.where(times <= 1, times, scenario.penalty_factor)
     best = times.min(axis=1)
     negligible = _NEGLIGIBLE * (alone.mean(axis=0).min() - alone.min(axis=1).mean())
 
     def price(steps: tuple[str, ...]) -> float:
-        return float(np.mean(_price(_through(table, steps)[0], best) * (best <= 1)))
+        return float(
+            np.mean(_price(_through(scenario, steps)[0], best, scenario.penalty_factor) * (best <= 1))
+        )
 
     names = [step.name for step in problems.steps if step.provides]
-    names.sort(key=lambda name: price(with_requirements(problems, [name])))
+    names.sort(key=lambda name: price(problems.with_requirements([name])))
     sets, last = [], np.inf
     for count in range(len(names), 0, -1):
-        steps = with_requirements(problems, names[:count])
+        steps = problems.with_requirements(names[:count])
         if (cost := price(steps)) <= last / 2 and last > negligible:
             sets.append(steps)
             last = cost
@@ -35,51 +38,53 @@ def step_sets(table: RunTable) -> list[tuple[str, ...]]:
     return [sets[place] for place in kept] or [()]
 
 
-def presolving(table: RunTable, steps: tuple[str, ...]) -> Schedule:
+def presolving(scenario: Scenario, steps: tuple[str, ...]) -> list[Run]:
     """Short runs that save more of the steps' time than they take. Other short runs are chosen after the steps."""
-    assert table.cutoff is not None
-    times = _times(table)
+    assert scenario.cutoff is not None
+    times, penalty = _times(scenario), scenario.penalty_factor
     best = times.min(axis=1)
-    delay, presolved = _through(table, steps)
-    otherwise = np.where(presolved & (delay <= 1), delay, _price(delay, best) + best)
+    delay, presolved = _through(scenario, steps)
+    otherwise = np.where(presolved & (delay <= 1), delay, _price(delay, best, penalty) + best)
     waiting = np.isfinite(otherwise)
-    runs: Schedule = []
+    runs: list[Run] = []
     for _ in range(_MOST_PRESOLVERS):
         savings = otherwise[waiting, None] - times[waiting]
         gains = np.array(
             [
-                np.where(times[waiting] <= limit / _MARGIN, savings, -_price(limit, best)).sum(axis=0)
+                np.where(times[waiting] <= limit / _MARGIN, savings, -_price(limit, best, penalty)).sum(
+                    axis=0
+                )
                 for limit in _PRESOLVING_LIMITS
             ]
         )
         point, solver = np.unravel_index(gains.argmax(), gains.shape)
         if gains[point, solver] <= 0:
             break
-        runs.append((table.solvers[solver], rounded(_PRESOLVING_LIMITS[point] * table.cutoff)))
+        runs.append(Run(scenario.solvers[solver], rounded(_PRESOLVING_LIMITS[point] * scenario.cutoff)))
         waiting &= times[:, solver] > _PRESOLVING_LIMITS[point]
-    return sorted(runs, key=lambda run: run[1])
+    return sorted(runs, key=lambda run: run.seconds)
 
 
-def _times(table: RunTable) -> np.ndarray:
-    assert table.cutoff is not None
-    return np.where(table.costs <= table.cutoff, table.costs / table.cutoff, np.inf)
+def _times(scenario: Scenario) -> np.ndarray:
+    assert scenario.cutoff is not None
+    return scenario.times / scenario.cutoff
 
 
-def _through(table: RunTable, steps: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+def _through(scenario: Scenario, steps: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The time that the steps take on each problem, and whether one of them solves it."""
-    problems = table.descriptions
+    problems = scenario.descriptions
     columns = {step.name: column for column, step in enumerate(problems.steps)}
-    delay, presolved = np.zeros(len(table)), np.zeros(len(table), bool)
+    delay, presolved = np.zeros(len(scenario)), np.zeros(len(scenario), bool)
     for name in steps:
-        delay += np.where(presolved, 0, problems.step_seconds[:, columns[name]]) / table.cutoff
+        delay += np.where(presolved, 0, problems.step_seconds[:, columns[name]]) / scenario.cutoff
         presolved |= problems.step_status[:, columns[name]] == PRESOLVED
     return delay, presolved
 
 
-def _price(delay: np.ndarray | float, best: np.ndarray) -> np.ndarray:
-    """A delay's cost in PAR10: itself, and the penalty on the share of `best` times that no longer fit."""
+def _price(delay: np.ndarray | float, best: np.ndarray, penalty: float) -> np.ndarray:
+    """A delay's cost: itself, and the penalty on the share of `best` times that no longer fit."""
     delay = np.minimum(delay, 1)
     solved = best[best <= 1]
     left = np.array([0, 0.01, 0.1, 0.5, 1])  # few points, since the times near the cutoff are few
     lost = [1, *(np.sum(solved > time) / max(len(solved), 1) for time in left[1:])]
-    return delay + (PENALTY - 1) * np.interp(1 - delay, left, lost)
+    return delay + (penalty - 1) * np.interp(1 - delay, left, lost)

@@ -1,16 +1,15 @@
 """A fitted scheduler: what it answers, and how it is stored."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from selector.common.errors import InputError
-from selector.scenario.descriptions import Descriptions, Run, Schedule
+from selector.scenario.descriptions import Descriptions
+from selector.scenario.schedule import Entry, Run, Schedule
 from selector.training.forest import Forest, in_threads
-from selector.training.scheduling.sequencing import best_runs, named_runs
-from selector.training.scheduling.steps import feature_values
+from selector.training.scheduling.sequencing import best_runs, named_runs, shares_of
 
 _ROWS_AT_ONCE = 256
 _BACKGROUND = 0.05  # the weight of all examples alike, in case the neighbours mislead
@@ -22,17 +21,18 @@ _LEAST_BUDGET = 0.01
 
 @dataclass(frozen=True)
 class ForestScheduler:
-    """Carries out `opening`, then the runs that would best serve the examples that resemble the problem.
+    """Carries out the `prefix` of presolvers and steps, then the runs that best serve the problem's neighbours.
 
-    Unless `shares_time`, that is one run. `costs` is [examples, solvers]: PAR10, or the loss. `delays` is the seconds
-    that the opening took on each example, and infinite where later runs could change nothing. `like_blank` weighs the
-    examples for a problem with every feature missing.
+    Unless `shares_time`, that is one run. `costs` is [examples, solvers]: the penalised time, or the loss. `delays` is
+    the seconds that the prefix took on each example, and infinite where later runs could change nothing. `like_blank`
+    weighs the examples for a problem with every feature missing.
     """
 
     solvers: tuple[str, ...]
     cutoff: float | None
+    penalty: float | None  # in cutoffs
     features: tuple[str, ...]
-    opening: Schedule
+    prefix: list[Entry]
     shares_time: bool
     forest: Forest
     costs: np.ndarray
@@ -40,7 +40,7 @@ class ForestScheduler:
     like_blank: np.ndarray
 
     def scores(self, problems: Descriptions) -> np.ndarray:
-        features = feature_values(problems, self.features)
+        features = problems.values(self.features)
         forest, values = self._averaged
         scores = np.concatenate([*in_threads(lambda part: forest.means(part, values), _parts(features))])
         if (failed := np.isnan(features).all(axis=1)).any():
@@ -49,10 +49,13 @@ class ForestScheduler:
 
     def schedules(self, problems: Descriptions) -> list[Schedule]:
         if self.shares_time:
-            parts = in_threads(self._runs, _parts(feature_values(problems, self.features)))
-            return [[*self.opening, *runs] for part in parts for runs in part]
+            parts = in_threads(self._runs, _parts(problems.values(self.features)))
+            return [Schedule.of(*self.prefix, *runs) for part in parts for runs in part]
         limit = np.inf if self.cutoff is None else self.cutoff
-        return [[*self.opening, (self.solvers[best], limit)] for best in self.scores(problems).argmin(axis=1)]
+        return [
+            Schedule.of(*self.prefix, (self.solvers[best], limit))
+            for best in self.scores(problems).argmin(axis=1)
+        ]
 
     @cached_property
     def blank_scores(self) -> np.ndarray:
@@ -94,20 +97,27 @@ class ForestScheduler:
         return *_thinned(np.append(examples, background), weights, _DRAWS), _INDEPENDENCE
 
     def _best_for(self, examples: np.ndarray, weights: np.ndarray, independence: float) -> list[Run]:
-        assert self.cutoff is not None
-        left = self.cutoff - sum(entry[1] for entry in self.opening if not isinstance(entry, str))
+        assert self.cutoff and self.penalty
+        left = self.cutoff - sum(entry.seconds for entry in self.prefix if not isinstance(entry, str))
         if not len(examples):
-            return [(self.solvers[self.costs.mean(axis=0).argmin()], left)]
+            return [Run(self.solvers[self.costs.mean(axis=0).argmin()], left)]
         budget = max(1 - np.average(self.delays[examples], weights=weights) / self.cutoff, _LEAST_BUDGET)
-        solvers, shares = best_runs(self.costs[examples] / self.cutoff, weights, budget, independence)
+        solvers, shares = best_runs(
+            shares_of(self.costs[examples], self.cutoff, self.penalty),
+            weights,
+            self.penalty,
+            budget,
+            independence,
+        )
         return named_runs(self.solvers, solvers, shares * self.cutoff, left)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         architecture = {
             "solvers": list(self.solvers),
             "cutoff": self.cutoff,
+            "penalty": self.penalty,
             "features": list(self.features),
-            "opening": [entry if isinstance(entry, str) else list(entry) for entry in self.opening],
+            "opening": [entry if isinstance(entry, str) else list(entry) for entry in self.prefix],
             "shares_time": self.shares_time,
         }
         return architecture, self.forest.tensors() | {
@@ -117,28 +127,23 @@ class ForestScheduler:
         }
 
 
-def load(architecture: dict[str, Any], tensors: dict[str, np.ndarray]) -> ForestScheduler:
-    """The scheduler that `fit` stored."""
-    try:
-        scheduler = ForestScheduler(
-            tuple(architecture["solvers"]),
-            None if architecture["cutoff"] is None else float(architecture["cutoff"]),
-            tuple(architecture["features"]),
-            [
-                entry if isinstance(entry, str) else (entry[0], float(entry[1]))
-                for entry in architecture["opening"]
-            ],
-            bool(architecture["shares_time"]),
-            Forest(*(tensors[field.name] for field in fields(Forest))),
-            tensors["costs"],
-            tensors["delays"],
-            tensors["like_blank"],
-        )
-        if _is_sound(scheduler):
-            return scheduler
-    except (KeyError, IndexError, TypeError, ValueError):
-        pass
-    raise InputError("The model's scheduler is damaged. Copy the model again, or train it again.")
+def load_forest_scheduler(architecture: dict[str, Any], tensors: dict[str, np.ndarray]) -> ForestScheduler:
+    """Raises ValueError unless the parts fit together."""
+    scheduler = ForestScheduler(
+        tuple(architecture["solvers"]),
+        None if architecture["cutoff"] is None else float(architecture["cutoff"]),
+        architecture.get("penalty", 10.0),  # the only one up to version 2
+        tuple(architecture["features"]),
+        [x if isinstance(x, str) else Run(x[0], float(x[1])) for x in architecture["opening"]],
+        bool(architecture["shares_time"]),
+        Forest.among(tensors),
+        tensors["costs"],
+        tensors["delays"],
+        tensors["like_blank"],
+    )
+    if not _is_sound(scheduler):
+        raise ValueError("the tensors don't fit together")
+    return scheduler
 
 
 def _is_sound(model: ForestScheduler) -> bool:

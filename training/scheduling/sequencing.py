@@ -1,4 +1,4 @@
-"""The sequence of runs with the least expected PAR10 on weighted examples. Times are shares of the cutoff.
+"""The sequence of runs with the least expected penalised time on weighted examples. Times are shares of the cutoff.
 
 An example stands for problems like it, so its run time is blurred into a log-logistic distribution. Without that,
 limits would sit just above the times that happened to be recorded. What falls past the cutoff is mirrored back, since
@@ -9,22 +9,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from selector.scenario.descriptions import Run
+from selector.scenario.schedule import Run
 from selector.search.jit import inlined, kernel
 
-PENALTY = 10.0
 MOST_RUNS = 8
 _SHORT = [0, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01]
 LIMITS = np.array([*_SHORT, 0.02, 0.04, 0.07, 0.11, 0.17, 0.25, 0.33, 0.42, 0.5, 0.7, 1])
 """The limits that are tried. The longest run takes what the others leave."""
 _SHARPNESS = 1.5  # half of the blur lies within a factor of about two
-_LEAST_GAIN = 0.003  # the share of the expected PAR10 that one more run must save
+_LEAST_GAIN = 0.003  # the share of the expected penalised time that one more run must save
 
 
 def best_runs(
-    times: np.ndarray, weights: np.ndarray, budget: float = 1.0, independence: float = 0.0
+    times: np.ndarray, weights: np.ndarray, penalty: float, budget: float = 1.0, independence: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Solvers and their limits, in order. `times` is [examples, solvers], and over 1 for a timeout.
+    """Solvers and their limits, in order. `times` is [examples, solvers], and over 1 for a timeout,
+    which costs `penalty`.
 
     A few examples show poorly which solvers fail together. So one more is added, with `independence` times their
     weight, on which each solver does as it does on average, whatever the others do.
@@ -33,7 +33,14 @@ def best_runs(
     if not weights.any():
         return np.zeros(1, np.int64), np.full(1, budget)
     shares = (np.append(weights / weights.sum(), independence) / (1 + independence)).astype(np.float32)
-    return _search(_survival(np.ascontiguousarray(times, np.float64), shares, _SHARPNESS), shares, budget)
+    return _search(
+        _survival(np.ascontiguousarray(times, np.float64), shares, _SHARPNESS), shares, budget, float(penalty)
+    )
+
+
+def shares_of(costs: np.ndarray, cutoff: float, penalty: float) -> np.ndarray:
+    """Penalised seconds as `best_runs` takes them. Under PAR1 a timeout would pass for a run that just fits."""
+    return np.where(costs < penalty * cutoff, costs / cutoff, np.inf)
 
 
 def rounded(seconds: float) -> float:
@@ -44,7 +51,7 @@ def named_runs(names: Sequence[str], solvers: np.ndarray, seconds: np.ndarray, t
     """Rounded limits, but for the last, which takes what is left of `total`."""
     limits = [rounded(limit) for limit in seconds[:-1]]
     limits.append(max(total - sum(limits), 0.0))
-    return [(names[solver], limit) for solver, limit in zip(solvers, limits, strict=True)]
+    return [Run(names[solver], limit) for solver, limit in zip(solvers, limits, strict=True)]
 
 
 @kernel
@@ -69,7 +76,9 @@ def _survival(times: np.ndarray, weights: np.ndarray, sharpness: float) -> np.nd
 
 
 @kernel
-def _search(going: np.ndarray, weights: np.ndarray, budget: float) -> tuple[np.ndarray, np.ndarray]:
+def _search(
+    going: np.ndarray, weights: np.ndarray, budget: float, penalty: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Steepest descent from no runs: add a run, drop or move one, or change its solver or its limit."""
     portfolio, points, examples = going.shape
     taken = np.zeros_like(going)  # the expected length of a run with each limit
@@ -96,7 +105,7 @@ def _search(going: np.ndarray, weights: np.ndarray, budget: float) -> tuple[np.n
                 run, change = divmod(move - additions, changes)
                 length = _change(trial, count, run, change, portfolio)
             if length:
-                cost = _expected(going, taken, weights, trial, length, budget, work) * (
+                cost = _expected(going, taken, weights, trial, length, penalty - budget, work) * (
                     1 + _LEAST_GAIN * length
                 )
                 if cost < least * (1 - 1e-5):
@@ -189,7 +198,7 @@ def _expected(
     weights: np.ndarray,
     runs: np.ndarray,
     count: int,
-    budget: float,
+    lateness: float,
     work: np.ndarray,
 ) -> float:
     unsolved, spent = work[0], work[1]
@@ -215,7 +224,7 @@ def _expected(
                 spent[k] += unsolved[k] * np.float32(tried) + share * further
                 unsolved[k] = share * _at(going, solver, point, part, k)
     for k in range(len(weights)):
-        spent[k] += np.float32(PENALTY - budget) * unsolved[k]
+        spent[k] += np.float32(lateness) * unsolved[k]
     return _sum_in_place(spent)
 
 

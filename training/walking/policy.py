@@ -13,13 +13,13 @@ from selector.search.walking.walkers import Walkers
 
 
 @dataclass(frozen=True)
-class Pilot:
-    """`forward` gives a score for each agent and then, if the pilot veers, for each veer."""
+class Policy:
+    """`forward` gives a score for each agent and then, if the policy veers, for each veer."""
 
     forward: Callable[[np.ndarray, np.ndarray], np.ndarray]
     renderer: Surroundings
     agents: Sequence[Agent]
-    temper: LegRules
+    leg_rules: LegRules
 
     def decide(
         self, walkers: Walkers, rows: np.ndarray, pyramid: Pyramid | None = None, *, may_veer: bool = True
@@ -32,4 +32,4 @@ class Pilot:
         self, walkers: Walkers, rows: np.ndarray, scores: np.ndarray, *, may_veer: bool = True
     ) -> None:
         arrays = walkers.records, walkers.histories, walkers.agents.rules, walkers.ground, walkers.tiles
-        assign_legs(*arrays, rows, np.ascontiguousarray(scores, np.float32), self.temper, may_veer)
+        assign_legs(*arrays, rows, np.ascontiguousarray(scores, np.float32), self.leg_rules, may_veer)

@@ -1,4 +1,4 @@
-"""Labelled states from the middle of a pilot's own walks.
+"""Labelled states from the middle of a policy's own walks.
 
 A veer's label comes from the true distances to the goal, which cost one flood for any number of states. An agent's
 comes from letting it finish the walk from a copy of the state. Neither is known to the network when it decides.
@@ -18,7 +18,7 @@ from selector.search.walking.legs import ANGLES, HEADINGS, VEER_COUNT, VEER_STEP
 from selector.search.walking.records import Ground, move_cost, neighbour
 from selector.search.walking.veering import finishing_move, turned_from_goal, veer_move
 from selector.search.walking.walkers import Walkers
-from selector.training.walking.policy import Pilot
+from selector.training.walking.policy import Policy
 
 _GOALS, _STARTS = 6, 4  # a map, and a goal
 _DECISIONS_KEPT = 20  # later ones are thinned, so that one lost walker doesn't fill a batch
@@ -28,8 +28,8 @@ _SHORT_WALK = 16  # decisions on average, after which a walk is dropped unless i
 _LONGEST, _UNFINISHED = 10, 8  # a walk is cut at so many times its distance, and charged so for the rest
 
 
-class Lessons(NamedTuple):
-    """`veers` is [n, VEER_COUNT] odds that sum to 1. `agents` is [n, agents] of log travel over the pilot's, or NaN."""
+class Samples(NamedTuple):
+    """`veers` is [n, VEER_COUNT] odds that sum to 1. `agents` is [n, agents] log travel over the policy's, or NaN."""
 
     images: np.ndarray
     extras: np.ndarray
@@ -37,13 +37,19 @@ class Lessons(NamedTuple):
     agents: np.ndarray
 
 
-def joined(parts: list[Lessons]) -> Lessons:
-    return Lessons(*map(np.concatenate, zip(*parts, strict=True)))
+def joined_samples(parts: list[Samples]) -> Samples:
+    return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def lessons_on(
-    group: GridProblems, pilot: Pilot, random: np.random.Generator, *, guided: bool, tried: float, veers: bool
-) -> Lessons:
+def samples_on(
+    group: GridProblems,
+    policy: Policy,
+    random: np.random.Generator,
+    *,
+    guided: bool,
+    tried: float,
+    veers: bool,
+) -> Samples:
     """`guided` walks follow their labels, with noise. A share `tried` of the states get the agents' labels."""
     goals = group.goals[random.integers(len(group), size=_GOALS)]
     grid = group.grid.terrain_at(tuple(goals[0]))
@@ -51,22 +57,22 @@ def lessons_on(
     fields = np.stack([distances_from(grid, cell) for cell in grid.cells(goals)])
     starts = np.concatenate([_starts(field, random) for field in fields])
     field_of, everyone = np.repeat(np.arange(len(goals)), _STARTS), np.arange(len(starts))
-    walkers, pyramid = Walkers(grid, pilot.agents), pyramid_of(grid)
+    walkers, pyramid = Walkers(grid, policy.agents), pyramid_of(grid)
     walkers.start(everyone, grid.points(starts), goals[field_of])
     walkers.records["max_steps"] = _LONGEST * fields[field_of, starts] + 500
     lasts = random.geometric(1 / _SHORT_WALK, len(starts))
     parts, whose, spent = [], [], []
     while len(rows := everyone[walkers.records["outcome"][everyone] == WALKING]):
         if len(asking := walkers.asking(rows)):
-            images, extras = pilot.renderer.render((walkers, pyramid), asking)
+            images, extras = policy.renderer.render((walkers, pyramid), asking)
             odds = np.zeros((len(asking), VEER_COUNT * veers), np.float32)
             if veers:
                 _veer_odds(walkers.records, walkers.ground, fields, field_of, asking, odds)
             kept = random.random(len(asking)) * walkers.records["decisions"][asking] < _DECISIONS_KEPT
-            rests = np.full((len(asking), len(pilot.agents)), np.nan, np.float32)
+            rests = np.full((len(asking), len(policy.agents)), np.nan, np.float32)
             for index in np.flatnonzero(kept & (random.random(len(asking)) < tried)):
                 rests[index] = _rests(walkers, asking[index], len(everyone), fields[field_of[asking[index]]])
-            parts.append(Lessons(images[kept], extras[kept], odds[kept], rests[kept]))
+            parts.append(Samples(images[kept], extras[kept], odds[kept], rests[kept]))
             whose.append(asking[kept])
             spent.append(walkers.records["cost"][asking[kept]])
             if guided:
@@ -74,17 +80,17 @@ def lessons_on(
                 scores += random.gumbel(size=scores.shape) * (2 if veers else 0.1)
                 scores[:, : rests.shape[1]] += 4 * veers
             else:
-                scores = pilot.forward(images, extras)
-            pilot.assign(walkers, asking, scores)
+                scores = policy.forward(images, extras)
+            policy.assign(walkers, asking, scores)
         walkers.advance(rows, 1 << 20, waits=True)
         if not tried:
             walkers.records["outcome"][everyone[walkers.records["decisions"][everyone] >= lasts]] = CAPPED
-    lessons, before = joined(parts), np.concatenate(spent)
+    samples, before = joined_samples(parts), np.concatenate(spent)
     ends = walkers.records[everyone]
     own = (ends["cost"] + _UNFINISHED * fields[field_of, ends["cell"]])[np.concatenate(whose)] - before
     slack = 16 + before / 4  # the end of a long walk changes its total little
-    relative = np.log((lessons.agents + slack[:, None]) / (own + slack)[:, None]).astype(np.float32)
-    return lessons._replace(
+    relative = np.log((samples.agents + slack[:, None]) / (own + slack)[:, None]).astype(np.float32)
+    return samples._replace(
         agents=relative.clip(-2.5, 2.5) if veers else relative - relative.mean(axis=1)[:, None]
     )
 

@@ -12,6 +12,7 @@ import numpy as np
 from selector.common.errors import InputError, needing_torch
 from selector.common.files import StrPath, write_atomically
 from selector.common.progress import Progress, silent
+from selector.core.problem_set import KindProblems
 from selector.core.workers import Workers, open_workers
 from selector.evaluation.statistics import summarise
 from selector.imaging.charts import save_clusters, save_examples
@@ -20,14 +21,15 @@ from selector.labels.folder import LabelFolder
 from selector.labels.labelling import complete
 from selector.labels.loading import Data, DataLike, flagged, sampled
 from selector.labels.running import hard_flags
-from selector.maps.reproduction.classifier import HardRuns, classify, divide_by_map, divide_by_problem
+from selector.maps.reproduction.classifier import classify, divide_by_map, divide_by_problem
 from selector.maps.reproduction.lecture_figures import as_markdown
 from selector.maps.study_folder import load_maps, study_folder
 from selector.maps.tuning.lecture_grid import LECTURE_GRID, LECTURE_SAMPLE, sweep
+from selector.scenario.problem_set import draw_flags
+from selector.scenario.scenario import Scenario
 from selector.search.realtime.agent import Agent, parse_agent
-from selector.training.base import Examples, draw_flags
 from selector.training.clusters import LECTURE_OUTLIERS, cluster_benefits, describe, find_outliers
-from selector.training.recipes.settings import PaperSettings
+from selector.training.recipes.paper import BenefitClassification, benefits
 
 _QUICK_GRID = ((50, 3000), (1, 10), (0.13, 0.19))
 _QUICK_SAMPLE = 3000
@@ -59,27 +61,28 @@ def reproduce(
     """`quick` takes a sample, eight settings and the compact network for one epoch: it shows only that all runs."""
     find_outliers(np.zeros(1), outliers)  # a mistyped rule should fail now, not after the sweep
     with needing_torch("The reproduction"):
-        importlib.import_module("selector.training.recipes.paper")
+        importlib.import_module("selector.training.trainer")
     options = (
-        PaperSettings(network="compact", image_size=64, epochs=epochs or 1, seed=seed)
+        BenefitClassification(network="compact", image_size=64, epochs=epochs or 1, seed=seed)
         if quick
-        else PaperSettings(epochs=epochs, seed=seed)
+        else BenefitClassification(epochs=epochs, seed=seed)
     )
+    options.check()
     with open_workers(workers, cluster) as pool:
         loaded = load_maps(
             "reproduce", data, pool, split=split, sample=_QUICK_SAMPLE if quick else None, seed=seed
         )
         with study_folder(Path(out), "reproduce", {"quick": quick, "seed": seed}, loaded.groups) as folder:
             runs, figures = _study_agents(loaded, quick, seed, folder, pool, progress)
-            benefits = runs.costs[:, 0] - runs.costs[:, 1]
-            clusters = cluster_benefits(benefits, outliers, seed)
+            gains = benefits(runs)
+            clusters = cluster_benefits(gains, outliers, seed)
             by_rule = {
-                rule: describe(cluster_benefits(benefits, rule, seed))
+                rule: describe(cluster_benefits(gains, rule, seed))
                 for rule in ("2sigma", "none")
                 if rule != outliers
             }
             figures["clusters"] = {outliers: describe(clusters)} | by_rule
-            save_clusters(folder / "clusters.png", benefits, clusters.member)
+            save_clusters(folder / "clusters.png", gains, clusters.member)
             _write(folder, figures)
             try:
                 clusters.require_both_signs(outliers)
@@ -87,7 +90,7 @@ def reproduce(
                 if not quick:
                     raise
                 warnings.warn(f"{error} The quick study goes on regardless.", stacklevel=2)
-            _draw_examples(folder / "examples.png", runs.examples, clusters.member, seed)
+            _draw_examples(folder / "examples.png", runs, clusters.member, seed)
             divisions = {
                 "problem": divide_by_problem(runs, seed),
                 "map": divide_by_map(runs, loaded.split, seed),
@@ -101,7 +104,7 @@ def reproduce(
 
 def _study_agents(
     data: Data, quick: bool, seed: int, folder: Path, pool: Workers, progress: Progress
-) -> tuple[HardRuns, dict[str, Any]]:
+) -> tuple[Scenario, dict[str, Any]]:
     """The hard filter, the sweep, and the tuned parameters on all hard problems."""
     progress("Finding the hard problems", 0, 1)
     is_hard = hard_flags(data.kind, data.groups, pool)
@@ -125,11 +128,10 @@ def _study_agents(
     labels = LabelFolder(folder / "labels", data.kind, {"max_steps": None})
     labels.add(hard, solvers)
     complete(labels, hard, pool, progress)
-    columns = [[labels.runs(group, solver) for solver in solvers] for group in hard]
-    costs = np.concatenate(
-        [data.kind.measure.values(g, row).measured for g, row in zip(hard, columns, strict=True)]
+    scenario = KindProblems(data.kind, hard).scenario(
+        solvers, data.kind.measure, lambda place: [labels.runs(hard[place], solver) for solver in solvers]
     )
-    solved = np.concatenate([np.stack([c["solved"] for c in row], 1) for row in columns])
+    costs, solved = scenario.values, scenario.solved
 
     def summaries(rows: np.ndarray) -> dict[str, Any]:
         picks = {"calm": 0, "anxious": 1, "anxious_unpruned": 2, "oracle": costs[rows, :2].argmin(axis=1)}
@@ -145,13 +147,13 @@ def _study_agents(
         "sample": summaries(np.flatnonzero(in_sample[is_hard])),
         "hard": summaries(np.arange(len(costs))),
     }
-    return HardRuns(data.kind, solvers[:2], hard, costs[:, :2], solved[:, :2]), figures
+    return scenario.of_solvers(solvers[:2]), figures
 
 
-def _draw_examples(path: Path, examples: Examples, member: np.ndarray, seed: int) -> None:
+def _draw_examples(path: Path, runs: Scenario, member: np.ndarray, seed: int) -> None:
     rows = {}
     for title, cluster in (("Anxiety helps", 2), ("Anxiety hurts", 0)):
-        groups = sampled(flagged(examples.groups, member == cluster), _EXAMPLES_SHOWN, seed)
+        groups = sampled(flagged(runs.problems.groups, member == cluster), _EXAMPLES_SHOWN, seed)
         rows[title] = [
             image for group in groups for image in WholeMap().render(group, np.arange(len(group)))[0]
         ]

@@ -13,7 +13,7 @@ from selector.labels.loading import DataLike, flagged, sampled
 from selector.labels.running import hard_flags
 from selector.maps.study_folder import load_maps, study_folder
 from selector.maps.tuning.lecture_grid import LECTURE_GRID, LECTURE_SAMPLE, sweep
-from selector.maps.tuning.scores import Score, Scorer, ranked
+from selector.maps.tuning.scores import AgentScores, Score, ranked
 from selector.search.realtime.agent import IdleBlockWarning
 from selector.search.realtime.state import MAX_STEP_CAP
 
@@ -65,8 +65,10 @@ def tune(
                 from selector.maps.tuning.bayesian import search_blocks
 
                 few = sampled(loaded.groups, -(-loaded.problem_count // _SCREEN_SHARE), seed)
-                screen = Scorer(few, min(max_steps or _SCREEN_MAX_STEPS, _SCREEN_MAX_STEPS), folder, pool)
-                full = Scorer(loaded.groups, max_steps, folder, pool)
+                screen = AgentScores(
+                    few, min(max_steps or _SCREEN_MAX_STEPS, _SCREEN_MAX_STEPS), folder, pool
+                )
+                full = AgentScores(loaded.groups, max_steps, folder, pool)
                 # The search draws such agents itself, so they are no mistake of the user's.
                 with warnings.catch_warnings(action="ignore", category=IdleBlockWarning):
                     scores = search_blocks(

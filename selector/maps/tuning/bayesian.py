@@ -5,7 +5,7 @@ from typing import Any
 import optuna
 
 from selector.common.progress import Progress
-from selector.maps.tuning.scores import Score, Scorer
+from selector.maps.tuning.scores import AgentScores, Score
 from selector.search.realtime.agent import OPERATORS, SIDES, parse_agent
 
 _TRIALS_AT_ONCE = 4  # fixed, so that the search doesn't depend on the number of workers
@@ -41,7 +41,7 @@ _FIRST_GUESSES = (
 
 
 def search_blocks(
-    screen: Scorer, full: Scorer, *, objective: str, trials: int, seed: int, progress: Progress
+    screen: AgentScores, full: AgentScores, *, objective: str, trials: int, seed: int, progress: Progress
 ) -> list[Score]:
     """Every agent meets the small `screen`; those near its best go on to `full`, whose scores are returned."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -9,7 +9,7 @@ import numpy as np
 from selector.common.errors import InputError
 from selector.common.progress import Progress
 from selector.core.workers import Workers
-from selector.maps.tuning.scores import Score, Scorer, ranked
+from selector.maps.tuning.scores import AgentScores, Score, ranked
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent
 
@@ -44,7 +44,7 @@ def sweep(
         for setting in itertools.product(*grid)
     ]
     scores: dict[str, Score] = {}
-    for score in Scorer(hard, max_steps, folder, pool).scores(agents):
+    for score in AgentScores(hard, max_steps, folder, pool).scores(agents):
         scores[score.agent] = score
         progress("Sweeping", len(scores), len(agents))
     values = np.reshape([getattr(scores[agent].summary, objective) for agent in agents], (2, *map(len, grid)))

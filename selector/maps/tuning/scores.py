@@ -24,7 +24,7 @@ class Score:
     summary: Summary
 
 
-class Scorer:
+class AgentScores:
     """Scores are filed under a digest of the problems and the step cap, so a rerun repeats no work."""
 
     def __init__(

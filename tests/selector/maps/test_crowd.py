@@ -46,10 +46,10 @@ def test_units_that_never_wait_for_a_decision_walk_as_solve_does(group, guide):
 
 def test_decisions_are_spread_over_frames_and_nobody_waits_for_one(group, monkeypatch):
     crowd, asked = crowd_on(group, decisions_per_step=2), []
-    pilot = type(selector.load_model("walking").steering.pilot)
-    decide = pilot.decide
+    policy = type(selector.load_model("walking").steering.policy)
+    decide = policy.decide
     monkeypatch.setattr(
-        pilot, "decide", lambda *given, **more: asked.append(given[2]) or decide(*given, **more)
+        policy, "decide", lambda *given, **more: asked.append(given[2]) or decide(*given, **more)
     )
     crowd.step()
     assert (crowd.steps == 1).all()

@@ -8,8 +8,13 @@ from selector.scenario.descriptions import FAILED, OK, FeatureStep
 from selector.tables.feature_table import read_features, read_features_for, with_features
 from selector.tables.groups import with_groups
 from selector.tables.names import match_names
-from selector.tables.pictures import load_pictures, match_pictures, read_pictures, with_pictures
-from selector.tables.results import Results, Runs, no_descriptions
+from selector.imaging.picture_files import load_pictures
+from selector.tables.pictures import match_pictures
+from selector.tables.pictures import read_pictures
+from selector.tables.pictures import with_pictures
+from selector.tables.results import Results
+from selector.scenario.runs import Runs
+from selector.tables.results import no_descriptions
 
 NAN = np.nan
 RESULTS = Results(

@@ -13,7 +13,8 @@ from selector.labels.folder import LabelFolder
 from selector.scenario.descriptions import Descriptions, FeatureStep
 from selector.tables.exporting import results_of
 from selector.tables.importing import store_results
-from selector.tables.results import Results, Runs
+from selector.tables.results import Results
+from selector.scenario.runs import Runs
 
 IMPORT = ("import", "runs.csv", "--cutoff", 100, "--out", "labels")
 

@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from selector.common.errors import InputError
-from selector.tables.results import STATUSES
+from selector.scenario.runs import STATUSES
 from selector.tables.results_table import read_results
 
 INF = np.inf

@@ -5,13 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from selector.common.errors import InputError, check_range
+from selector.common.errors import InputError
 from selector.common.progress import Progress, silent
-from selector.scenario.descriptions import OK, Descriptions, FeatureStep, RunTable, Schedule, Scheduler
-from selector.training.scheduling import from_features as learner
+from selector.scenario.descriptions import OK, Descriptions, FeatureStep
+from selector.scenario.scenario import Scenario
+from selector.scenario.schedule import Schedule
+from selector.training.scheduling.from_features import fit_to_features
 from selector.training.scheduling.pictures.ink_statistics import statistics
-from selector.training.scheduling.pictures.neighbours import fit_neighbours, load_neighbours
-from selector.training.scheduling.steps import with_requirements
+from selector.training.scheduling.pictures.neighbours import (
+    NeighbourScheduler,
+    fit_neighbours,
+    load_neighbours,
+)
+from selector.training.scheduling.scheduler import ForestScheduler, load_forest_scheduler
 
 _FREE = "(free pictures)"
 _CHEAP = 0.01  # of the cutoff
@@ -23,14 +29,14 @@ class PictureScheduler:
 
     shape: tuple[int, ...]
     alone: bool
-    inner: Scheduler
+    inner: ForestScheduler | NeighbourScheduler
 
     def scores(self, problems: Descriptions) -> np.ndarray:
         return self.inner.scores(self._described(problems))
 
     def schedules(self, problems: Descriptions) -> list[Schedule]:
         planned = self.inner.schedules(self._described(problems))
-        return [[entry for entry in schedule if entry != _FREE] for schedule in planned]
+        return [Schedule.of(*(x for x in schedule.entries if x != _FREE)) for schedule in planned]
 
     def _described(self, problems: Descriptions) -> Descriptions:
         if problems.pictures is None or problems.pictures.shape[1:] != self.shape:
@@ -43,50 +49,29 @@ class PictureScheduler:
         return _with_statistics(problems)
 
 
-def fit(
-    table: RunTable, *, seed: int, schedule: bool = True, progress: Progress = silent
+def fit_to_pictures(
+    scenario: Scenario, shares_time: bool, seed: int, progress: Progress
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """An architecture that JSON can hold, and tensors, for `load`. Without `schedule`, one solver is run.
-
-    Where there are features too, or pictures take time, the learner for features decides which steps pay.
-    """
-    check_range("The seed", seed, 0)
-    given = table.descriptions
-    if given.pictures is None:
-        raise InputError("These problems have no pictures. Give pictures, or learn from features.")
-    if not table.costs.size:
-        raise InputError("There are no runs to learn from. Give at least one problem and one solver.")
-    if table.cutoff is None and not np.isfinite(table.costs).all():
-        raise InputError("Without a cutoff, every run needs a finite result. Give a cutoff.")
-    table = replace(table, descriptions=_with_statistics(given, progress))
-    steps = with_requirements(given, [] if given.picture_step is None else [given.picture_step])
+    """Where there are features too, or pictures take time, the learner for features decides which steps pay."""
+    given = scenario.descriptions
+    assert given.pictures is not None
+    scenario = scenario.described(_with_statistics(given, progress))
+    steps = given.steps_behind(pictures=True)
     seconds = given.step_seconds[:, [step.name in steps for step in given.steps]].sum(axis=1).mean()
-    cheap = table.cutoff is None or seconds <= _CHEAP * table.cutoff
-    alone = bool(cheap and not given.feature_names and not np.isnan(table.descriptions.features).all())
+    cheap = scenario.cutoff is None or seconds <= _CHEAP * scenario.cutoff
+    alone = bool(cheap and not given.feature_names and not np.isnan(scenario.descriptions.features).all())
     if alone:
-        shares_time = schedule and table.cutoff is not None
-        inner, tensors = fit_neighbours(table, steps, shares_time, seed, progress).stored()
+        inner, tensors = fit_neighbours(scenario, steps, shares_time, seed, progress).stored()
     else:
-        inner, tensors = learner.fit(table, seed=seed, schedule=schedule, progress=progress)
+        inner, tensors = fit_to_features(scenario, shares_time, seed, progress)
     return {"shape": list(given.pictures.shape[1:]), "alone": alone, "inner": inner}, tensors
 
 
-def load(architecture: dict[str, Any], tensors: dict[str, np.ndarray]) -> PictureScheduler:
-    """The scheduler that `fit` stored."""
-    try:
-        height, width, channels = map(int, architecture["shape"])
-        alone, inner = bool(architecture["alone"]), architecture["inner"]
-        return PictureScheduler(
-            (height, width, channels),
-            alone,
-            load_neighbours(inner, tensors, (height, width, channels))
-            if alone
-            else learner.load(inner, tensors),
-        )
-    except (KeyError, TypeError, ValueError):
-        raise InputError(
-            "The model's scheduler is damaged. Copy the model again, or train it again."
-        ) from None
+def load_picture_scheduler(architecture: dict[str, Any], tensors: dict[str, np.ndarray]) -> PictureScheduler:
+    height, width, channels = map(int, architecture["shape"])
+    shape, alone, inner = (height, width, channels), bool(architecture["alone"]), architecture["inner"]
+    scheduler = load_neighbours(inner, tensors, shape) if alone else load_forest_scheduler(inner, tensors)
+    return PictureScheduler(shape, alone, scheduler)
 
 
 def _with_statistics(problems: Descriptions, progress: Progress = silent) -> Descriptions:

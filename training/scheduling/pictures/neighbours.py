@@ -7,19 +7,20 @@ Where there are enough pictures to train it, the AlexNet has a say in which solv
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from selector.common.progress import Progress
-from selector.scenario.descriptions import Descriptions, Run, RunTable, Schedule
-from selector.scenario.replay import solver_par10
+from selector.scenario.descriptions import Descriptions
+from selector.scenario.scenario import Scenario
+from selector.scenario.schedule import Run, Schedule
 from selector.training.forest import Forest, grow_forest, in_threads
 from selector.training.scheduling.pictures.familiarity import MOST_LANDMARKS, Landmarks
 from selector.training.scheduling.pictures.ink_statistics import STATISTICS_A_CHANNEL
 from selector.training.scheduling.pictures.thumbnails import Network
-from selector.training.scheduling.sequencing import best_runs, named_runs
+from selector.training.scheduling.sequencing import best_runs, named_runs, shares_of
 
 _TREES = 200
 # The neighbours' share of the votes, for a strange picture and for a familiar one. A schedule that suits all the
@@ -36,11 +37,12 @@ _ROWS_AT_ONCE = 64
 class NeighbourScheduler:
     """Reads only pictures' statistics, as features, which are NaN where a picture is missing.
 
-    `costs` is [examples, solvers]: PAR10, or the loss. `votes` is [examples], and adds up to 1.
+    `costs` is [examples, solvers]: the penalised time, or the loss. `votes` is [examples], and adds up to 1.
     """
 
     solvers: tuple[str, ...]
     cutoff: float | None
+    penalty: float | None  # in cutoffs
     steps: tuple[str, ...]
     shares_time: bool
     forest: Forest
@@ -69,12 +71,12 @@ class NeighbourScheduler:
     def schedules(self, problems: Descriptions) -> list[Schedule]:
         if not self.shares_time:
             chosen = self.scores(problems).argmin(axis=1)
-            return [[*self.steps, (self.solvers[best], self.cutoff or np.inf)] for best in chosen]
+            return [Schedule.of(*self.steps, (self.solvers[best], self.cutoff or np.inf)) for best in chosen]
         parts = in_threads(
             lambda part: [self._runs(*found) for found in self._neighbourhoods(part, _TRUST_TO_SCHEDULE)],
             np.array_split(problems.features, len(problems) // _ROWS_AT_ONCE + 1),
         )
-        return [[*self.steps, *runs] for part in parts for runs in part]
+        return [Schedule.of(*self.steps, *runs) for part in parts for runs in part]
 
     def _neighbourhoods(
         self, statistics: np.ndarray, bounds: tuple[float, float]
@@ -88,18 +90,20 @@ class NeighbourScheduler:
             yield near, votes / votes.sum(), trust
 
     def _runs(self, near: np.ndarray, votes: np.ndarray, trust: float) -> list[Run]:
-        assert self.cutoff is not None
+        assert self.cutoff and self.penalty
         mixed = (1 - trust) * self.votes
         mixed[near] += trust * votes
         # Evenly spaced draws bound the work, however many examples there are.
         drawn = np.searchsorted(mixed.cumsum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
         examples, counts = np.unique(drawn, return_counts=True)
-        solvers, shares = best_runs(self.costs[examples] / self.cutoff, counts / _DRAWS)
+        solvers, shares = best_runs(
+            shares_of(self.costs[examples], self.cutoff, self.penalty), counts / _DRAWS, self.penalty
+        )
         return named_runs(self.solvers, solvers, shares * self.cutoff, self.cutoff)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         settings: dict[str, Any] = {"solvers": list(self.solvers), "steps": list(self.steps)}
-        settings |= {"cutoff": self.cutoff, "shares_time": self.shares_time}
+        settings |= {"cutoff": self.cutoff, "penalty": self.penalty, "shares_time": self.shares_time}
         settings["network"] = self.network is not None
         arrays = {"landmarks": self.landmarks.statistics, "gaps": self.gaps}
         arrays |= self.network.tensors() if self.network else {}
@@ -107,10 +111,10 @@ class NeighbourScheduler:
 
 
 def fit_neighbours(
-    table: RunTable, steps: tuple[str, ...], shares_time: bool, seed: int, progress: Progress
+    scenario: Scenario, steps: tuple[str, ...], shares_time: bool, seed: int, progress: Progress
 ) -> NeighbourScheduler:
     """The table's features are its pictures' statistics, and at least one problem has them."""
-    statistics, costs = table.descriptions.features, np.array(solver_par10(table), np.float64, order="C")
+    statistics, costs = scenario.descriptions.features, np.array(scenario.losses, np.float64, order="C")
     drawn = ~np.isnan(statistics).any(axis=1)
     chosen = np.random.default_rng(seed).permutation(np.flatnonzero(drawn))[:MOST_LANDMARKS]
     landmarks = Landmarks(statistics[chosen])
@@ -123,13 +127,14 @@ def fit_neighbours(
     if drawn.sum() >= _FEWEST_FOR_A_NETWORK:
         from selector.training.scheduling.pictures.thumbnail_module import fit_network  # which needs torch
 
-        assert table.descriptions.pictures is not None
+        assert scenario.descriptions.pictures is not None
         shares = votes[drawn] / votes[drawn].sum()
-        network = fit_network(table.descriptions.pictures[drawn], costs[drawn], shares, seed, progress)
-    cutoff = None if table.cutoff is None else float(table.cutoff)
+        network = fit_network(scenario.descriptions.pictures[drawn], costs[drawn], shares, seed, progress)
+    cutoff = None if scenario.cutoff is None else float(scenario.cutoff)
     return NeighbourScheduler(
-        table.solvers,
+        scenario.solvers,
         cutoff,
+        scenario.penalty_factor if cutoff else None,
         steps,
         shares_time,
         forest,
@@ -147,7 +152,7 @@ def load_neighbours(
     """Raises ValueError unless the parts fit together."""
     statistics = shape[2] * STATISTICS_A_CHANNEL
     landmarks, gaps, costs, votes = (tensors[name] for name in ("landmarks", "gaps", "costs", "votes"))
-    forest = Forest(*(tensors[field.name] for field in fields(Forest)))
+    forest = Forest.among(tensors)
     solvers, shares_time = tuple(settings["solvers"]), bool(settings["shares_time"])
     cutoff = None if settings["cutoff"] is None else float(settings["cutoff"])
     if not (
@@ -161,8 +166,18 @@ def load_neighbours(
         and forest.is_sound(statistics, len(costs))
     ):
         raise ValueError("the tensors don't fit together")
-    steps = tuple(settings["steps"])
+    steps, penalty = tuple(settings["steps"]), settings.get("penalty", 10.0)  # the only one up to version 2
     network = Network.among(tensors, shape, len(solvers)) if settings["network"] else None
     return NeighbourScheduler(
-        solvers, cutoff, steps, shares_time, forest, Landmarks(landmarks), gaps, costs, votes, network
+        solvers,
+        cutoff,
+        penalty,
+        steps,
+        shares_time,
+        forest,
+        Landmarks(landmarks),
+        gaps,
+        costs,
+        votes,
+        network,
     )

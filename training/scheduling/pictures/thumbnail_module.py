@@ -1,50 +1,57 @@
 """Training the network on thumbnails. It is brief, since a long training learns the families by heart."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch.nn import functional
+from torch.utils.data import DataLoader
 
 from selector.common.progress import Progress
-from selector.training.muon import Muon
+from selector.training.module import Hyperparameters, NetworkModule
 from selector.training.networks import CompactAlexNet
 from selector.training.scheduling.pictures.thumbnails import WIDTH, Network, input_shape, thumbnails
+from selector.training.trainer import fit_module
 
-_EPOCHS = 6
+_PASSES = 6
 _STEPS = (100, 2000)
-_BATCH = 64
-_LEARNING_RATE = 3e-3
-_WEIGHT_DECAY = 0.05
-_WARM_UP_SHARE = 0.05
+_HYPER = Hyperparameters(epochs=1, batch_size=64, learning_rate=3e-3)
 _JITTER = 0.15
+
+
+class ThumbnailModule(NetworkModule):
+    """Examples are drawn by their `votes`, which add up to 1."""
+
+    mixed_precision = False
+
+    def __init__(self, pictures: np.ndarray, targets: torch.Tensor, votes: np.ndarray, seed: int) -> None:
+        random = np.random.default_rng(seed)
+        torch.default_generator.manual_seed(int(random.integers(2**63)))
+        network = CompactAlexNet(input_shape(pictures.shape[1:]), 0, targets.shape[1], WIDTH, None)
+        network.state_dict()["head.3.bias"] += torch.logit(torch.from_numpy(votes).float() @ targets, 1e-3)
+        super().__init__(network, _HYPER, seed)
+        self._images, self._targets, self._random = torch.from_numpy(thumbnails(pictures)), targets, random
+        steps = int(np.clip(_PASSES * len(pictures) // _HYPER.batch_size, *_STEPS))
+        self._drawn: Any = random.choice(len(votes), (steps, _HYPER.batch_size), p=votes)
+
+    def train_dataloader(self) -> DataLoader:
+        return DataLoader(self._drawn, batch_size=None)
+
+    def training_step(self, rows: torch.Tensor) -> torch.Tensor:
+        logits = self.network(jittered(self._images[rows], self._random), torch.empty(len(rows), 0))
+        return functional.binary_cross_entropy_with_logits(logits, self._targets[rows])
 
 
 def fit_network(
     pictures: np.ndarray, costs: np.ndarray, votes: np.ndarray, seed: int, progress: Progress
 ) -> Network:
-    """Examples are drawn by their `votes`, which add up to 1."""
     regrets = costs - costs.min(axis=1, keepdims=True)
     scale = regrets.max() or 1.0
     # As shares of the largest, regrets are nearly 1 for a timeout and nearly 0 otherwise, which suits cross-entropy.
     targets = torch.from_numpy(regrets / scale).float()
-    images, random = torch.from_numpy(thumbnails(pictures)), np.random.default_rng(seed)
-    steps = int(np.clip(_EPOCHS * len(pictures) // _BATCH, *_STEPS))
     with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(int(random.integers(2**63)))
-        network = CompactAlexNet(input_shape(pictures.shape[1:]), 0, costs.shape[1], WIDTH, None)
-    network.state_dict()["head.3.bias"] += torch.logit(torch.from_numpy(votes).float() @ targets, 1e-3)
-    optimizer = Muon(network, network.hidden_weights(), _LEARNING_RATE, _WEIGHT_DECAY)
-    rates = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / (_WARM_UP_SHARE * steps), 1 - step / steps)
-    )
-    for step, rows in enumerate(random.choice(len(votes), (steps, _BATCH), p=votes)):
-        logits = network(jittered(images[rows], random), torch.empty(_BATCH, 0))
-        optimizer.zero_grad()
-        functional.binary_cross_entropy_with_logits(logits, targets[rows]).backward()
-        optimizer.step()
-        rates.step()
-        progress("Training", step + 1, steps)
-    weights = {name: np.array(tensor.numpy(), order="C") for name, tensor in network.state_dict().items()}
-    weights = {name: array for name, array in weights.items() if array.ndim}  # drops the counts of batches
+        tensors, _ = fit_module(ThumbnailModule(pictures, targets, votes, seed), progress)
+    weights = {name: array for name, array in tensors.items() if array.ndim}  # drops the counts of batches
     return Network(weights | {"scale": np.array([scale])}, pictures.shape[1:], costs.shape[1])
 
 

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 from scipy.special import expit
 
-from selector.training.base import Renderer
+from selector.scenario.problem_set import Renderer
 from selector.training.compact import CompactForward
 from selector.training.scheduling.pictures.ink_statistics import pooling
 

@@ -1,0 +1,113 @@
+"""A cross-validation as tables, a report and plots."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from selector.common.files import StrPath
+from selector.common.wording import figure, interval, probability
+from selector.evaluation.documents import Block, Gallery, Paragraph, Table, claim_report, write_document
+from selector.evaluation.methods import ORACLE, SINGLE
+from selector.scenario.measure import Measure
+from selector.scenario.replay import Performance
+
+
+def claim(report: StrPath | None, *plots: StrPath | None, overwrite: bool) -> list[Path | None]:
+    claimed = [None if report is None else claim_report(report, overwrite=overwrite)]
+    if not any(plots):
+        return claimed + [None] * len(plots)
+    from selector.imaging.figures import claim_picture
+
+    return claimed + [None if plot is None else claim_picture(plot, overwrite=overwrite) for plot in plots]
+
+
+def blocks(result: Any) -> Iterator[Paragraph | Table]:
+    first = _first_recipe(result)
+    rows = [
+        (
+            f"{name} ({result.single_best})" if name == SINGLE else name,
+            figure(own.score),
+            f"{own.solved:,}",
+            "" if own.gap_closed is None else f"{own.gap_closed:.3f}",
+            ""
+            if own.gap_closed is None or own.role == "reference"
+            else interval(own.gap_closed_interval, ".3f"),
+            probability(own.p_against_single),
+            probability(own.p_against_first_recipe),
+        )
+        for name, own in result.methods.items()
+    ]
+    header = ("method", result.measure, "solved", "gap closed", "95% interval", "p, single", f"p, {first}")
+    direction = "higher" if result.maximize else "lower"
+    title = (
+        f"{result.problems:,} problems, scored on {result.setting}; {direction} {result.measure} is better"
+    )
+    yield Table(title, header, rows, (first,))
+    ordered = sorted(result.solvers.items(), key=lambda pair: -pair[1].marginal)
+    solvers = [
+        (name, figure(x.score), f"{x.solved:,}", figure(x.marginal), f"{x.solved_by_no_other:,}")
+        for name, x in ordered
+    ]
+    yield Table(
+        "Each solver alone, and what the oracle would lose without it",
+        ("solver", result.measure, "solved", "marginal contribution", "solved by no other"),
+        solvers,
+        (result.single_best,),
+    )
+    if result.aliases:
+        yield Paragraph(
+            f"Aliases: {'; '.join(f'{short} is {name}' for short, name in result.aliases.items())}."
+        )
+
+
+def write(
+    result: Any,
+    scored: Mapping[str, Performance],
+    measure: Measure,
+    report: Path | None,
+    cactus: Path | None,
+    scatter: Path | None,
+) -> None:
+    if not (report or cactus or scatter):
+        return
+    from selector.imaging import rival_charts
+    from selector.imaging.figures import save_figure
+
+    first, timed = _first_recipe(result), bool(measure.time_limit)
+    scale = rival_charts.Scale("seconds" if timed else measure.title, timed or measure.average == "geometric")
+
+    def figures() -> Iterator[tuple[str, Any]]:
+        curves = {name: values[solved] for name, (values, solved) in scored.items()}
+        yield (
+            "The problems that each method solves, from its best to its worst.",
+            rival_charts.cactus(
+                curves, scale, maximize=measure.maximize, bold=first, dashed=(SINGLE, ORACLE)
+            ),
+        )
+        yield (
+            f"{'Above' if measure.maximize else 'Below'} the diagonal, {first} did better.",
+            rival_charts.scatter(
+                {result.single_best: scored[SINGLE].values},
+                {first: scored[first].values},
+                scale,
+                measure.time_limit,
+            ),
+        )
+
+    if cactus or scatter:
+        for path, (_, drawn) in zip((cactus, scatter), figures(), strict=True):
+            if path:
+                save_figure(drawn, path)
+    if report:
+        parts: list[Block] = [Paragraph(result.verdict, "verdict"), *blocks(result), Paragraph(_METHOD)]
+        write_document(report, "Comparison of selectors", [*parts, Gallery("Problem by problem", figures)])
+
+
+_METHOD = (
+    "The best single solver is the best on the scored problems. Intervals resample whole groups of problems, and each "
+    "p is of a two-sided permutation test that swaps the two methods within a group. Unsolved problems stay in."
+)
+
+
+def _first_recipe(result: Any) -> str:
+    return next(name for name, method in result.methods.items() if method.role == "recipe")

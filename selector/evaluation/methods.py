@@ -1,0 +1,118 @@
+"""From each method's value on each problem to the figures of a comparison, and its verdict."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from selector.common.wording import figure, interval, probability
+from selector.evaluation.scorer import Scorer
+from selector.scenario.measure import Measure
+from selector.scenario.replay import Performance
+
+SINGLE, LEARNED_SINGLE, FIXED, ORACLE = "best single", "best single in training", "fixed schedule", "oracle"
+_LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Method:
+    """`role` is reference, baseline or recipe. The p-values are two-sided, and None where they can't be computed."""
+
+    role: str
+    score: float
+    solved: int
+    gap_closed: float | None
+    gap_closed_interval: tuple[float, float] | None
+    p_against_single: float | None
+    p_against_first_recipe: float | None
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """A solver alone, and by how much the oracle's score would worsen without it."""
+
+    score: float
+    solved: int
+    marginal: float
+    solved_by_no_other: int
+
+
+def methods_of(
+    scorer: Scorer, scored: Mapping[str, Performance], recipes: Sequence[str]
+) -> dict[str, Method]:
+    def method(name: str, own: Performance) -> Method:
+        return Method(
+            "recipe" if name in recipes else "reference" if name in (SINGLE, ORACLE) else "baseline",
+            scorer.score(own),
+            int(own.solved.sum()),
+            *scorer.gap_closed(own),
+            None if name == SINGLE else scorer.p_value(own, scorer.single),
+            None if name == recipes[0] else scorer.p_value(own, scored[recipes[0]]),
+        )
+
+    return {name: method(name, own) for name, own in scored.items()}
+
+
+def contributions(scorer: Scorer, solvers: Sequence[str]) -> dict[str, Contribution]:
+    measure, losses, solved = scorer.measure, scorer.table, scorer.scenario.solved
+    best, second = np.sort(losses, axis=1)[:, :2].T
+
+    def contribution(column: int) -> Contribution:
+        without = best + (second - best) * (losses[:, column] == best)
+        return Contribution(
+            float(measure.value_of(losses[:, column].mean())),
+            int(solved[:, column].sum()),
+            float(abs(measure.value_of(without.mean()) - measure.value_of(best.mean()))),
+            int((solved[:, column] & (solved.sum(axis=1) == 1)).sum()),
+        )
+
+    return {solver: contribution(column) for column, solver in enumerate(solvers)}
+
+
+def verdict(methods: Mapping[str, Method], first: str, measure: Measure) -> tuple[bool, str]:
+    """Whether selecting is worth it, and one sentence on why.
+
+    The first recipe is named in advance, so its test stands as it is. The best of the other selectors is picked
+    in hindsight, so its test is corrected for their number.
+    """
+
+    def loss(name: str) -> float:
+        return float(measure.losses(np.array(methods[name].score)))
+
+    def wins(name: str, tries: int = 1) -> bool:
+        p = methods[name].p_against_single
+        return loss(name) < loss(SINGLE) and p is not None and p * tries < _LEVEL
+
+    def described(name: str) -> str:
+        own = methods[name]
+        text = (
+            f"{name} scores {figure(own.score)} in {measure.title} against {figure(methods[SINGLE].score)} "
+            f"for the best single solver ({_p(own.p_against_single)})"
+        )
+        if own.gap_closed is None:
+            return text
+        bounds = interval(own.gap_closed_interval, ".0%")
+        return f"{text} and closes {own.gap_closed:.0%} of the gap to the oracle (95% interval {bounds})"
+
+    others = sorted(set(methods) - {SINGLE, ORACLE, first}, key=lambda name: (loss(name), name))
+    selectors = [name for name in others if name not in (FIXED, LEARNED_SINGLE)]
+    winner = first if wins(first) else next((x for x in selectors if wins(x, len(selectors))), None)
+    if FIXED in methods and wins(FIXED) and (winner is None or loss(FIXED) <= loss(winner)):
+        return False, (
+            f"Selecting is not worth it on this data, but one schedule for all problems is: the {described(FIXED)}, "
+            f"where {first} has {figure(methods[first].score)}."
+        )
+    if winner is None:
+        return False, f"Selecting is not shown to be worth it on this data: {described(first)}."
+    rival = min({first, *others} - {winner}, key=lambda name: (loss(name), name))
+    text = f"Selecting is worth it on this data: {described(winner)}"
+    joint, verb = ("though", "does better with") if loss(rival) < loss(winner) else ("and", "has")
+    text += f", {joint} its strongest rival, {rival}, {verb} {figure(methods[rival].score)}"
+    if first in (winner, rival):
+        text += f" ({_p(methods[winner if rival == first else rival].p_against_first_recipe)})"
+    return True, f"{text}."
+
+
+def _p(value: float | None) -> str:
+    text = probability(value)
+    return "too few groups for a test" if not text else f"p {text}" if text.startswith("<") else f"p = {text}"

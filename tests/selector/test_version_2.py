@@ -1,0 +1,71 @@
+"""Files written when models were at version 2, which every later release must open. Never rewrite them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import selector
+
+STORED = Path(__file__).with_name("version_2")
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*seen in training")
+
+
+def stored(name):
+    return STORED / f"{name}.safetensors"
+
+
+def flat(schedule):
+    return [part for entry in schedule or () for part in ([entry] if isinstance(entry, str) else entry)]
+
+
+@pytest.mark.parametrize("name", EXPECTED["labels"])
+def test_labels_hold_their_runs_and_can_be_learned_from(name, tmp_path):
+    expected, labels = EXPECTED["labels"][name], shutil.copytree(STORED / name, tmp_path / name)
+    totals = dict.fromkeys(expected["totals"], 0.0)
+    for run in pq.read_table(labels / "runs").to_pylist():
+        totals[run["agent"]] += run[expected["column"]] if run["solved"] else 0
+    assert totals == pytest.approx(expected["totals"])
+    result = selector.evaluate(labels, model=selector.train(labels, out=tmp_path / "model").path)
+    assert result.problems == expected["problems"]
+    assert {solver: x.mean for solver, x in result.all.agents.items()} == pytest.approx(expected["means"])
+
+
+def test_timed_labels_keep_repetitions_groups_and_features(tmp_path):
+    selector.export_aslib(STORED / "timed", out=tmp_path / "scenario", folds=2)
+    for file, rows in EXPECTED["exported"].items():
+        assert rows and set(rows) <= set((tmp_path / "scenario" / file).read_text().splitlines())
+
+
+@pytest.mark.parametrize("name", EXPECTED["models"])
+def test_models_choose_as_they_did(name):
+    expected = EXPECTED["models"][name]
+    given = {argument: STORED / path for argument, path in expected["given"].items()}
+    choices = selector.predict(given.pop("files", None), model=stored(name), **given)
+    for choice, then in zip(choices, expected["choices"], strict=True):
+        assert (choice.problem, choice.solver) == (then["problem"], then["solver"])
+        assert choice.scores == pytest.approx(then["scores"])
+        assert flat(choice.schedule) == pytest.approx(flat(then["schedule"]))
+    result = selector.evaluate(STORED / expected["labels"], model=stored(name))
+    assert result.all.gated.mean == pytest.approx(expected["gated"])
+
+
+def test_a_walking_model_walks_as_it_did():
+    expected, free = EXPECTED["walking"], np.array([[x == "." for x in row] for row in EXPECTED["map"]])
+    problem = free, tuple(expected["start"]), tuple(expected["goal"])
+    scores = selector.predict(*problem, model=stored("walking")).scores
+    assert scores == pytest.approx(expected["scores"], rel=1e-3)
+    walk = selector.solve(*problem, model=stored("walking"), keep_path=True)
+    assert np.array(walk.path)[: len(expected["path"])].tolist() == expected["path"]
+
+
+@pytest.mark.parametrize(("name", "model"), [("crowd", stored("walking")), ("agent-crowd", None)])
+def test_a_crowd_walks_on_as_it_would_have(name, model):
+    expected, crowd = EXPECTED[name], selector.Crowd.load(STORED / f"{name}.npz", model=model)
+    assert [crowd.step().tolist() for _ in expected["positions"]] == expected["positions"]
+    assert crowd.costs.tolist() == pytest.approx(expected["costs"])
