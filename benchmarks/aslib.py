@@ -15,15 +15,14 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from selector.training.scheduling.steps import provided, with_requirements
 
 from selector.common.files import write_atomically
-from selector.scenario.descriptions import Descriptions
-from selector.scenario.descriptions import RunTable
-from selector.scenario.schedule import Schedule
+from selector.scenario.descriptions import Descriptions, RunTable
 from selector.scenario.replay import fixed_schedule, par10, solver_par10
+from selector.scenario.schedule import Schedule
 from selector.tables.aslib_reader import read_scenario
 from selector.training.scheduling import from_features as learner
-from selector.training.scheduling.steps import provided, with_requirements
 
 SCENARIOS = (
     "ASP-POTASSCO",

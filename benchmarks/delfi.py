@@ -18,10 +18,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from selector.scenario.descriptions import Descriptions
-from selector.scenario.descriptions import RunTable
-from selector.scenario.schedule import Schedule
+from selector.scenario.descriptions import Descriptions, RunTable
 from selector.scenario.replay import carry_out, fixed_schedule
+from selector.scenario.schedule import Schedule
 from selector.training.scheduling import pictures
 from selector.training.scheduling.pictures.neighbours import NeighbourScheduler
 

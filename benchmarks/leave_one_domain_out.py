@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
+from selector.evaluation.outcomes import Outcomes, measure
 
 import selector
 from selector.cli.evaluate import print_evaluation
@@ -20,7 +21,6 @@ from selector.common.progress import silent
 from selector.core.workers import open_workers
 from selector.evaluation.comparison import compare
 from selector.evaluation.evaluating import Evaluation
-from selector.evaluation.outcomes import Outcomes, measure
 from selector.labels.folder import LabelFolder
 from selector.labels.loading import load_data
 

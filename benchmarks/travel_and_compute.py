@@ -19,8 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 import selector
-from selector.scenario.runs import Columns
 from selector.maps.portfolios import ANXIOUS, TUNED, portfolio_within
+from selector.scenario.runs import Columns
 from selector.search.grid.collection import read_scenarios
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import parse_agent

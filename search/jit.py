@@ -25,7 +25,8 @@ def kernel(function: Callable[..., Any]) -> Any:
         # numba watches only the kernel's own file, but compiles in the callees and constants of others.
         # It checks the version before it unpickles signatures, whose classes may have been renamed.
         stamp = source_stamp(function.__module__, function.__code__.co_filename)
-        compiled._cache._cache_file._version = numba.__version__, stamp
+        index = compiled._cache._cache_file
+        index._version, index._source_stamp = (numba.__version__, stamp), stamp
     return compiled
 
 

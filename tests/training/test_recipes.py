@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file, save_file
+from selector.training.base import Examples
+from selector.training.recipes.settings import NetworkSettings, TreeSettings
+from selector.training.recipes.trees import as_arrays, predict
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import selector
@@ -14,15 +17,12 @@ from selector.core.registry import kind_named
 from selector.imaging.renderers import GoalAligned, WholeMap
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems
-from selector.training.base import Examples
 from selector.training.clusters import cluster_benefits, find_outliers
 from selector.training.learner import Task
 from selector.training.model_file import read_model
 from selector.training.muon import orthogonalised
 from selector.training.networks import build_network, for_inference
 from selector.training.recipes import RECIPES
-from selector.training.recipes.settings import NetworkSettings, TreeSettings
-from selector.training.recipes.trees import as_arrays, predict
 
 LEANS = ["lrta+lean:0.5", "lrta+lean:-0.5"]
 

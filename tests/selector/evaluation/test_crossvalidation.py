@@ -11,9 +11,9 @@ import selector
 from selector.evaluation.statistics import paired_test
 from selector.labels.folds import drawn_folds
 from selector.scenario.descriptions import Descriptions, FeatureStep
+from selector.scenario.runs import Runs
 from selector.tables.importing import store_results
 from selector.tables.results import Results
-from selector.scenario.runs import Runs
 from selector.training.recipes.baselines import BASELINES
 
 

@@ -4,8 +4,8 @@ from numpy.testing import assert_array_equal
 
 from selector.common.errors import InputError
 from selector.scenario.descriptions import FAILED, OK, PRESOLVED, FeatureStep
-from selector.tables.aslib_reader import read_scenario
 from selector.scenario.runs import STATUSES
+from selector.tables.aslib_reader import read_scenario
 
 HEAD = "@RELATION a scenario\n@ATTRIBUTE instance_id STRING\n@attribute\trepetition NUMERIC\n"
 FILES = {

@@ -4,17 +4,14 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from selector.common.errors import InputError
+from selector.imaging.picture_files import load_pictures
 from selector.scenario.descriptions import FAILED, OK, FeatureStep
+from selector.scenario.runs import Runs
 from selector.tables.feature_table import read_features, read_features_for, with_features
 from selector.tables.groups import with_groups
 from selector.tables.names import match_names
-from selector.imaging.picture_files import load_pictures
-from selector.tables.pictures import match_pictures
-from selector.tables.pictures import read_pictures
-from selector.tables.pictures import with_pictures
-from selector.tables.results import Results
-from selector.scenario.runs import Runs
-from selector.tables.results import no_descriptions
+from selector.tables.pictures import match_pictures, read_pictures, with_pictures
+from selector.tables.results import Results, no_descriptions
 
 NAN = np.nan
 RESULTS = Results(

@@ -11,10 +11,10 @@ from PIL import Image
 import selector
 from selector.labels.folder import LabelFolder
 from selector.scenario.descriptions import Descriptions, FeatureStep
+from selector.scenario.runs import Runs
 from selector.tables.exporting import results_of
 from selector.tables.importing import store_results
 from selector.tables.results import Results
-from selector.scenario.runs import Runs
 
 IMPORT = ("import", "runs.csv", "--cutoff", 100, "--out", "labels")
 

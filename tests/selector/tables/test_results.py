@@ -3,12 +3,8 @@ import statistics
 import numpy as np
 import pytest
 
-from selector.scenario.runs import CRASH
-from selector.scenario.runs import OK
-from selector.tables.results import Results
-from selector.scenario.runs import Runs
-from selector.scenario.runs import count_repetitions
-from selector.tables.results import no_descriptions
+from selector.scenario.runs import CRASH, OK, Runs, count_repetitions
+from selector.tables.results import Results, no_descriptions
 
 
 def random_results(seed, **measure):
