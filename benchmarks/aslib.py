@@ -15,14 +15,14 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from selector.training.scheduling.steps import provided, with_requirements
 
+from selector import Scenario, Schedule
 from selector.common.files import write_atomically
-from selector.scenario.descriptions import Descriptions, RunTable
-from selector.scenario.replay import fixed_schedule, par10, solver_par10
-from selector.scenario.schedule import Schedule
+from selector.scenario.problem_set import ProblemSet
+from selector.scenario.replay import of_schedules
 from selector.tables.aslib_reader import read_scenario
-from selector.training.scheduling import from_features as learner
+from selector.training.recipes.constant import FixedSchedule
+from selector.training.recipes.schedule import Scheduling
 
 SCENARIOS = (
     "ASP-POTASSCO",
@@ -36,31 +36,27 @@ SCENARIOS = (
 )
 
 
-def ours(training: RunTable, problems: Descriptions, seed: int, schedule: bool = True) -> list[Schedule]:
-    return learner.load(*learner.fit(training, seed=seed, schedule=schedule)).schedules(problems)
+def ours(training: Scenario, problems: ProblemSet, seed: int, schedule: bool = True) -> list[Schedule]:
+    return Scheduling(seed=seed, schedule=schedule).fit(training).schedules(problems)
 
 
-def fixed(training: RunTable, problems: Descriptions, seed: int) -> list[Schedule]:
-    return [fixed_schedule(training)] * len(problems)
+def fixed(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
+    return FixedSchedule().fit(training).schedules(problems)
 
 
-def default_features(problems: Descriptions) -> tuple[tuple[str, ...], np.ndarray]:
-    steps = with_requirements(problems, problems.default_steps)
-    return steps, problems.features[
-        :, [problems.feature_names.index(name) for name in provided(problems, steps)]
+def forest(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
+    from sklearn.ensemble import RandomForestRegressor
+
+    steps, features = problems.descriptions.steps_behind(pictures=False), problems.features
+    model = RandomForestRegressor(200, random_state=seed)
+    model.fit(training.problems.features, training.values)
+    return [
+        Schedule.of(*steps, (training.solvers[best], np.inf))
+        for best in model.predict(features).argmin(axis=1)
     ]
 
 
-def forest(training: RunTable, problems: Descriptions, seed: int) -> list[Schedule]:
-    from sklearn.ensemble import RandomForestRegressor
-
-    steps, features = default_features(problems)
-    model = RandomForestRegressor(200, random_state=seed)
-    model.fit(default_features(training.descriptions)[1], solver_par10(training))
-    return [[*steps, (training.solvers[best], np.inf)] for best in model.predict(features).argmin(axis=1)]
-
-
-def asf(name: str, training: RunTable, problems: Descriptions, seed: int) -> list[Schedule]:
+def asf(name: str, training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
     """As ASF's own `evaluate_selector` does it: a pipeline that fills in missing features, trained on PAR10."""
     from asf import selectors
     from pandas import DataFrame
@@ -68,17 +64,17 @@ def asf(name: str, training: RunTable, problems: Descriptions, seed: int) -> lis
     def frame(values: np.ndarray) -> DataFrame:
         return DataFrame(values).rename(index=str, columns=str)
 
-    steps, features = default_features(problems)
+    steps, features = problems.descriptions.steps_behind(pictures=False), problems.features
     model = selectors.SelectorPipeline(getattr(selectors, name)(budget=training.cutoff, random_state=seed))
-    model.fit(frame(default_features(training.descriptions)[1]), frame(solver_par10(training)))
+    model.fit(frame(training.problems.features), frame(training.values))
     answers = model.predict(frame(features))
     return [
-        [*steps, *((training.solvers[int(solver)], limit) for solver, limit in answers[str(row)])]
+        Schedule.of(*steps, *((training.solvers[int(solver)], limit) for solver, limit in answers[str(row)]))
         for row in range(len(problems))
     ]
 
 
-METHODS: dict[str, Callable[[RunTable, Descriptions, int], list[Schedule]]] = {
+METHODS: dict[str, Callable[[Scenario, ProblemSet, int], list[Schedule]]] = {
     "ours": ours,
     "no-schedule": partial(ours, schedule=False),
     "fixed": fixed,
@@ -90,9 +86,9 @@ METHODS: dict[str, Callable[[RunTable, Descriptions, int], list[Schedule]]] = {
 
 
 @cache
-def scenario(folder: Path) -> tuple[RunTable, np.ndarray]:
-    results = read_scenario(folder)
-    return results.run_table(), results.folds
+def scenario(folder: Path) -> tuple[Scenario, np.ndarray]:
+    results = read_scenario(folder, [])
+    return results, results.folds[:, 0]
 
 
 def one_fold(folder: Path, method: str, seed: int, fold: int, out: Path) -> dict:
@@ -100,8 +96,11 @@ def one_fold(folder: Path, method: str, seed: int, fold: int, out: Path) -> dict
     if not path.exists():
         table, folds = scenario(folder)
         test, started = table.take(folds == fold), time.process_time()
-        schedules = METHODS[method](table.take(folds != fold), test.descriptions, seed)
-        result = {"cpu_seconds": time.process_time() - started, "par10": par10(schedules, test).tolist()}
+        schedules = METHODS[method](table.take(folds != fold), test.problems, seed)
+        result = {
+            "cpu_seconds": time.process_time() - started,
+            "par10": of_schedules(test, schedules).values.tolist(),
+        }
         write_atomically(path, json.dumps(result).encode())
     return json.loads(path.read_text())
 
@@ -145,7 +144,7 @@ def main() -> None:
         }
         try:
             for row, folder in enumerate(folders):
-                alone = solver_par10(scenario(folder)[0])
+                alone = scenario(folder)[0].values
                 single, oracle = alone.mean(axis=0).min(), alone.min(axis=1).mean()
                 for (column, method), seed in itertools.product(enumerate(methods), range(seeds)):
                     results = [job.result() for job in jobs[folder, method, seed]]

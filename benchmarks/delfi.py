@@ -18,10 +18,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from selector.scenario.descriptions import Descriptions, RunTable
-from selector.scenario.replay import carry_out, fixed_schedule
-from selector.scenario.schedule import Schedule
-from selector.training.scheduling import pictures
+from selector import Descriptions, PenalisedTime, Scenario, Schedule
+from selector.scenario.replay import of_schedules
+from selector.training.recipes.constant import FixedSchedule
+from selector.training.recipes.schedule import Scheduling
 from selector.training.scheduling.pictures.neighbours import NeighbourScheduler
 
 CUTOFF = 1800.0
@@ -30,7 +30,7 @@ FOLDS = 10
 SAME_DOMAIN = {"gedp": "ged", "mprime": "mystery"}
 
 
-def read_tasks(folder: Path, parts: list[str], kinds: list[str]) -> RunTable:
+def read_tasks(folder: Path, parts: list[str], kinds: list[str]) -> Scenario:
     """Each kind of picture is one channel."""
     lists = [(folder / "problems" / f"problem-names-{part}.txt").read_text() for part in parts]
     domains, tasks = zip(*(line.split() for text in lists for line in text.splitlines()), strict=True)
@@ -41,14 +41,9 @@ def read_tasks(folder: Path, parts: list[str], kinds: list[str]) -> RunTable:
         np.dstack([np.asarray(Image.open(folder / kind / f"{task}.pddl-bolded-cs.png")) for kind in kinds])
         for task in tasks
     ]
-    nothing = np.zeros((len(tasks), 0))
-    return RunTable(
-        tuple(rows["filename"]),
-        np.where(seconds <= CUTOFF, seconds, np.inf),
-        CUTOFF,
-        Descriptions((), nothing, (), nothing, nothing.astype(np.int8), (), np.array(drawn)),
-        np.unique([family(domain) for domain in domains], return_inverse=True)[1],
-    )
+    seen = replace(Descriptions.blank(len(tasks)), pictures=np.array(drawn))
+    groups = np.unique([family(domain) for domain in domains], return_inverse=True)[1]
+    return Scenario.of_times(seconds, PenalisedTime(cutoff=CUTOFF), rows["filename"], seen, groups=groups)
 
 
 def family(domain: str) -> str:
@@ -57,22 +52,22 @@ def family(domain: str) -> str:
     return SAME_DOMAIN.get(name, name)
 
 
-def equal_shares(table: RunTable, count: int) -> Schedule:
+def equal_shares(table: Scenario, count: int) -> Schedule:
     """`count` planners with equal limits. Each solves the most of the tasks that those before it leave."""
-    solves, runs = table.costs <= CUTOFF / count, []
+    solves, runs = table.times <= CUTOFF / count, []
     for _ in range(count):
         best = solves.sum(axis=0).argmax()
         runs.append((table.solvers[best], CUTOFF / count))
         solves = solves[~solves[:, best]]
-    return [*runs]
+    return Schedule.of(*runs)
 
 
-def methods(training: RunTable, test: RunTable, seed: int) -> Iterator[tuple[str, list[Schedule]]]:
+def methods(training: Scenario, test: Scenario, seed: int) -> Iterator[tuple[str, list[Schedule]]]:
     yield "Best single planner in training", [equal_shares(training, 1)] * len(test)
     for count in range(2, 6):
         yield f"Fixed schedule of {count}, equal shares", [equal_shares(training, count)] * len(test)
-    yield "Fixed schedule, fitted limits", [fixed_schedule(training)] * len(test)
-    model = pictures.load(*pictures.fit(training, seed=seed))
+    yield "Fixed schedule, fitted limits", FixedSchedule().fit(training).schedules(test.problems)
+    model = Scheduling(seed=seed).fit(training).scheduler
     yield "Pictures, schedule", model.schedules(test.descriptions)
     # Learning is the same with and without a schedule, so one model serves all the rows.
     assert isinstance(model.inner, NeighbourScheduler)
@@ -81,9 +76,9 @@ def methods(training: RunTable, test: RunTable, seed: int) -> Iterator[tuple[str
         yield f"Pictures, one planner{name}", chooser.schedules(test.descriptions)
 
 
-def by_domain(table: RunTable, seed: int) -> list[np.ndarray]:
+def by_domain(table: Scenario, seed: int) -> list[np.ndarray]:
     """For each fold, which tasks it holds out."""
-    folds = np.random.default_rng(seed).permutation(table.families.max() + 1)[table.families] % FOLDS
+    folds = np.random.default_rng(seed).permutation(table.groups.max() + 1)[table.groups] % FOLDS
     return [folds == fold for fold in range(FOLDS)]
 
 
@@ -111,19 +106,19 @@ def main() -> None:
         for held in by_domain(known, seed) if options.validate else [np.ones(len(scored), bool)]:
             training, test = known.take(~held) if options.validate else known, scored.take(held)
             for name, schedules in methods(training, test, seed):
-                solved[name][seed, held] = carry_out(schedules, test)[1]
+                solved[name][seed, held] = of_schedules(test, schedules).solved
 
     print(
-        f"Solved, of {len(scored):,} tasks in {scored.families.max() + 1} domains: the share of tasks and its"
+        f"Solved, of {len(scored):,} tasks in {scored.groups.max() + 1} domains: the share of tasks and its"
     )
     print(
         "standard deviation over seeds, the mean over domains and its standard error, and each seed's count"
     )
-    alone = np.isfinite(scored.costs).T
-    report("A random planner", alone.mean(axis=0, keepdims=True), scored.families)
-    report("Best single planner in hindsight", alone[[alone.sum(axis=1).argmax()]], scored.families)
+    alone = np.isfinite(scored.times).T
+    report("A random planner", alone.mean(axis=0, keepdims=True), scored.groups)
+    report("Best single planner in hindsight", alone[[alone.sum(axis=1).argmax()]], scored.groups)
     for name, outcomes in solved.items():
-        report(name, outcomes, scored.families)
+        report(name, outcomes, scored.groups)
 
 
 if __name__ == "__main__":

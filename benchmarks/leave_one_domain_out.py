@@ -13,25 +13,28 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
-from selector.evaluation.outcomes import Outcomes, measure
 
 import selector
 from selector.cli.evaluate import print_evaluation
 from selector.common.progress import silent
-from selector.core.workers import open_workers
-from selector.evaluation.comparison import compare
+from selector.core.problem_set import KindProblems
+from selector.core.workers import IN_THIS_THREAD, open_workers
+from selector.evaluation.comparison import comparison_of
 from selector.evaluation.evaluating import Evaluation
+from selector.evaluation.gated_runs import Gated, run_gated
 from selector.labels.folder import LabelFolder
 from selector.labels.loading import load_data
+from selector.labels.running import hard_flags
+from selector.scenario.replay import joined_performance
+from selector.scenario.scenario import Scenario, joined
 
 DIFFERING = "differing beyond noise"
 
 
 def held_out(
     folders: list[LabelFolder], fold_of: dict[str, int], recipe: str, out: Path, seed: int
-) -> tuple[Outcomes, np.ndarray]:
-    """The outcomes of all instances, and their names."""
-    parts, names = [], []
+) -> tuple[Scenario, Gated]:
+    parts = []
     for fold in sorted(set(fold_of.values())):
         split, model = out / f"fold-{fold}.csv", out / f"{recipe}-{seed}-{fold}.safetensors"
         rows = (f"{name},{'test' if own == fold else 'train'}\n" for name, own in fold_of.items())
@@ -45,17 +48,18 @@ def held_out(
                 if all(fold_of[name] != fold for name in folder.entries):
                     continue
                 data = load_data(folder.path, pool, split=split, part="test")
-                parts.append(measure(selector.load_model(model), data, folder.settings, pool, silent))
-                names += [group.name for group in data.groups]
-    joined = Outcomes(
-        **{
-            name: np.concatenate([vars(part)[name] for part in parts])
-            for name, x in vars(parts[0]).items()
-            if isinstance(x, np.ndarray)
-        }
+                gate = selector.load_model(model)
+                parts.append(
+                    run_gated(gate, data, folder.settings, gate.agents, folder.measure, pool, silent)
+                )
+    scenarios, gates = zip(*parts, strict=True)
+    kind, groups = folders[0].kind, [group for part in scenarios for group in part.problems.groups]
+    domains = np.array([kind.problems.family(group.name) for group in groups])
+    choices, threshold = (
+        np.concatenate([getattr(x, name) for x in gates]) for name in ("choices", "threshold")
     )
-    domains = [folders[0].kind.problems.family(name) for name in names]
-    return replace(joined, group=np.array(domains)), np.array(names)
+    gated = Gated(joined_performance([x.performance for x in gates]), choices, threshold)
+    return replace(joined(scenarios, KindProblems(kind, groups)), groups=domains), gated
 
 
 def differing(folders: list[LabelFolder]) -> list[str]:
@@ -77,14 +81,15 @@ def main() -> None:
     warnings.simplefilter("ignore")
     arguments.out.mkdir(parents=True, exist_ok=True)
     folders = [LabelFolder.open(path) for path in arguments.labels]
-    kind, solvers = folders[0].kind, folders[0].solvers
+    kind = folders[0].kind
     unit_of, fold_of = str if arguments.seen else kind.problems.family, {}
     for folder in folders:
         units = sorted({unit_of(name) for name in folder.entries})
         fold_of |= {name: units.index(unit_of(name)) % arguments.folds for name in folder.entries}
     for recipe in arguments.recipes:
-        outcomes, names = held_out(folders, fold_of, recipe, arguments.out, arguments.seed)
-        domains = np.array([kind.problems.family(name) for name in names])
+        scenario, gated = held_out(folders, fold_of, recipe, arguments.out, arguments.seed)
+        names, domains = scenario.problems.names, scenario.groups
+        is_hard = hard_flags(kind, scenario.problems.groups, IN_THIS_THREAD)
         sets = {folder.path.name: np.isin(names, list(folder.entries)) for folder in folders}
         if beyond_noise := differing(folders):
             sets[DIFFERING] = np.isin(names, beyond_noise)
@@ -92,10 +97,8 @@ def main() -> None:
             domain: domains == domain for domain in sorted(set(domains)) if (domains == domain).sum() >= 10
         }
         everything, hard, *by_set = (
-            compare(
-                outcomes.where(flags), solvers, measure=kind.measure, terms=kind.terms, resampled="domain"
-            )
-            for flags in (np.ones_like(outcomes.hard), outcomes.hard, *sets.values())
+            comparison_of(scenario.take(flags), gated.take(flags), kind.terms, "domain")
+            for flags in (np.ones_like(is_hard), is_hard, *sets.values())
         )
         games = dict(zip(sets, by_set, strict=True))
         print_evaluation(

@@ -9,7 +9,7 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.scenario.descriptions import Descriptions
-from selector.scenario.measure import Measure
+from selector.scenario.measure import Measure, PenalisedTime
 from selector.scenario.problem_set import ProblemSet
 from selector.scenario.runs import OK, TIMEOUT, UNOBSERVED, Runs, joined_runs
 
@@ -83,6 +83,23 @@ class Scenario:
             runs=runs,
             **fields,
         )
+
+    @classmethod
+    def of_times(
+        cls,
+        times: np.ndarray,
+        measure: PenalisedTime,
+        solvers: Sequence[str],
+        seen: Descriptions,
+        **fields: Any,
+    ) -> "Scenario":
+        """From [problems, solvers] of seconds, where anything but a time within the cutoff is a timeout."""
+        solved = times <= measure.cutoff
+        values, status = (
+            np.where(solved, times, measure.penalty),
+            np.where(solved, OK, TIMEOUT).astype(np.int8),
+        )
+        return cls(ProblemSet(seen), tuple(solvers), measure, values, status, **fields)
 
     def __len__(self) -> int:
         return len(self.values)

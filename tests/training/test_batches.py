@@ -13,7 +13,11 @@ from selector.training import inference
 
 def scorer_on(threads, monkeypatch):
     monkeypatch.setattr(inference, "THREADS", threads)
-    return selector.Model(selector.load_model("portfolio").path).scorer
+    return selector.Model(selector.load_model("portfolio").path).predictor
+
+
+def among(problems):
+    return selector.load_model("portfolio").describer.of([problems])
 
 
 def random_problems(count):
@@ -47,7 +51,7 @@ def test_threads_change_no_score_and_draw_in_turn(count, monkeypatch):
     if count > 64:  # hold the first thread until another has drawn, however they are scheduled
         forward = shared._forward
         shared._forward = lambda *inputs: shared.renderer.joined.wait(30) and forward(*inputs)
-    assert np.array_equal(shared(problems), alone(problems))
+    assert np.array_equal(shared.scores(among(problems)), alone.scores(among(problems)))
     assert alone.renderer.threads <= {threading.get_ident()}
     assert (len(shared.renderer.threads) > 1) == (count > 64)
 
@@ -63,4 +67,4 @@ def test_an_error_in_one_thread_reaches_the_caller(monkeypatch):
 
     watched.render = render
     with pytest.raises(selector.InputError, match="can't draw"):
-        scorer(random_problems(333))
+        scorer.scores(among(random_problems(333)))

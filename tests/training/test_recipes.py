@@ -1,33 +1,31 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file, save_file
-from selector.training.base import Examples
-from selector.training.recipes.settings import NetworkSettings, TreeSettings
-from selector.training.recipes.trees import as_arrays, predict
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import selector
 from selector.common.errors import InputError
-from selector.common.progress import silent
-from selector.core.problem_set import Description
+from selector.core.problem_set import KindProblems
 from selector.core.registry import kind_named
 from selector.imaging.renderers import GoalAligned, WholeMap
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems
 from selector.training.clusters import cluster_benefits, find_outliers
-from selector.training.learner import Task
 from selector.training.model_file import read_model
 from selector.training.muon import orthogonalised
 from selector.training.networks import build_network, for_inference
-from selector.training.recipes import RECIPES
+from selector.training.recipes.boosting import BoostedTrees, Boosting, as_tensors
+from selector.training.recipes.costs import CostRegression
+from tests.scenarios import scenario_of
 
 LEANS = ["lrta+lean:0.5", "lrta+lean:-0.5"]
 
 
-def walls_with_one_gap(count, seed):
+def walls_with_one_gap(count, seed, solvers=LEANS):
     """The gap is at the top or the bottom, and the agent that leans towards it costs half as much."""
     random, groups, costs = np.random.default_rng(seed), [], []
     for index in range(count):
@@ -38,26 +36,18 @@ def walls_with_one_gap(count, seed):
             random.integers([28, 12], [38, 28], (30, 2)),
         )
         groups.append(GridProblems(Grid(free), starts, goals, np.ones(30)))
-        costs.append(np.tile([4.0, 2.0] if index % 2 else [2.0, 4.0], (30, 1)))
-    return Examples(groups, costs)
-
-
-@pytest.mark.parametrize(
-    ("recipe", "options"),
-    [("costs", NetworkSettings(width=16, epochs=4, batch_size=32)), ("trees", TreeSettings())],
-)
-def test_a_recipe_learns_a_rule_that_shows_in_the_picture(tmp_path, recipe, options):
-    task = Task(
-        Description(kind_named("grid")),
-        LEANS,
-        walls_with_one_gap(20, 0),
-        walls_with_one_gap(6, 1),
-        options,
-        tmp_path / "m",
-        silent,
+        costs.append(np.tile([4.0, 2.0, 5.0] if index % 2 else [2.0, 4.0, 3.0], (30, 1))[:, : len(solvers)])
+    kind = kind_named("grid")
+    return scenario_of(
+        np.concatenate(costs), solvers, None, problems=KindProblems(kind, groups), measure=kind.measure
     )
-    fitted = RECIPES[recipe].fit(task)
-    assert (fitted.scores.argmin(axis=1) == fitted.checked.losses.argmin(axis=1)).mean() > 0.9
+
+
+@pytest.mark.parametrize("learner", [CostRegression(width=16, epochs=4, batch_size=32), Boosting()])
+def test_a_recipe_learns_a_rule_that_shows_in_the_picture(learner):
+    unseen = walls_with_one_gap(6, 1)
+    scores = learner.fit(replace(walls_with_one_gap(20, 0), validation=unseen)).scores(unseen.problems)
+    assert (scores.argmin(axis=1) == unseen.losses.argmin(axis=1)).mean() > 0.9
 
 
 def test_stored_trees_predict_as_scikit_learn_does():
@@ -66,7 +56,8 @@ def test_stored_trees_predict_as_scikit_learn_does():
     targets = (features[:, 0] * features[:, 1], np.sin(features[:, 4]))
     models = [HistGradientBoostingRegressor(max_iter=12).fit(features, target) for target in targets]
     expected = np.stack([model.predict(features) for model in models], axis=1)
-    assert predict(as_arrays(models), features) == pytest.approx(expected)
+    problems = scenario_of(expected, "ab", None, selector.Descriptions.at_hand("vwxyz", features)).problems
+    assert BoostedTrees(as_tensors(models)).scores(problems) == pytest.approx(expected)
 
 
 def test_folding_the_normalisation_changes_no_score():
@@ -84,17 +75,15 @@ def test_folding_the_normalisation_changes_no_score():
 
 
 @pytest.mark.parametrize("size", [16, 18, 22, 28, 64])
-def test_a_trained_network_gives_twins_each_others_scores_upside_down(tmp_path, size):
-    examples = walls_with_one_gap(2, 0)
-    examples = Examples(examples.groups, [np.hstack([costs, costs[:, :1] + 1]) for costs in examples.costs])
-    options = NetworkSettings(width=14, image_size=size, epochs=6, batch_size=16)
-    task = Task(
-        Description(kind_named("grid")), [*LEANS, "lrta"], examples, examples, options, tmp_path / "m", silent
-    )
-    fitted = RECIPES["costs"].fit(task)
+def test_a_trained_network_gives_twins_each_others_scores_upside_down(size):
+    scenario = walls_with_one_gap(2, 0, [*LEANS, "lrta"])
+    learner = CostRegression(width=14, image_size=size, epochs=6, batch_size=16)
+    fitted = learner.fit(replace(scenario, validation=scenario))
     network = build_network(fitted.architecture, GoalAligned(size), 3).eval()
     network.load_state_dict({name: torch.from_numpy(array) for name, array in fitted.tensors.items()})
-    images, extras = map(torch.from_numpy, GoalAligned(size).render(examples.groups[0], np.arange(9)))
+    images, extras = map(
+        torch.from_numpy, GoalAligned(size).render(scenario.problems.groups[0], np.arange(9))
+    )
     scores = network(images, extras)
     assert torch.allclose(
         network(images.flip(1), extras * torch.tensor([1, 1, 1, -1]))[:, [1, 0, 2]], scores, atol=1e-6
@@ -185,7 +174,7 @@ def test_damaged_foreign_and_newer_models(trees, tmp_path):
     (tmp_path / "empty").touch()
     save_file(tensors, tmp_path / "foreign")
     save_file(tensors, tmp_path / "partial", {"selector": json.dumps(metadata | {"single_best": "hill"})})
-    save_file(tensors, tmp_path / "newer", {"selector": json.dumps(metadata | {"version": 3})})
+    save_file(tensors, tmp_path / "newer", {"selector": json.dumps(metadata | {"version": 4})})
     save_file(tensors, tmp_path / "edited", {"selector": json.dumps(metadata | {"margin": 0.5})})
     save_file(tensors, tmp_path / "older", {"selector": json.dumps(metadata | {"version": 1})})
     reshaped = tensors | {"roots": tensors["roots"].view(np.uint32)}
@@ -193,7 +182,7 @@ def test_damaged_foreign_and_newer_models(trees, tmp_path):
     for name in ("cut", "flipped", "empty", "foreign", "partial", "edited", "older", "retyped"):
         with pytest.raises(InputError, match=f"{name} is damaged"):
             selector.load_model(tmp_path / name)
-    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
+    with pytest.raises(InputError, match=r"version 4.*Upgrade"):
         selector.load_model(tmp_path / "newer")
     with pytest.raises(InputError, match=r"Shipped: actions, anxiety, .*portfolio"):
         selector.load_model("portfolo")

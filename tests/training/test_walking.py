@@ -34,14 +34,14 @@ def budget_labels(few, tmp_path_factory):
 
 def test_training_resumes_and_learns(budget_labels, tmp_path):
     def interrupt(activity, done, total):
-        if (activity, done) == ("Training", 2):
+        if activity == "Training" and done > total / 2:
             raise KeyboardInterrupt
 
     settings, told = {"out": tmp_path / "model", "epochs": 4, "budget": 5, **SMALL}, []
     with pytest.raises(KeyboardInterrupt):
         selector.train(budget_labels, progress=interrupt, **settings)
     trained = selector.train(budget_labels, progress=lambda *state: told.append(state), **settings)
-    assert next(done for activity, done, _ in told if activity == "Training") == 2
+    assert 0.5 < next(done / total for activity, done, total in told if activity == "Training") < 0.75
     on_veers = [losses[0] for losses in trained.validation["losses_by_round"]]
     assert len(on_veers) == 4 and on_veers[-1] < on_veers[0] - 0.1
     assert "astar" not in selector.load_model(trained.path).agents

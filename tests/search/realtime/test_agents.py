@@ -20,7 +20,7 @@ from selector.search.grid.problems import GridProblems, draw_problems, single_pr
 from selector.search.realtime.agent import parse_agent
 from selector.search.realtime.batch import Batch
 from selector.search.realtime.own import walk_own
-from selector.search.realtime.stepper import Navigator
+from selector.search.realtime.stepper import Stepper
 from selector.search.realtime.walk import trials
 from tests.search.realtime.plain import as_tuples, can_move, ends, lrta_walk, maybe, problems, travel, walk
 
@@ -210,7 +210,7 @@ def test_reference_costs(movingai):
 @given(problems(ordinary=True), any_agent | st.just("hill"))
 def test_the_navigator_walks_as_the_kernel_does(problem, name):
     expected = walk(problem, name)
-    navigator = Navigator(problem.grid, *ends(problem), agent=name)
+    navigator = Stepper(problem.grid, *ends(problem), agent=name)
     assert [navigator.move() for _ in range(expected.steps)] == as_tuples(expected.path)[1:]
     assert navigator.move() == as_tuples(expected.path)[-1]
     assert (navigator.arrived, navigator.stuck) == (
@@ -223,7 +223,7 @@ def test_the_navigator_walks_as_the_kernel_does(problem, name):
 @given(problems(ordinary=True), any_agent, st.integers(0, 1000))
 def test_the_navigator_copes_with_changing_walls(problem, name, seed):
     random, free = np.random.default_rng(seed), problem.grid.free.copy()
-    navigator = Navigator(free, *ends(problem), agent=name)
+    navigator = Stepper(free, *ends(problem), agent=name)
 
     def move_legally():
         (x, y), (next_x, next_y) = navigator.position, navigator.move()
@@ -245,7 +245,7 @@ def test_the_navigator_copes_with_changing_walls(problem, name, seed):
 def test_a_door_that_opens_behind_pruned_cells_is_found():
     free = np.ones((40, 40), bool)
     free[:, 30] = False
-    navigator = Navigator(free, (28, 20), (35, 20), agent="lrta+prune")
+    navigator = Stepper(free, (28, 20), (35, 20), agent="lrta+prune")
     while not navigator.stuck:
         navigator.move()
     navigator.set_wall((30, 20), blocked=False)
@@ -255,7 +255,7 @@ def test_a_door_that_opens_behind_pruned_cells_is_found():
 
 
 def test_the_navigator_refuses_walls_that_make_no_sense(cup):
-    navigator = Navigator(cup, (6, 5), (12, 5), agent="lrta")
+    navigator = Stepper(cup, (6, 5), (12, 5), agent="lrta")
     with pytest.raises(InputError, match="stands on"):
         navigator.set_wall((6, 5))
     with pytest.raises(InputError, match="outside"):

@@ -15,7 +15,7 @@ from selector.search.grid.grid import Grid
 from selector.search.grid.problems import draw_problems
 from selector.search.realtime.agent import IdleBlockWarning, parse_agent
 from selector.search.realtime.batch import Batch
-from selector.search.realtime.stepper import Navigator
+from selector.search.realtime.stepper import Stepper
 
 BLOCKS = (
     ("", "prune", "prune:2"),
@@ -69,7 +69,7 @@ def test_every_combination_arrives_once_a_door_opens():
     random, free = np.random.default_rng(2), np.ones((28, 28), bool)
     free[:, 22] = False
     for agent in [parse_agent("lss:2+prune"), *(draw_agent(random) for _ in range(12))]:
-        unit = Navigator(free, (20, 14), (26, 14), agent=agent)
+        unit = Stepper(free, (20, 14), (26, 14), agent=agent)
         for _ in range(1500):
             unit.move()
         unit.set_wall((22, int(random.integers(28))), blocked=False)
@@ -117,7 +117,7 @@ def test_blocks_that_act_pass_in_silence(batch):
 @pytest.mark.parametrize("steps", [0, 7])
 def test_a_copied_navigator_walks_on_by_itself(cup, name, clone, steps):
     def started():
-        unit = Navigator(cup, (1, 5), (12, 5), agent=name)
+        unit = Stepper(cup, (1, 5), (12, 5), agent=name)
         for _ in range(steps):
             unit.move()
         return unit

@@ -100,7 +100,7 @@ def test_an_own_renderer_and_network(labels, maps, tmp_path):
     path = selector.train(labels, renderer=walls, network=linear, epochs=1, out=tmp_path / "m").path
     grid, model = selector.load_map(min(maps.glob("*.map"))), selector.load_model(path)
     row = selector.predict_scenario(grid, min(maps.glob("*.scen")), model=path).predictions[0]
-    layer = model.scorer.network.own[1]
+    layer = model.predictor.network.own[1]
     expected = layer.weight.numpy() @ np.where(grid.free[::4, ::4], 1, -1).ravel() + layer.bias.numpy()
     first, second, *_ = (n for n, agent in enumerate(model.agents) if agent != model.single_best)
     assert np.log(row.scores[model.agents[first]] / row.scores[model.agents[second]]) == pytest.approx(

@@ -1,17 +1,26 @@
 import numpy as np
 import pytest
 
-from selector.evaluation.comparison import Outcomes, compare
+from selector import Measure, Terms
+from selector.evaluation.comparison import comparison_of
+from selector.evaluation.gated_runs import Gated
 from selector.evaluation.statistics import bootstrap
+from selector.scenario.replay import of_choices
+from tests.scenarios import scenario_of
 
 
-def outcomes(costs, choice, group):
-    costs = np.array(costs, float)
-    return Outcomes(costs, costs < 1000, np.array(choice), np.ones(len(costs), bool), np.array(group))
+def compared(costs, choices, groups):
+    fields = {
+        "measure": Measure(average="geometric"),
+        "status": np.array(costs) // 1000,
+        "groups": np.array(groups),
+    }
+    scenario = scenario_of(costs, "ab", None, **fields)
+    return comparison_of(scenario, Gated(of_choices(scenario, choices), np.array(choices)), Terms(), "group")
 
 
 def test_a_comparison_has_exact_values():
-    found = compare(outcomes([[2, 8], [8, 2], [4, 4], [4, 1000]], [0, 1, 1, 0], [0, 0, 1, 1]), ["a", "b"])
+    found = compared([[2, 8], [8, 2], [4, 4], [4, 1000]], [0, 1, 1, 0], [0, 0, 1, 1])
     assert (found.single_best, found.chosen, found.accuracy, found.majority_rate) == (
         "a",
         {"a": 0.5, "b": 0.5},
@@ -30,9 +39,9 @@ def test_a_comparison_has_exact_values():
 
 def test_verdicts():
     costs, maps = [[1, 4], [3, 1]] * 10, np.arange(20) // 2
-    assert "beat" in compare(outcomes(costs, [0, 1] * 10, maps), "ab").verdict
-    assert "lost to" in compare(outcomes(costs, [1, 0] * 10, maps), "ab").verdict
-    assert "One group is too few" in compare(outcomes(costs, [0, 1] * 10, maps * 0), "ab").verdict
+    assert "beat" in compared(costs, [0, 1] * 10, maps).verdict
+    assert "lost to" in compared(costs, [1, 0] * 10, maps).verdict
+    assert "One group is too few" in compared(costs, [0, 1] * 10, maps * 0).verdict
 
 
 def test_the_interval_counts_maps_not_problems():

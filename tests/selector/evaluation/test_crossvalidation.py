@@ -13,26 +13,25 @@ from selector.labels.folds import drawn_folds
 from selector.scenario.descriptions import Descriptions, FeatureStep
 from selector.scenario.runs import Runs
 from selector.tables.importing import store_results
-from selector.tables.results import Results
-from selector.training.recipes.baselines import BASELINES
+from selector.tables.results import recorded
+from selector.training.recipes import BASELINES
 
 
 def timed_labels(path, seconds, x, *, step_seconds=0.0, **more):
-    problem, solver = np.indices(seconds.shape).reshape(2, -1)
-    runs = Runs(problem, solver, np.ones(seconds.size, int), seconds.ravel(), np.zeros(seconds.size, np.int8))
+    runs = Runs.of_table(seconds, np.zeros(seconds.shape), 100.0)
     costs, steps = np.full((len(x), 1), step_seconds), (FeatureStep("probe", ("x",)),)
     seen = Descriptions(("x",), x[:, None], steps, costs, np.zeros(costs.shape, np.int8), ("probe",))
     names = tuple(f"p{n}" for n in range(len(x)))
-    store_results(
-        Results(names, tuple("abc"[: seconds.shape[1]]), runs, "time", True, False, 100.0, seen, **more), path
-    )
+    store_results(recorded(names, "abc"[: seconds.shape[1]], runs, descriptions=seen, **more), path)
     return path
 
 
 def test_every_figure_is_exact_where_the_feature_tells_all(tmp_path):
     x = np.arange(60) % 3 // 2.0  # a solves two thirds, b the rest, and c nothing
     seconds = np.column_stack([np.where(x, 999, 60), np.where(x, 70, 999), np.full(60, 999.0)])
-    labels = timed_labels(tmp_path / "labels", seconds, x, step_seconds=5, folds=np.arange(60) % 2 + 1)
+    labels = timed_labels(
+        tmp_path / "labels", seconds, x, step_seconds=5, folds=np.arange(60)[:, None] % 2 + 1
+    )
     result = selector.compare(labels)
     single, oracle = (2 * 60 + 1000) / 3, (2 * 60 + 70) / 3
     scores = {name: method.score for name, method in result.methods.items()}

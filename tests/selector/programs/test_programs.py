@@ -6,7 +6,7 @@ import pytest
 
 import selector
 from selector.labels.folder import LabelFolder
-from selector.tables.exporting import results_of
+from selector.tables.exporting import scenario_of
 
 # Each solves the files of its own letter at once, and crashes on the others.
 SOLVERS = {x: f"grep -m1 {x} {{problem}}" for x in "ab"}
@@ -37,7 +37,7 @@ def test_from_programs_to_a_real_run(files, cli, tmp_path):
         ("b", 0, "ok"),
         ("b", 1, "crash"),
     }
-    seen = results_of(LabelFolder.open(made.path)).descriptions
+    seen = scenario_of(LabelFolder.open(made.path)).descriptions
     assert (seen.features[:, 0].tolist(), (seen.step_seconds > 0).all()) == ([30, 3] * 3, True)
     shutil.rmtree(files)  # the labels need nothing outside them
     assert cli("train", "labels", "--out", "model")[0] == 0
@@ -65,7 +65,7 @@ def test_labelling_resumes_and_takes_more_solvers(files, cli, tmp_path):
     for path in sorted(files.glob("-*"))[2:]:
         path.unlink()
     assert cli("label", files, *WORDS, "--cutoff", 0.5, "--out", "labels")[0] == 0
-    seconds = results_of(LabelFolder.open(tmp_path / "labels")).descriptions.step_seconds
+    seconds = scenario_of(LabelFolder.open(tmp_path / "labels")).descriptions.step_seconds
     next((tmp_path / "labels/runs").iterdir()).unlink()
     status, output, _ = cli(
         "label", "labels", "--solver", "slow=tail -f {problem}", "--out", "labels", "--json"
@@ -80,7 +80,7 @@ def test_labelling_resumes_and_takes_more_solvers(files, cli, tmp_path):
         ]
         == 0
     )
-    after = results_of(LabelFolder.open(tmp_path / "labels"))
+    after = scenario_of(LabelFolder.open(tmp_path / "labels"))
     assert (after.descriptions.step_seconds.tolist(), after.descriptions.pictures.shape) == (
         seconds.tolist(),
         (2, 128, 128, 1),
@@ -123,7 +123,7 @@ def test_a_failed_step_is_recorded_and_equal_names_are_told_apart(tmp_path):
             cutoff=9,
             out=tmp_path / "l",
         )
-    results = results_of(LabelFolder.open(made.path))
+    results = scenario_of(LabelFolder.open(made.path))
     assert (results.problems, results.descriptions.step_status.tolist()) == (
         ("x/p.txt", "y/p.txt"),
         [[1], [0]],

@@ -55,14 +55,14 @@ def scenario(folder, name=None, old="", new=""):
 
 
 def test_a_scenario_with_the_quirks_of_published_ones(tmp_path):
-    results = read_scenario(scenario(tmp_path))
-    assert (results.problems, results.solvers) == (("p, one", "q"), ("a", "b"))
+    results = read_scenario(scenario(tmp_path), [])
+    assert (results.problems.names, results.solvers) == (("p, one", "q"), ("a", "b"))
     assert results.runs.value.tolist() == [10, 20, 1000, 3, 100]
     assert results.runs.repetition.tolist() == [1, 2, 1, 1, 1]
     assert [STATUSES[code] for code in results.runs.status] == ["ok", "ok", "timeout", "crash", "ok"]
     assert_array_equal(results.runs.extras["memory"], [5, 6, 7, np.nan, 9])
-    assert results.run_table().costs.tolist() == [[15, np.inf], [np.inf, 100]]
-    assert (results.folds.tolist(), results.further_folds[0].tolist()) == ([2, 1], [1, 2])
+    assert results.times.tolist() == [[15, np.inf], [np.inf, 100]]
+    assert results.folds.T.tolist() == [[2, 1], [1, 2]]
     seen = results.descriptions
     assert seen.steps == (
         FeatureStep("base", ("shape=flat", "shape=tall")),
@@ -77,12 +77,12 @@ def test_a_scenario_with_the_quirks_of_published_ones(tmp_path):
 def test_only_three_files_are_needed(tmp_path):
     for name in ("cv.arff", "feature_costs.arff", "feature_runstatus.arff"):
         (scenario(tmp_path) / name).unlink()
-        results = read_scenario(tmp_path)
+        results = read_scenario(tmp_path, [])
         assert (results.folds is None) == (name == "cv.arff")
         assert results.descriptions.step_seconds.any() == (name != "feature_costs.arff")
     (tmp_path / "algorithm_runs.arff").unlink()
     with pytest.raises(InputError, match=r"lacks algorithm_runs\.arff"):
-        read_scenario(tmp_path)
+        read_scenario(tmp_path, [])
 
 
 @pytest.mark.parametrize(
@@ -104,4 +104,4 @@ def test_only_three_files_are_needed(tmp_path):
 )
 def test_a_fault_is_named(tmp_path, name, old, new, message):
     with pytest.raises(InputError, match=message):
-        read_scenario(scenario(tmp_path, name, old, new))
+        read_scenario(scenario(tmp_path, name, old, new), [])

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import arff
 import numpy as np
@@ -11,16 +10,17 @@ from PIL import Image
 import selector
 from selector.labels.folder import LabelFolder
 from selector.scenario.descriptions import Descriptions, FeatureStep
+from selector.scenario.problem_set import ProblemSet
 from selector.scenario.runs import Runs
-from selector.tables.exporting import results_of
+from selector.tables.exporting import scenario_of
 from selector.tables.importing import store_results
-from selector.tables.results import Results
+from selector.tables.results import recorded
 
 IMPORT = ("import", "runs.csv", "--cutoff", 100, "--out", "labels")
 
 
 def stored(path):
-    return results_of(LabelFolder.open(path))
+    return scenario_of(LabelFolder.open(path))
 
 
 def lines(output):
@@ -97,6 +97,9 @@ def awkward(seed):
         np.tile([1, 2], 2 * count),
         values,
         random.integers(6, size=len(values)),
+        np.full(len(values), 10.5 if seed % 2 == 0 else np.inf),
+        "run time",
+        seed % 2 == 0,
         {"m b": values},
     )
     features = np.where(random.random((count, 2)) < 0.2, np.nan, random.normal(size=(count, 2)) * 1e9)
@@ -111,18 +114,18 @@ def awkward(seed):
         ("first",),
         pictures,
     )
-    timed, folds = seed % 2 == 0, np.arange(count) % 3 + 1
-    results = Results(
-        problems, ("s 1", "ß:2,3"), runs, "run time", timed, not timed, 10.5 if timed else None, seen
-    )
-    return replace(results, folds=folds, further_folds=(folds[::-1],), groups=("+g", "h", "i") * 2)
+    folds = np.arange(count) % 3 + 1
+    more = {"folds": np.stack([folds, folds[::-1]], axis=1), "groups": ("+g", "h", "i") * 2}
+    return recorded(problems, ("s 1", "ß:2,3"), runs, maximize=seed % 2 == 1, descriptions=seen, **more)
 
 
 def plain(value):
     if isinstance(value, np.ndarray):
         return repr(value.tolist())
-    if isinstance(value, Results | Runs | Descriptions):
-        return {name: plain(x) for name, x in vars(value).items() if name not in ("metadata", "notes")}
+    if isinstance(value, selector.Scenario | ProblemSet | Runs | Descriptions):
+        return {
+            name: plain(x) for name, x in vars(value).items() if name not in ("metadata", "times", "losses")
+        }
     if isinstance(value, dict):
         return {name: plain(x) for name, x in value.items()}
     return list(map(plain, value)) if isinstance(value, tuple) else value

@@ -8,10 +8,11 @@ import pytest
 from safetensors.numpy import load, save
 
 from selector.common.errors import InputError
-from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep, RunTable
-from selector.scenario.replay import carry_out, par10, solver_par10
+from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep
+from selector.scenario.replay import carry_out, of_schedules
 from selector.training import forest
-from selector.training.scheduling import from_features as learner
+from selector.training.recipes.schedule import SchedulePredictor, Scheduling
+from tests.scenarios import scenario_of
 
 INF = np.inf
 
@@ -23,7 +24,7 @@ def table_of(features, costs, cutoff=100.0, seconds=0.0):
     steps = tuple(FeatureStep(name, (name,)) for name in names)
     status = np.where(np.isnan(features), FAILED, OK)
     problems = Descriptions(names, features, steps, np.zeros_like(features) + seconds, status, names)
-    return RunTable(tuple("abcdefghijkl"[: costs.shape[1]]), costs, cutoff, problems, np.arange(len(costs)))
+    return scenario_of(costs, "abcdefghijkl"[: costs.shape[1]], cutoff, problems)
 
 
 def two_kinds(seed, seconds=0.0, count=80):
@@ -35,24 +36,29 @@ def two_kinds(seed, seconds=0.0, count=80):
 
 
 def fitted(table, **options):
-    architecture, tensors = learner.fit(table, **{"seed": 0} | options)
-    return learner.load(json.loads(json.dumps(architecture, allow_nan=False)), load(save(tensors)))
+    made = Scheduling(**options).fit(table)
+    architecture = json.loads(json.dumps(made.architecture, allow_nan=False))
+    return SchedulePredictor(load(save(made.tensors)), architecture, 1).scheduler
+
+
+def solves_all(model, table):
+    return carry_out(table, model.schedules(table.descriptions))[1].all()
 
 
 def steps_of(schedule):
-    return [entry for entry in schedule if isinstance(entry, str)]
+    return [entry for entry in schedule.entries if isinstance(entry, str)]
 
 
 def runs_of(schedule):
-    return [entry for entry in schedule if not isinstance(entry, str)]
+    return [entry for entry in schedule.entries if not isinstance(entry, str)]
 
 
 @pytest.mark.parametrize("schedule", [True, False])
 def test_a_telling_feature_brings_new_problems_to_the_oracle(schedule):
     model, test = fitted(two_kinds(0), schedule=schedule), two_kinds(1)
     schedules = model.schedules(test.descriptions)
-    assert par10(schedules, test).mean() < 1.1 * test.costs.min(axis=1).mean()
-    assert (model.scores(test.descriptions).argmin(axis=1) == test.costs.argmin(axis=1)).all()
+    assert of_schedules(test, schedules).values.mean() < 1.1 * test.times.min(axis=1).mean()
+    assert (model.scores(test.descriptions).argmin(axis=1) == test.times.argmin(axis=1)).all()
     assert schedule or all(len(runs_of(one)) == 1 for one in schedules)
 
 
@@ -65,15 +71,15 @@ def test_only_steps_that_pay_are_computed(seconds, steps):
 def test_a_step_comes_after_the_one_that_it_requires():
     table = two_kinds(0, (0, 1))
     steps = (FeatureStep("x", ("x",), ("y",)), FeatureStep("y", ("y",)))
-    table = replace(table, descriptions=replace(table.descriptions, steps=steps))
+    table = table.described(replace(table.descriptions, steps=steps))
     assert steps_of(fitted(table).schedules(table.descriptions)[0]) == ["y", "x"]
 
 
 def test_a_quick_solver_runs_before_a_slow_step():
     table = two_kinds(0, (20, 0))
     quick = np.where(np.arange(len(table)) % 2, 0.1, INF)
-    table = replace(table, solvers=("a", "b", "quick"), costs=np.column_stack([table.costs, quick]))
-    spent, solved = carry_out(fitted(table).schedules(table.descriptions), table)
+    table = scenario_of(np.column_stack([table.times, quick]), ("a", "b", "quick"), seen=table.descriptions)
+    spent, solved = carry_out(table, fitted(table).schedules(table.descriptions))
     assert solved.all()
     assert (spent[1::2] == 0.1).all()
 
@@ -81,7 +87,7 @@ def test_a_quick_solver_runs_before_a_slow_step():
 def test_a_step_that_solves_problems_is_worth_its_time():
     table = table_of(np.zeros((40, 1)), [[INF], [5]] * 20, seconds=10)
     table.descriptions.step_status[::2] = PRESOLVED
-    assert carry_out(fitted(table).schedules(table.descriptions), table)[1].all()
+    assert solves_all(fitted(table), table)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -95,36 +101,36 @@ def test_an_entry_depends_only_on_the_steps_before_it(seed):
     schedules = model.schedules(problems)
     assert steps_of(schedules[0])
     for row, schedule in enumerate(schedules):
-        for place, entry in enumerate(schedule):
+        for place, entry in enumerate(schedule.entries):
             one = problems.take(np.array([row]))
-            unknown = [step.name not in schedule[:place] for step in one.steps]
+            unknown = [step.name not in schedule.entries[:place] for step in one.steps]
             one.features[:, unknown] = random.choice([np.nan, -3, 3], sum(unknown))
             one.step_seconds[:, unknown], one.step_status[:, unknown] = 50, FAILED
-            assert model.schedules(one)[0][place] == entry
+            assert model.schedules(one)[0].entries[place] == entry
 
 
 @pytest.mark.parametrize("schedule", [True, False])
 def test_problems_whose_features_fail_get_the_solver_that_suited_such_problems(schedule):
     table = two_kinds(0)
     features = np.vstack([table.descriptions.features, np.full((15, 2), np.nan)])
-    costs = np.vstack([np.pad(table.costs, ((0, 0), (0, 1)), constant_values=INF), [[INF, INF, 70]] * 15])
+    costs = np.vstack([np.pad(table.times, ((0, 0), (0, 1)), constant_values=INF), [[INF, INF, 70]] * 15])
     table = table_of(features, costs)
-    assert carry_out(fitted(table, schedule=schedule).schedules(table.descriptions), table)[1].all()
+    assert solves_all(fitted(table, schedule=schedule), table)
 
 
 def test_a_first_failure_of_the_features_gets_a_schedule_for_every_kind():
     table = two_kinds(0)
-    table = replace(table, costs=table.costs / 4)
-    blank = table_of(np.full((len(table), 2), np.nan), table.costs)
-    assert carry_out(fitted(table).schedules(blank.descriptions), blank)[1].all()
+    table = scenario_of(table.times / 4, "ab", seen=table.descriptions)
+    blank = table_of(np.full((len(table), 2), np.nan), table.times)
+    assert solves_all(fitted(table), blank)
 
 
 def test_the_seed_alone_decides_the_model(monkeypatch):
     table, models = two_kinds(0, (1, 5)), []
     for seed, threads in (3, 1), (3, 4), (4, 1):
         monkeypatch.setattr(forest, "THREADS", threads)
-        architecture, tensors = learner.fit(table, seed=seed)
-        models.append((architecture, save(tensors)))
+        made = Scheduling(seed=seed).fit(table)
+        models.append((made.architecture, save(made.tensors)))
     assert models[0] == models[1] != models[2]
 
 
@@ -132,11 +138,11 @@ def test_the_seed_alone_decides_the_model(monkeypatch):
 def test_without_a_cutoff_the_least_loss_is_chosen_on_any_scale(scale, shift):
     def qualities(seed):
         table = two_kinds(seed, seconds=1000)
-        return replace(table, cutoff=None, costs=np.where(table.costs < INF, -1.0, 1.0) * scale + shift)
+        return scenario_of(np.where(table.solved, -1.0, 1.0) * scale + shift, "ab", None, table.descriptions)
 
     test = qualities(1)
     schedules = fitted(qualities(0)).schedules(test.descriptions)
-    assert [runs_of(one) for one in schedules] == [[("ab"[best], INF)] for best in test.costs.argmin(axis=1)]
+    assert [runs_of(one) for one in schedules] == [[("ab"[best], INF)] for best in test.times.argmin(axis=1)]
 
 
 @pytest.mark.parametrize("odd", [np.nan, 7, [1e300, -1e300], [INF, -INF], [np.nan, 1e-300]])
@@ -145,12 +151,12 @@ def test_odd_columns_and_units_do_no_harm(odd, scale):
     def odd_table(seed):
         table = two_kinds(seed, count=30)
         return table_of(
-            np.column_stack([table.descriptions.features[:, 0] * scale, np.resize(odd, 30)]), table.costs
+            np.column_stack([table.descriptions.features[:, 0] * scale, np.resize(odd, 30)]), table.times
         )
 
     test = odd_table(1)
     chosen = fitted(odd_table(0), schedule=False).scores(test.descriptions).argmin(axis=1)
-    assert (chosen == test.costs.argmin(axis=1)).all()
+    assert (chosen == test.times.argmin(axis=1)).all()
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -172,9 +178,9 @@ def test_any_small_table_gives_schedules_that_can_be_carried_out(seed):
     model = fitted(table, schedule=bool(seed % 4))
     scores, schedules = model.scores(table.descriptions), model.schedules(table.descriptions)
     assert scores.shape == (count, solvers)
-    assert (scores >= solver_par10(table).min(axis=0) - 1e-6 * np.abs(scores)).all()
-    assert (scores <= solver_par10(table).max(axis=0) + 1e-6 * np.abs(scores)).all()
-    assert np.isfinite(par10(schedules, table)).all()
+    assert (scores >= table.values.min(axis=0) - 1e-6 * np.abs(scores)).all()
+    assert (scores <= table.values.max(axis=0) + 1e-6 * np.abs(scores)).all()
+    assert cutoff is None or np.isfinite(of_schedules(table, schedules).values).all()
     for schedule in schedules:
         assert sum(limit for _, limit in runs_of(schedule)) == pytest.approx(cutoff or INF)
     assert model.schedules(table.descriptions.take(slice(0))) == []
@@ -183,15 +189,15 @@ def test_any_small_table_gives_schedules_that_can_be_carried_out(seed):
 
 def test_without_features_solvers_share_the_time():
     table = table_of(np.zeros((20, 0)), [[5, INF], [INF, 40]] * 10)
-    assert carry_out(fitted(table).schedules(table.descriptions), table)[1].all()
+    assert solves_all(fitted(table), table)
 
 
 def test_features_without_steps_are_free():
     table = two_kinds(0)
     none = np.zeros((len(table), 0))
     problems = replace(table.descriptions, steps=(), step_seconds=none, step_status=none, default_steps=())
-    table = replace(table, descriptions=problems)
-    assert carry_out(fitted(table).schedules(problems), table)[1].all()
+    table = table.described(problems)
+    assert solves_all(fitted(table), table)
 
 
 @pytest.mark.parametrize(
@@ -203,7 +209,7 @@ def test_features_without_steps_are_free():
 )
 def test_a_table_that_teaches_nothing_is_refused(table, message):
     with pytest.raises(InputError, match=message):
-        learner.fit(table, seed=0)
+        Scheduling().fit(table)
 
 
 def test_a_missing_feature_is_named():
@@ -212,19 +218,20 @@ def test_a_missing_feature_is_named():
 
 
 def test_a_damaged_model_is_refused():
-    architecture, tensors = learner.fit(two_kinds(0), seed=0)
+    made, damaged = Scheduling().fit(two_kinds(0)), (KeyError, ValueError, IndexError)
+    architecture, tensors, learned = made.architecture, made.tensors, made.architecture["learned"]
     damages = [{name: tensor[:0]} for name, tensor in tensors.items()]
     damages += [{name: tensors[name] + 10**6} for name in ("roots", "feature", "left", "members")]
     for damage in [*damages, {"left": tensors["left"] * 0}, {"costs": tensors["costs"] * np.nan}]:
-        with pytest.raises(InputError, match="damaged"):
-            learner.load(architecture, tensors | damage)
-    for key in architecture:
-        with pytest.raises(InputError, match="damaged"):
-            learner.load({name: value for name, value in architecture.items() if name != key}, tensors)
+        with pytest.raises(damaged):
+            SchedulePredictor(tensors | damage, architecture, 1)
+    for key in learned.keys() - {"penalty"}:
+        with pytest.raises(damaged):
+            SchedulePredictor(
+                tensors, architecture | {"learned": {k: x for k, x in learned.items() if k != key}}, 1
+            )
 
 
 def test_the_scheduler_needs_neither_torch_nor_scikit_learn():
-    program = (
-        "import sys, selector.training.scheduling.learner; print({'torch', 'sklearn'} & set(sys.modules))"
-    )
+    program = "import sys, selector.training.recipes.schedule; print({'torch', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

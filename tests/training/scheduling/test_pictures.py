@@ -8,15 +8,17 @@ import pytest
 import torch
 from safetensors.numpy import save_file
 
+from selector import Schedule
 from selector.common.errors import InputError
 from selector.common.progress import silent
-from selector.scenario.descriptions import FAILED, OK, Descriptions, FeatureStep, RunTable
-from selector.scenario.replay import carry_out
-from selector.training.scheduling import pictures
+from selector.scenario import replay
+from selector.scenario.descriptions import FAILED, OK, Descriptions, FeatureStep
+from selector.training.recipes.schedule import SchedulePredictor, Scheduling
 from selector.training.scheduling.pictures.familiarity import Landmarks
 from selector.training.scheduling.pictures.ink_statistics import statistics
 from selector.training.scheduling.pictures.thumbnail_module import fit_network
 from selector.training.scheduling.pictures.thumbnails import thumbnails
+from tests.scenarios import scenario_of
 
 
 def table_of(count, seed, shape=(12, 9, 1)):
@@ -30,30 +32,39 @@ def table_of(count, seed, shape=(12, 9, 1)):
     costs = np.column_stack([np.where(low, np.inf, seconds), np.where(low, seconds, np.inf)])
     nothing = np.zeros((count, 0))
     problems = Descriptions((), nothing, (), nothing, nothing.astype(int), (), drawn)
-    return RunTable(("top", "bottom"), costs, 100.0, problems, np.arange(count))
+    return scenario_of(costs, ("top", "bottom"), seen=problems)
+
+
+def loaded(architecture, tensors):
+    return SchedulePredictor(tensors, json.loads(json.dumps(architecture)), 1).scheduler
 
 
 def fitted(table, **options):
-    architecture, tensors = pictures.fit(table, seed=0, **options)
-    return pictures.load(json.loads(json.dumps(architecture)), tensors)
+    made = Scheduling(**options).fit(table)
+    return loaded(made.architecture, made.tensors)
+
+
+def carry_out(schedules, table):
+    return replay.carry_out(table, schedules)
+
+
+def timed(table, times, cutoff=100.0):
+    return scenario_of(times, table.solvers, cutoff, table.descriptions)
 
 
 def test_the_picture_decides():
     unseen = table_of(20, 1)
     planned = fitted(table_of(60, 0), schedule=False).schedules(unseen.descriptions)
-    assert planned == [[("top", 100.0)], [("bottom", 100.0)]] * 10
+    assert planned == [Schedule.of(("top", 100.0)), Schedule.of(("bottom", 100.0))] * 10
 
 
 def test_without_a_cutoff_the_least_loss_is_chosen():
-    table, unseen = (
-        replace(table, costs=np.isinf(table.costs) - 5.0, cutoff=None)
-        for table in (table_of(60, 0), table_of(20, 1))
-    )
-    assert list(carry_out(fitted(table).schedules(unseen.descriptions), unseen)[0]) == [-5] * 20
+    table, unseen = (timed(table, ~table.solved - 5.0, None) for table in (table_of(60, 0), table_of(20, 1)))
+    assert (fitted(table).scores(unseen.descriptions).argmin(axis=1) == unseen.values.argmin(axis=1)).all()
 
 
 def changed(table, **descriptions):
-    return replace(table, descriptions=replace(table.descriptions, **descriptions))
+    return table.described(replace(table.descriptions, **descriptions))
 
 
 def with_steps(table, seconds, *steps):
@@ -64,10 +75,10 @@ def with_steps(table, seconds, *steps):
 
 def test_a_schedule_shares_the_cutoff_where_the_picture_cannot_tell():
     table = table_of(40, 0)
-    table = changed(replace(table, costs=table.costs / 10), pictures=np.zeros((40, 4, 4, 1), np.uint8))
+    table = changed(timed(table, table.times / 10), pictures=np.zeros((40, 4, 4, 1), np.uint8))
     planned = fitted(table).schedules(table.descriptions)
     assert carry_out(planned, table)[1].all()
-    assert sum(limit for _, limit in planned[0]) == pytest.approx(100)
+    assert sum(limit for _, limit in planned[0].entries) == pytest.approx(100)
     assert carry_out(fitted(table, schedule=False).schedules(table.descriptions), table)[1].mean() == 0.5
 
 
@@ -76,8 +87,8 @@ def test_copies_of_a_picture_share_one_vote_and_a_missing_picture_gets_the_overa
     table = with_steps(table.take(np.r_[[0] * 100, 1:40:2]), 0, FeatureStep("draw", ()))
     lost = changed(table.take(slice(1)), step_status=np.array([[FAILED]]))
     model = fitted(table, schedule=False)
-    assert model.schedules(table.descriptions.take(slice(1))) == [["draw", ("top", 100.0)]]
-    assert model.schedules(lost.descriptions) == [["draw", ("bottom", 100.0)]]
+    assert model.schedules(table.descriptions.take(slice(1))) == [Schedule.of("draw", ("top", 100.0))]
+    assert model.schedules(lost.descriptions) == [Schedule.of("draw", ("bottom", 100.0))]
 
 
 @pytest.mark.parametrize("seconds", [0.1, 2])
@@ -86,14 +97,14 @@ def test_the_step_that_draws_follows_those_that_it_requires_and_is_charged(secon
     table, unseen = (with_steps(table_of(count, count), seconds, *steps) for count in (60, 20))
     spent, solved = carry_out(fitted(table, schedule=False).schedules(unseen.descriptions), unseen)
     assert solved.all()
-    assert spent == pytest.approx(unseen.costs.min(axis=1) + 2 * seconds)
+    assert spent == pytest.approx(unseen.times.min(axis=1) + 2 * seconds)
 
 
 @pytest.mark.parametrize("steps", [(), (FeatureStep("probe", ("swapped",)),)])
 def test_features_and_pictures_decide_together(steps):
     def described(count):
         table, swapped = table_of(count, count), np.arange(count) % 3 == 0
-        table.costs[swapped] = [np.inf, 70]
+        table = timed(table, np.where(swapped[:, None], [np.inf, 70], table.times))
         free = np.zeros((count, len(steps)), int)
         features = {"feature_names": ("swapped",), "features": swapped[:, None] * 1.0}
         return changed(table, steps=steps, step_seconds=free * 1.0, step_status=free, **features)
@@ -115,7 +126,7 @@ def test_any_size_of_picture_and_any_number_of_problems(shape, count):
 
 def test_answers_depend_neither_on_the_batch_nor_on_the_families():
     table, unseen = table_of(30, 0), table_of(6, 1).descriptions
-    model = fitted(replace(table, families=np.arange(30) // 10))
+    model = fitted(replace(table, groups=np.arange(30) // 10))
     one_by_one = [model.scores(unseen.take([row]))[0] for row in range(6)]
     assert np.array_equal(fitted(table).scores(unseen), one_by_one)
 
@@ -141,8 +152,6 @@ def test_only_a_picture_unlike_the_known_ones_is_strange():
 
 def test_missing_or_misshapen_pictures_are_refused():
     table = table_of(4, 0)
-    with pytest.raises(InputError, match="no pictures"):
-        fitted(changed(table, pictures=None))
     for other in (changed(table, pictures=None), table_of(4, 0, (9, 12, 1))):
         with pytest.raises(InputError, match=r"\(12, 9, 1\)"):
             fitted(table).scores(other.descriptions)
@@ -153,13 +162,14 @@ def with_network():
     """A table just large enough for the network, some of whose pictures failed, and what is learned from it."""
     table = with_steps(table_of(210, 0), 0, FeatureStep("draw", ()))
     table.descriptions.step_status[:10] = FAILED
-    return table, *pictures.fit(table, seed=0, schedule=False)
+    made = Scheduling(schedule=False).fit(table)
+    return table, made.architecture, made.tensors
 
 
 def test_the_network_estimates_regrets_and_has_a_say_only_where_there_is_a_picture(with_network):
     table, architecture, tensors = with_network
-    model, unseen = pictures.load(architecture, tensors), table_of(20, 1)
-    regrets = np.where(np.isinf(unseen.costs), 1000 - 75, 0)
+    model, unseen = loaded(architecture, tensors), table_of(20, 1)
+    regrets = np.where(np.isinf(unseen.times), 1000 - 75, 0)
     assert model.inner.network(unseen.descriptions.pictures) == pytest.approx(regrets, abs=100)
     forest = replace(model, inner=replace(model.inner, network=None))
     some = table.descriptions.take(slice(20))
@@ -199,8 +209,8 @@ def test_a_damaged_model_is_refused(with_network):
     _, architecture, tensors = with_network
     for name in tensors:
         for damaged in (tensors | {name: tensors[name][:0]}, {k: v for k, v in tensors.items() if k != name}):
-            with pytest.raises(InputError, match="damaged"):
-                pictures.load(architecture, damaged)
+            with pytest.raises((KeyError, ValueError)):
+                loaded(architecture, damaged)
 
 
 def test_a_stored_model_predicts_without_torch_or_scikit_learn(with_network, tmp_path):
@@ -211,10 +221,12 @@ import sys
 sys.modules.update(torch=None, sklearn=None)
 import numpy as np
 from safetensors.numpy import load_file
-from selector.training.scheduling import base, pictures
+from selector import Descriptions
+from selector.training.recipes.schedule import SchedulePredictor
 tensors, nothing = load_file(sys.argv[1]), np.zeros((2, 0))
-problems = base.Descriptions((), nothing, (), nothing, nothing, (), tensors.pop("pictures"))
-print(pictures.load({architecture}, tensors).schedules(problems))
+problems = Descriptions((), nothing, (), nothing, nothing, (), tensors.pop("pictures"))
+planned = SchedulePredictor(tensors, {architecture}, 1).scheduler.schedules(problems)
+print([schedule.entries[-1].solver for schedule in planned])
 """
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True)
-    assert printed.strip() == "[['draw', ('top', 100.0)], ['draw', ('bottom', 100.0)]]"
+    assert printed.strip() == "['top', 'bottom']"

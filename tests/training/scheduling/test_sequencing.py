@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 
 from selector.training.scheduling import sequencing
-from selector.training.scheduling.sequencing import LIMITS, MOST_RUNS, PENALTY, best_runs, named_runs
+from selector.training.scheduling.sequencing import LIMITS, MOST_RUNS, named_runs
 
-INF = np.inf
+INF, PENALTY = np.inf, 10.0
+
+
+def best_runs(times, weights):
+    return sequencing.best_runs(times, weights, PENALTY)
 
 
 def blurred(times, random, copies=2000):
@@ -56,3 +60,10 @@ def test_a_weight_counts_like_repeats():
 def test_limits_are_rounded_and_fill_the_time():
     runs = named_runs("ab", np.array([1, 0]), np.array([1.23456, 50]), 100)
     assert runs == [("b", 1.23), ("a", 98.77)]
+
+
+def test_a_lighter_penalty_insures_less_against_timeouts():
+    times = np.array([[0.3, INF]] * 19 + [[INF, 0.1]])
+    heavy, light = (sequencing.best_runs(times, np.ones(20), penalty)[0].tolist() for penalty in (1000, 1))
+    assert light[0] == 0 and 1 in heavy
+    assert len(light) < len(heavy)

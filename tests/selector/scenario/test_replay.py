@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
 
+from selector import PenalisedTime, Scenario, Schedule
 from selector.common.errors import InputError
-from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep, RunTable
-from selector.scenario.replay import carry_out, fixed_schedule, par10, solver_par10
+from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep
+from selector.scenario.replay import carry_out, of_schedules
+from selector.scenario.schedule import Run
+from selector.training.recipes.constant import FixedSchedule
+from tests.scenarios import scenario_of
 
 INF = np.inf
 
@@ -20,7 +24,7 @@ def table_of(costs, cutoff=100.0, status=(OK, OK), seconds=(2.0, 5.0)):
         np.tile(status, (count, 1)),
         (),
     )
-    return RunTable(("a", "b"), costs, cutoff, problems, np.arange(count))
+    return scenario_of(costs, "ab", cutoff, problems)
 
 
 @pytest.mark.parametrize(
@@ -44,8 +48,8 @@ def table_of(costs, cutoff=100.0, status=(OK, OK), seconds=(2.0, 5.0)):
 )
 def test_a_schedule_costs_what_was_worked_out_by_hand(costs, status, schedule, spent, solved):
     table = table_of([costs], status=status)
-    assert [value.item() for value in carry_out([schedule], table)] == [spent, solved]
-    assert par10([schedule], table).item() == (spent if solved else 1000)
+    assert [value.item() for value in carry_out(table, [Schedule.of(*schedule)])] == [spent, solved]
+    assert of_schedules(table, [Schedule.of(*schedule)]).values.item() == (spent if solved else 1000)
 
 
 @pytest.mark.parametrize(
@@ -61,17 +65,7 @@ def test_a_schedule_costs_what_was_worked_out_by_hand(costs, status, schedule, s
 )
 def test_an_impossible_schedule_is_refused(schedules, message):
     with pytest.raises(InputError, match=message):
-        carry_out(schedules, table_of([[1, 1]]))
-
-
-def test_without_a_cutoff_the_score_is_the_loss_and_steps_are_free():
-    table = table_of([[-3, 2], [4, 1]], cutoff=None, status=(PRESOLVED, OK))
-    assert par10([["size", ("a", INF)], ["size", ("b", INF)]], table).tolist() == [-3, 1]
-    assert fixed_schedule(table) == [("a", INF)]
-
-
-def test_a_solver_alone_pays_ten_cutoffs_for_a_timeout():
-    assert solver_par10(table_of([[100, INF]])).tolist() == [[100, 1000]]
+        carry_out(table_of([[1, 1]]), [Schedule.of(*entries) for entries in schedules])
 
 
 def test_the_fixed_schedule_shares_time_between_solvers_that_complement_each_other():
@@ -79,8 +73,32 @@ def test_the_fixed_schedule_shares_time_between_solvers_that_complement_each_oth
     schedule = fixed_schedule(table)
     assert [solver for solver, _ in schedule] == ["a", "b"]
     assert sum(limit for _, limit in schedule) == pytest.approx(100)
-    assert carry_out([schedule] * 10, table)[1].all()
+    assert carry_out(table, [Schedule.of(*schedule)] * 10)[1].all()
 
 
 def test_the_fixed_schedule_gives_a_dominant_solver_all_the_time():
     assert fixed_schedule(table_of([[INF, 80], [50, 3], [INF, INF]])) == [("b", 100)]
+
+
+def fixed_schedule(table):
+    return FixedSchedule().fit(table).schedules(table.problems)[0].entries
+
+
+@pytest.mark.parametrize(
+    ("costs", "value"),
+    [((30, 20), 22), ((10, 20), 10), ((60, INF), 1000), ((INF, 98), 100), ((INF, 99), 1000)],
+)
+def test_of_several_cores_the_quickest_counts(costs, value):
+    schedule = Schedule(((Run("a", 50),), ("size", Run("b", 100))))
+    assert of_schedules(table_of([costs]), [schedule]).values.item() == value
+    with pytest.raises(InputError, match="one core"):
+        _ = schedule.entries
+
+
+def test_the_penalty_decides_whether_a_rare_timeout_is_worth_a_second_solver():
+    times = np.array([[INF, 30]] * 1 + [[1, 30]] * 9)
+    seen = table_of(times).descriptions
+    par1, par10 = (Scenario.of_times(times, PenalisedTime(cutoff=100, factor=x), "ab", seen) for x in (1, 10))
+    assert par1.values[0].tolist() == [100, 30] and not par1.solved[0, 0]
+    assert (par1.values.mean(axis=0).argmin(), par10.values.mean(axis=0).argmin()) == (0, 1)
+    assert of_schedules(par1, [Schedule.of(("a", 100))] * 10).values.tolist() == [100] + [1] * 9
