@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy import ndimage
 
-from selector.imaging.agent_labels import short_labels
 from selector.imaging.figures import draw_map, map_height, mark_ends, new_figure, plain, save_figure
 from selector.imaging.rddl_picture import CHANNELS, bands
 from selector.search.grid.grid import Grid, Point
 from selector.search.grid.problems import GridProblems
+from selector.search.realtime.short_names import short_names
 
 _FOR, _AGAINST, _NEUTRAL = "#e6550d", "#2171b5", "#c3c8d0"
 _MAX_BARS = 14
@@ -48,7 +48,7 @@ def explanation_figure(
     evidence: np.ndarray | None,
     renderer: Any = None,
 ) -> Figure:
-    labels, ranked = short_labels(list(scores)), sorted(scores, key=scores.__getitem__)
+    labels, ranked = short_names(list(scores)), sorted(scores, key=scores.__getitem__)
     chosen = ranked[0]
     default = next((agent for agent in ranked if scores[agent] == 1), None)  # the scores are relative to it
     on_map = evidence is not None and hasattr(renderer, "places")
@@ -169,7 +169,7 @@ def save_choice_map(path: Path, grid: Grid, goal: Point, choices: np.ndarray, ag
     shares = np.bincount(choices[choices >= 0], minlength=len(agents)) / max((choices >= 0).sum(), 1)
     used = [index for index in np.argsort(-shares) if shares[index] > 0]
     palette = [colormaps["tab20"]((2 * index + index // 10) % 20) for index in range(len(agents))]
-    figure = new_figure(8, map_height(grid, 7.5) + 0.6 + 0.36 * len(used))
+    figure = new_figure(8, map_height(grid, 7.5) + 0.6 + 0.2 * len(used))
     axes = figure.subplots()
     draw_map(axes, grid)
     colours = ListedColormap(palette)
@@ -182,11 +182,11 @@ def save_choice_map(path: Path, grid: Grid, goal: Point, choices: np.ndarray, ag
     )
     mark_ends(axes, None, goal)
     axes.set_title(plain(f"{grid.name}: the agent chosen at each start, for the goal {goal[0]},{goal[1]}"))
-    labels = short_labels(agents)
+    labels = short_names(agents)
     handles = [
         Patch(
             color=palette[index],
-            label=plain(f"{shares[index]:.0%}  {labels[agents[index]]}\n{agents[index]}"),
+            label=plain(f"{shares[index]:.0%}  {labels[agents[index]]}"),
         )
         for index in used
     ]

@@ -18,6 +18,7 @@ from selector.imaging.figures import draw_map, map_height, mark_ends, new_figure
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems
 from selector.search.grid.shortest import optimal_path
+from selector.search.realtime.short_names import short_names
 from selector.search.realtime.walk import VEER, Walk
 
 _FRAMES = 40
@@ -60,9 +61,10 @@ def mark_switches(axes: Axes, walk: Walk) -> Callable[[int], None]:
     """A mark for each, by who took over. The result shows only those within a number of steps."""
     assert walk.path is not None
     path, marks = walk.path, []
-    for number, leg in enumerate(sorted({leg for _, leg in walk.switches}, key=lambda x: (x != VEER, x))):
+    names = short_names(sorted({leg for _, leg in walk.switches}, key=lambda x: (x != VEER, x)))
+    for number, leg in enumerate(names):
         steps = np.array([step for step, other in walk.switches if other == leg])
-        style, label = _SWITCH_STYLES[number % len(_SWITCH_STYLES)], plain(f"switch to {leg}")
+        style, label = _SWITCH_STYLES[number % len(_SWITCH_STYLES)], plain(f"switch to {names[leg]}")
         (line,) = axes.plot(*path[steps].T, style, markersize=6, markeredgecolor="white", label=label)
         marks.append((line, steps))
 
@@ -88,7 +90,8 @@ def save_walk(path: Path, problem: GridProblems, walk: Walk, agent: str) -> None
     axes = figure.subplots()
     heat = draw_walk(axes, problem, walk.path)
     show_switches = mark_switches(axes, walk)
-    axes.set_title(plain(f"{problem.name}: {describe_walk(problem, walk)}\n{agent}"), fontsize=10)
+    name = short_names([agent])[agent]
+    axes.set_title(plain(f"{problem.name}: {describe_walk(problem, walk)}\n{name}"), fontsize=10)
     bar = figure.colorbar(
         heat, label="visits to a cell", shrink=0.7, format=FuncFormatter(lambda value, _: f"{value:g}")
     )

@@ -11,6 +11,7 @@ from typing import Any
 import typer
 
 from selector.cli import (
+    agents,
     compare,
     data,
     demo,
@@ -41,6 +42,7 @@ for _command in (
     evaluate.evaluate,
     compare.compare,
     label.portfolio,
+    agents.agents,
     study.tune,
     study.reproduce,
     plan.plan,

@@ -7,18 +7,24 @@ import typer
 
 import selector
 from selector.cli import options
-from selector.cli.output import note, print_blocks, print_json, progress_bar
+from selector.cli.output import note, print_blocks, print_json, progress_bar, short_names
 
 
 def compare(
     labels: options.Labels,
     folds: options.Folds = None,
     split: Annotated[
-        Path | None, typer.Option(help="Score its test part; or with --folds, keep its groups in one fold.")
+        Path | None,
+        typer.Option(
+            help="Score its test part; or with --folds, keep its groups in one fold.",
+            rich_help_panel=options.PROBLEMS,
+        ),
     ] = None,
     recipe: Annotated[
         list[str] | None,
-        typer.Option(help="A recipe to compare. May be repeated.", show_default="schedule or trees"),
+        typer.Option(
+            help="Any recipe of `train` but walking. May be repeated.", show_default="schedule or trees"
+        ),
     ] = None,
     baseline: Annotated[
         list[str] | None,
@@ -26,15 +32,27 @@ def compare(
     ] = None,
     no_schedule: Annotated[bool, typer.Option("--no-schedule", help="Run one solver a problem.")] = False,
     epochs: Annotated[int | None, typer.Option(help="For recipes that fit a network or boost trees.")] = None,
-    agent: Annotated[list[str] | None, typer.Option(help="Choose only among these. May be repeated.")] = None,
+    agent: options.Among = None,
     measure: options.MeasureName = None,
     alias: Annotated[
-        list[str] | None, typer.Option(help="A solver's short name. May be repeated.", metavar="SHORT=SOLVER")
+        list[str] | None,
+        typer.Option(
+            help="A solver's short name. May be repeated.",
+            metavar="SHORT=SOLVER",
+            rich_help_panel=options.OUTPUT,
+        ),
     ] = None,
     report: options.Report = None,
-    cactus: Annotated[Path | None, typer.Option(help="Draw a cactus plot: .pdf, .png or .svg.")] = None,
+    cactus: Annotated[
+        Path | None,
+        typer.Option(help="Draw a cactus plot: .pdf, .png or .svg.", rich_help_panel=options.OUTPUT),
+    ] = None,
     scatter: Annotated[
-        Path | None, typer.Option(help="Draw the first recipe against the best single solver, likewise.")
+        Path | None,
+        typer.Option(
+            help="Draw the first recipe against the best single solver, likewise.",
+            rich_help_panel=options.OUTPUT,
+        ),
     ] = None,
     more: options.Set = None,
     seed: options.Seed = 0,
@@ -68,5 +86,6 @@ def compare(
         return
     from selector.evaluation.comparison_report import blocks
 
-    print_blocks(blocks(result))
+    with short_names(result.kind, result.solvers) as names:
+        print_blocks(blocks(result, names))
     print(f"\n{result.verdict}")

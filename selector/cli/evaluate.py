@@ -6,13 +6,15 @@ import typer
 
 import selector
 from selector.cli import options
-from selector.cli.output import counted, print_blocks, print_json, progress_bar, report_skipped
+from selector.cli.output import counted, print_blocks, print_json, progress_bar, report_skipped, short_names
 
 
 def evaluate(
     data: options.Data,
     model: options.ModelName = None,
-    agent: Annotated[list[str] | None, typer.Option(help="A further rival to run. May be repeated.")] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option("--solver", "--agent", help="A further rival to run. May be repeated.")
+    ] = None,
     measure: options.MeasureName = None,
     price: options.Price = None,
     report: options.Report = None,
@@ -37,7 +39,7 @@ def evaluate(
     cluster: options.Cluster = None,
     as_json: options.Json = False,
 ) -> None:
-    """Compare the gated solver with each single agent and with the oracle."""
+    """Compare a model's choices with each single solver and with the oracle."""
     with progress_bar() as progress:
         result = selector.evaluate(
             data,
@@ -74,8 +76,8 @@ def print_evaluation(result: "selector.Evaluation") -> None:
 
     kind = kind_named(result.kind)
     print(f"Model {result.model} on {counted(result)}.")
-    print_blocks(
-        comparison_blocks(
-            kind, result.measure or kind.measure.title, result.all, result.hard, result.games, result.conduct
+    measure = result.measure or kind.measure.title
+    with short_names(result.kind, result.all.agents) as names:
+        print_blocks(
+            comparison_blocks(kind, measure, result.all, result.hard, result.games, result.conduct, names)
         )
-    )

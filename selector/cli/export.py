@@ -19,7 +19,10 @@ def aslib(
     labels: Folder,
     out: Annotated[Path, typer.Option(help="The scenario's folder.")],
     split: Annotated[
-        Path | None, typer.Option(help="Keep this split's groups of near-copies in one fold.")
+        Path | None,
+        typer.Option(
+            help="Keep this split's groups of near-copies in one fold.", rich_help_panel=options.PROBLEMS
+        ),
     ] = None,
     folds: options.Folds = None,
     cutoff: Annotated[

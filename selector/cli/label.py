@@ -8,7 +8,15 @@ import typer
 
 import selector
 from selector.cli import options
-from selector.cli.output import counted, note, print_json, print_table, progress_bar, report_skipped
+from selector.cli.output import (
+    counted,
+    note,
+    print_json,
+    print_table,
+    progress_bar,
+    report_skipped,
+    short_names,
+)
 from selector.common.wording import quantity
 
 
@@ -19,9 +27,14 @@ def label(
     ],
     portfolio: Annotated[
         str | None,
-        typer.Option(help="portfolio, anxiety, candidates, actions (for RDDL), or a file of agents."),
+        typer.Option(
+            help="On maps: portfolio, anxiety, candidates or budget-N. For RDDL: actions or configurations. "
+            "Or a file with one name a line."
+        ),
     ] = None,
-    agent: Annotated[list[str] | None, typer.Option(help="An agent to run. May be repeated.")] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(help="An agent, or a setting of the planner, to run. May be repeated.")
+    ] = None,
     generate: options.Generate = None,
     split: options.Split = None,
     part: options.Part = None,
@@ -94,7 +107,7 @@ def portfolio(
     labels: options.Labels,
     size: Annotated[int, typer.Option(help="The most members to choose.")] = 12,
     include: Annotated[
-        list[str] | None, typer.Option(help="An agent that must be in. May be repeated.")
+        list[str] | None, typer.Option(help="A solver that must be in. May be repeated.")
     ] = None,
     measure: options.MeasureName = None,
     split: options.Split = None,
@@ -102,14 +115,18 @@ def portfolio(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Choose the labelled agents that complement each other best."""
+    """Choose the labelled solvers that complement each other best."""
     members = selector.choose_portfolio(
         labels, size=size, include=include or (), measure=measure, split=split, out=out, overwrite=overwrite
     )
     if as_json:
         print_json([asdict(member) for member in members])
     else:
-        rows = ((f"{member.alone:.3f}", f"{member.oracle:.3f}", member.agent) for member in members)
-        print_table("Average by the measure", ("alone", "oracle so far", "agent"), rows)
+        from selector.labels.folder import LabelFolder
+
+        kind = LabelFolder.open(labels[0]).kind
+        with short_names(kind.name, (member.agent for member in members)) as names:
+            rows = ((f"{x.alone:.3f}", f"{x.oracle:.3f}", names[x.agent]) for x in members)
+            print_table("Average by the measure", ("alone", "oracle so far", kind.terms.solver), rows)
     if out is not None:
         note(f"Wrote {out}.")

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,7 +21,7 @@ def note(text: str) -> None:
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Numbers first and the name last, so that a long agent name is never cut or wrapped."""
+    """Numbers first and the name last, so that a long name is never cut or wrapped."""
     lines = [header, *rows]
     widths = [max(len(line[column]) for line in lines) for column in range(len(header) - 1)]
     print(f"\n{title}")
@@ -39,6 +39,22 @@ def print_blocks(blocks: Iterable[Any]) -> None:
             print_table(block.title, header, rows)
         else:
             print(block.text)
+
+
+@contextmanager
+def short_names(kind: str, solvers: Iterable[str]) -> Iterator[Mapping[str, str]]:
+    """For the tables printed inside. Below them go the spellings that no command could give."""
+    from selector.core.registry import kind_named
+
+    known = kind_named(kind).solvers
+    names = known.short_names(list(dict.fromkeys(solvers)))
+    yield names
+    shortened = {full: short for full, short in names.items() if short != full}
+    outlined = {full: short for full, short in shortened.items() if known.spelled_out(short) == short}
+    if outlined:
+        print_table("In full", ("name", "spelling"), ((short, full) for full, short in outlined.items()))
+    if len(outlined) < len(shortened) and kind == "grid":
+        note("`selector agents NAME` spells out a short name.")
 
 
 def counted(result: Any) -> str:

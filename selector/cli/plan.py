@@ -47,18 +47,43 @@ def plan(
         typer.Argument(help="An instance file, or a competition instance's number.", show_default=False),
     ] = None,
     actions: Annotated[
-        str, typer.Option(help="flattened, factored, or auto to let a model choose.")
+        str,
+        typer.Option(
+            help="flattened, factored, or auto to let a model choose.", rich_help_panel="How to search"
+        ),
     ] = "auto",
-    model: options.ModelName = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="A model file or a shipped model's name, which auto asks.",
+            show_default="configurations; with --trials, --preset or a change to it, actions",
+            rich_help_panel="How to search",
+        ),
+    ] = None,
     preset: Annotated[
         str | None,
-        typer.Option(help="uct-star, uct, guided, near or anchored.", show_default="a model's choice"),
+        typer.Option(
+            help="uct-star, uct, guided, near or anchored.",
+            show_default="a model's choice",
+            rich_help_panel="How to search",
+        ),
     ] = None,
     rounds: Annotated[int, typer.Option(help="Rounds to play.")] = 1,
-    seconds: Annotated[float | None, typer.Option(help="Search time for a step.", show_default="0.1")] = None,
-    trials: Annotated[int | None, typer.Option(help="Trials for a step instead; runs then repeat.")] = None,
-    seed: Annotated[int, typer.Option(help="Seed of the search and of the simulated world.")] = 0,
-    memory: Annotated[int, typer.Option(help="Cap on the tree and the caches, in MB.")] = 1024,
+    seconds: Annotated[
+        float | None,
+        typer.Option(help="Search time for a step.", show_default="0.1", rich_help_panel="Limits"),
+    ] = None,
+    trials: Annotated[
+        int | None,
+        typer.Option(help="Trials for a step instead; runs then repeat.", rich_help_panel="Limits"),
+    ] = None,
+    seed: Annotated[
+        int,
+        typer.Option(help="Seed of the search and of the simulated world.", rich_help_panel=options.RUNNING),
+    ] = 0,
+    memory: Annotated[
+        int, typer.Option(help="Cap on the tree and the caches, in MB.", rich_help_panel="Limits")
+    ] = 1024,
     server: Annotated[
         str | None,
         typer.Option(
@@ -66,7 +91,7 @@ def plan(
             help="Play on an rddlsim server, under its clock. Its name for the instance may be the only argument.",
         ),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: options.Json = False,
     heuristic: Annotated[
         str | None,
         _ingredient("auto, ids, mean-field, frugal-mean-field, minimal-lookahead, random-walk or uniform."),

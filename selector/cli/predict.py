@@ -1,7 +1,7 @@
 """`selector predict`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,7 @@ import typer
 
 import selector
 from selector.cli import options
-from selector.cli.output import note, print_json, print_table, report_skipped
+from selector.cli.output import note, print_json, print_table, report_skipped, short_names
 from selector.common.errors import InputError
 from selector.common.wording import quantity
 
@@ -24,10 +24,18 @@ def predict(
         ),
     ] = None,
     start: Annotated[
-        str | None, typer.Option(help="Column and row, from 0,0 at the top left.", metavar="X,Y")
+        str | None,
+        typer.Option(
+            help="Column and row, from 0,0 at the top left.", metavar="X,Y", rich_help_panel=options.MAPS
+        ),
     ] = None,
-    goal: Annotated[str | None, typer.Option(help="Column and row.", metavar="X,Y")] = None,
-    scen: Annotated[Path | None, typer.Option(help="Answer for every problem of this scenario file.")] = None,
+    goal: Annotated[
+        str | None, typer.Option(help="Column and row.", metavar="X,Y", rich_help_panel=options.MAPS)
+    ] = None,
+    scen: Annotated[
+        Path | None,
+        typer.Option(help="Answer for every problem of this scenario file.", rich_help_panel=options.MAPS),
+    ] = None,
     model: options.ModelName = None,
     wall: options.Wall = None,
     costs: options.Costs = None,
@@ -38,7 +46,8 @@ def predict(
     plot: Annotated[
         Path | None,
         typer.Option(
-            help="Draw the input and what drove the choice; with --goal alone, the choice at every start."
+            help="Draw the input and what drove the choice; with --goal alone, the choice at every start.",
+            rich_help_panel=options.OUTPUT,
         ),
     ] = None,
     overwrite: options.Overwrite = False,
@@ -49,15 +58,19 @@ def predict(
     reading = options.reading(wall, costs, moves)
     if not data or features is not None or images is not None:
         given = data or start or goal or scen or plot if features or images else None
-        print_choices(
-            selector.predict(given, model=model, features=features, images=images, **reading), as_json=as_json
-        )
+        choices = selector.predict(given, model=model, features=features, images=images, **reading)
+        print_choices(choices, "table", as_json=as_json)
         return
     map, on_map = data[0], not (start is None and goal is None and scen is None)
     if on_map and len(data) > 1:
         raise InputError(f"Unexpected argument {data[1]}. Give one map, and write a cell as X,Y.")
     if not on_map and plot is None and _takes_any_data(data, model, kind):
-        print_choices(selector.predict(data, model=model, kind=kind, **reading), as_json=as_json)
+        from selector.models.predicting import gate_for
+
+        gate = gate_for(data, model, kind)
+        print_choices(
+            selector.predict(data, model=gate, kind=kind, **reading), gate.kind.name, as_json=as_json
+        )
     elif len(data) == 2:
         if reading:
             raise InputError(
@@ -75,21 +88,22 @@ def predict(
             for prediction in result.predictions:
                 print_json(vars(prediction))
         else:
-            rows = (
-                (
-                    "{},{}".format(*row.start),
-                    "{},{}".format(*row.goal),
-                    _switch(row.anxiety),
-                    f"{row.scores[row.agent]:.3f}",
-                    row.agent,
+            with short_names("grid", result.predictions[0].scores) as names:
+                rows = (
+                    (
+                        "{},{}".format(*row.start),
+                        "{},{}".format(*row.goal),
+                        _switch(row.anxiety),
+                        f"{row.scores[row.agent]:.3f}",
+                        names[row.agent],
+                    )
+                    for row in result.predictions
                 )
-                for row in result.predictions
-            )
-            print_table(
-                quantity(len(result.predictions), "problem"),
-                ("start", "goal", "anxiety", "score", "agent"),
-                rows,
-            )
+                print_table(
+                    quantity(len(result.predictions), "problem"),
+                    ("start", "goal", "anxiety", "score", "agent"),
+                    rows,
+                )
     elif scen is None and goal is not None and start is not None:
         points = options.point(start, "--start"), options.point(goal, "--goal")
         prediction = selector.predict(map, *points, model=model, plot=plot, overwrite=overwrite, **reading)
@@ -121,7 +135,7 @@ def _takes_any_data(data: list[Path], model: str | None, kind: str | None) -> bo
     return kind_of_data(data, likely=likely).name not in ("grid", "rddl")
 
 
-def print_choices(choices: Sequence["selector.Choice"], *, as_json: bool) -> None:
+def print_choices(choices: Sequence["selector.Choice"], kind: str, *, as_json: bool) -> None:
     if as_json:
         for choice in choices:
             entries = (
@@ -130,26 +144,32 @@ def print_choices(choices: Sequence["selector.Choice"], *, as_json: bool) -> Non
             )
             print_json(vars(choice) | {"schedule": None if choice.schedule is None else list(entries)})
         return
-    rows = ((x.problem, f"{x.scores[x.solver]:,.3f}", _in_words(x.schedule or [x.solver])) for x in choices)
-    last = "schedule" if any(choice.schedule for choice in choices) else "solver"
-    print_table(
-        f"{quantity(len(choices), 'problem')}; a score is the predicted loss against the best single solver's",
-        ("problem", "score", last),
-        rows,
-    )
+    with short_names(kind, (solver for choice in choices for solver in choice.scores)) as names:
+        rows = (
+            (x.problem, f"{x.scores[x.solver]:,.3f}", _in_words(x.schedule or [x.solver], names))
+            for x in choices
+        )
+        last = "schedule" if any(choice.schedule for choice in choices) else "solver"
+        print_table(
+            f"{quantity(len(choices), 'problem')}; a score is the predicted loss against the best single solver's",
+            ("problem", "score", last),
+            rows,
+        )
 
 
-def _in_words(schedule: Sequence[str | tuple[str, float]]) -> str:
+def _in_words(schedule: Sequence[str | tuple[str, float]], names: Mapping[str, str]) -> str:
     return ", then ".join(
-        x if isinstance(x, str) else x[0] + f" for {x[1]:,.4g} s" * (x[1] < math.inf) for x in schedule
+        names.get(x, x) if isinstance(x, str) else names[x[0]] + f" for {x[1]:,.4g} s" * (x[1] < math.inf)
+        for x in schedule
     )
 
 
 def print_prediction(prediction: "selector.Prediction") -> None:
-    print(f"Anxiety: {_switch(prediction.anxiety)}\nAgent: {prediction.agent}")
-    ranked = sorted(prediction.scores.items(), key=lambda pair: pair[1])
-    rows = ((f"{score:.3f}", agent) for agent, score in ranked)
-    print_table("Predicted cost relative to the best single agent", ("score", "agent"), rows)
+    with short_names("grid", prediction.scores) as names:
+        print(f"Anxiety: {_switch(prediction.anxiety)}\nAgent: {names[prediction.agent]}")
+        ranked = sorted(prediction.scores.items(), key=lambda pair: pair[1])
+        rows = ((f"{score:.3f}", names[agent]) for agent, score in ranked)
+        print_table("Predicted cost relative to the best single agent", ("score", "agent"), rows)
 
 
 def print_actions(choice: "selector.ActionsPrediction") -> None:

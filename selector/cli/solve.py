@@ -25,20 +25,34 @@ def solve(
         ),
     ],
     start: Annotated[
-        str | None, typer.Option(help="Column and row, from 0,0 at the top left.", metavar="X,Y")
+        str | None,
+        typer.Option(
+            help="Column and row, from 0,0 at the top left.", metavar="X,Y", rich_help_panel=options.MAPS
+        ),
     ] = None,
-    goal: Annotated[str | None, typer.Option(help="Column and row.", metavar="X,Y")] = None,
-    agent: Annotated[str | None, typer.Option(help="Such as lrta+prune+anxiety:3000:10:0.19.")] = None,
+    goal: Annotated[
+        str | None, typer.Option(help="Column and row.", metavar="X,Y", rich_help_panel=options.MAPS)
+    ] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(help="Such as tuned, or lrta+prune+anxiety:3000:10:0.19.", rich_help_panel=options.MAPS),
+    ] = None,
     model: options.ModelName = None,
     kind: options.KindName = None,
     trials: Annotated[
-        int, typer.Option(help="Walk up to this often, keeping the heuristic, until optimal.")
+        int,
+        typer.Option(
+            help="Walk up to this often, keeping the heuristic, until optimal.", rich_help_panel=options.MAPS
+        ),
     ] = 1,
     wall: options.Wall = None,
     costs: options.Costs = None,
     moves: options.Moves = None,
     max_steps: options.MaxSteps = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw the walk: a .png, or a .gif to animate it.")] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(help="Draw the walk: a .png, or a .gif to animate it.", rich_help_panel=options.MAPS),
+    ] = None,
     solver: options.Solver = None,
     cutoff: options.Cutoff = None,
     memory: options.Memory = None,
@@ -85,7 +99,10 @@ def solve(
     if as_json:
         print_json({name: value for name, value in vars(solution).items() if name != "path"})
     else:
-        print(f"Agent: {solution.agent}")
+        from selector.search.realtime.short_names import short_names
+
+        name = short_names([solution.agent])[solution.agent]
+        print(f"Agent: {name}" + f" ({solution.agent})" * (name != solution.agent))
         if trials > 1:
             print(f"Trial {len(solution.trial_costs):,}; the first cost {solution.trial_costs[0]:,.2f}.")
         ending = {

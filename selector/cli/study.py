@@ -8,16 +8,20 @@ import typer
 
 import selector
 from selector.cli import options
-from selector.cli.output import note, print_json, print_table, progress_bar
+from selector.cli.output import note, print_json, print_table, progress_bar, short_names
 from selector.common.wording import quantity
 
 _SHOWN = 10
 
+Maps = Annotated[
+    list[Path],
+    typer.Argument(help="Scenarios and maps, as files, folders and zip archives; or one label folder."),
+]
 Out = Annotated[Path, typer.Option(help="The folder for results. The same command resumes there.")]
 
 
 def tune(
-    data: options.Data,
+    data: Maps,
     out: Out,
     method: Annotated[
         str, typer.Option(help="grid: the lecture's anxiety settings. search: Bayesian, over all the blocks.")
@@ -27,10 +31,18 @@ def tune(
     generate: options.Generate = None,
     split: options.Split = None,
     part: Annotated[
-        str | None, typer.Option(help="The part of the split to tune on.", show_default="train")
+        str | None,
+        typer.Option(
+            help="The part of the split to tune on.", show_default="train", rich_help_panel=options.PROBLEMS
+        ),
     ] = None,
     sample: Annotated[
-        int | None, typer.Option(help="Problems to draw.", show_default="1,000 for grid; 12,000 for search")
+        int | None,
+        typer.Option(
+            help="Problems to draw.",
+            show_default="1,000 for grid; 12,000 for search",
+            rich_help_panel=options.PROBLEMS,
+        ),
     ] = None,
     max_steps: options.MaxSteps = None,
     seed: options.Seed = 0,
@@ -59,26 +71,30 @@ def tune(
     if as_json:
         print_json([asdict(score) for score in scores])
     else:
-        rows = (
-            (
-                f"{score.summary.geomean:.3f}",
-                f"{score.summary.mean:,.2f}",
-                f"{score.summary.unsolved:,}",
-                score.agent,
+        with short_names("grid", (score.agent for score in scores[:_SHOWN])) as names:
+            rows = (
+                (
+                    f"{score.summary.geomean:.3f}",
+                    f"{score.summary.mean:,.2f}",
+                    f"{score.summary.unsolved:,}",
+                    names[score.agent],
+                )
+                for score in scores[:_SHOWN]
             )
-            for score in scores[:_SHOWN]
-        )
-        agents, problems = quantity(len(scores), "agent"), quantity(scores[0].problems, "problem")
-        title = f"The best of {agents}: suboptimality on {problems}"
-        print_table(title, ("geomean", "mean", "unsolved", "agent"), rows)
+            agents, problems = quantity(len(scores), "agent"), quantity(scores[0].problems, "problem")
+            title = f"The best of {agents}: suboptimality on {problems}"
+            print_table(title, ("geomean", "mean", "unsolved", "agent"), rows)
     note(f"All results are in {out}.")
 
 
 def reproduce(
-    data: options.Data,
+    data: Maps,
     out: Out,
     split: Annotated[
-        Path | None, typer.Option(help="The split by map.", show_default="drawn at random")
+        Path | None,
+        typer.Option(
+            help="The split by map.", show_default="drawn at random", rich_help_panel=options.PROBLEMS
+        ),
     ] = None,
     outliers: Annotated[str, typer.Option(help="none, a distance such as 2sigma, or a share.")] = "0.067%",
     epochs: Annotated[int | None, typer.Option(help="Of each classifier.")] = None,

@@ -28,27 +28,36 @@ def train(
     recipe: Annotated[
         str | None,
         typer.Option(
-            help="costs, walking, known-maps, schedule, trees, paper or threshold.", show_default="the kind's"
+            help="schedule, trees, costs (a network), regression, pairwise, neighbours, threshold, single-best or "
+            "fixed-schedule. On maps also walking, known-maps and paper.",
+            show_default="the kind's",
         ),
     ] = None,
     measure: options.MeasureName = None,
     budget: Annotated[
         int | None,
-        typer.Option(help="On maps: the most expansions in a move. Label --portfolio budget-N first."),
+        typer.Option(
+            help="The most expansions in a move. Label --portfolio budget-N first.",
+            rich_help_panel=options.MAPS,
+        ),
     ] = None,
     price: options.Price = None,
     split: options.Split = None,
-    agent: Annotated[list[str] | None, typer.Option(help="Choose only among these. May be repeated.")] = None,
+    agent: options.Among = None,
     sample: options.Sample = None,
     leave_out: Annotated[
-        str | None, typer.Option(help="Leave out the maps of this set of the split, or this RDDL domain.")
+        str | None,
+        typer.Option(
+            help="Leave out this set of the split, or this group or RDDL domain.",
+            rich_help_panel=options.PROBLEMS,
+        ),
     ] = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
     epochs: Annotated[int | None, _tuning("Passes over the problems; for trees, boosting rounds.")] = None,
     network: Annotated[str | None, _tuning("compact, or torchvision's alexnet.")] = None,
-    renderer: Annotated[str | None, _tuning("goal-aligned or whole-map.")] = None,
+    renderer: Annotated[str | None, _tuning("On maps: goal-aligned or whole-map.")] = None,
     image_size: Annotated[int | None, _tuning("The image's side in pixels.")] = None,
     width: Annotated[int | None, _tuning("Filters in a layer of the compact network.")] = None,
     batch_size: Annotated[int | None, _tuning("Problems a step.")] = None,
@@ -62,7 +71,7 @@ def train(
         bool,
         typer.Option(
             "--no-veers",
-            help="In mid-walk, choose among agents alone.",
+            help="Of the walking recipe: choose among agents alone.",
             rich_help_panel="Changes to the recipe",
         ),
     ] = False,

@@ -151,6 +151,7 @@ class Solvers(Contract, ABC):
     incidental: Sequence[str] = ("seed",)  # the options that change only how exactly a run is measured
     problems_per_job: int = 1  # small groups are run together until they have this many
     defining_option: str | None = None  # the option that says what each solver is, as commands do
+    naming_option: str = "--agent"  # the flag of `label` that adds a solver; empty where none can be run
     budget_recipe: Settings = MappingProxyType(
         {}
     )  # what `train --budget` fits: its name as `recipe`, and its settings
@@ -167,6 +168,14 @@ class Solvers(Contract, ABC):
 
         Raises CancelledError soon after `stop` is set.
         """
+
+    def short_names(self, solvers: Sequence[str]) -> Mapping[str, str]:
+        """What each is called in tables and plots, all distinct. JSON and files keep the canonical names."""
+        return {solver: solver for solver in solvers}
+
+    def spelled_out(self, text: str) -> str:
+        """What a short name stands for, where users may write it. Other text stays."""
+        return text
 
     def settings(self, given: Settings, stored: Settings) -> Settings:
         """The `options` that were given, checked; for the others, a label folder's or the defaults."""

@@ -58,9 +58,8 @@ def portfolio_solvers(
             members = kind.solvers.portfolio_within(int(asked[1]))
         else:
             known = difflib.get_close_matches(str(portfolio), named) or named
-            raise InputError(
-                f"No portfolio or file is called {portfolio}. Try {' or '.join(known) or '--agent'}."
-            )
+            cure = f"Try {' or '.join(known)}" if known else "Leave out --portfolio"
+            raise InputError(f"No portfolio or file is called {portfolio}. {cure}.")
     return list(dict.fromkeys([*solver_names(kind, members, stored), *solver_names(kind, agents, stored)]))
 
 
@@ -144,12 +143,10 @@ class Runner:
 
 
 def _canonical_name(kind: Kind, text: str) -> str:
-    try:
-        return kind.solvers.spelled(text)
-    except InputError:
-        if own_parts.find("solver", text) is None:
-            raise
-    return text
+    """A user's own solver goes before a short name of ours."""
+    if is_own(kind, text) and own_parts.find("solver", text) is not None:
+        return text
+    return kind.solvers.spelled(kind.solvers.spelled_out(text))
 
 
 def _adopted(kind: Kind, name: str, solver: Any) -> str:

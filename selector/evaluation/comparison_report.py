@@ -6,6 +6,8 @@ from typing import Any
 
 from selector.common.files import StrPath
 from selector.common.wording import figure, interval, probability
+from selector.core.kind import Kind
+from selector.evaluation.aliases import key_to, names_in_report
 from selector.evaluation.documents import Block, Gallery, Paragraph, Table, claim_report, write_document
 from selector.evaluation.methods import ORACLE, SINGLE
 from selector.scenario.measure import Measure
@@ -21,11 +23,12 @@ def claim(report: StrPath | None, *plots: StrPath | None, overwrite: bool) -> li
     return claimed + [None if plot is None else claim_picture(plot, overwrite=overwrite) for plot in plots]
 
 
-def blocks(result: Any) -> Iterator[Paragraph | Table]:
-    first = _first_recipe(result)
+def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]:
+    """`names` says what to call each solver."""
+    first, single = _first_recipe(result), names[result.single_best]
     rows = [
         (
-            f"{name} ({result.single_best})" if name == SINGLE else name,
+            f"{name} ({single})" if name == SINGLE else name,
             figure(own.score),
             f"{own.solved:,}",
             "" if own.gap_closed is None else f"{own.gap_closed:.3f}",
@@ -45,14 +48,14 @@ def blocks(result: Any) -> Iterator[Paragraph | Table]:
     yield Table(title, header, rows, (first,))
     ordered = sorted(result.solvers.items(), key=lambda pair: -pair[1].marginal)
     solvers = [
-        (name, figure(x.score), f"{x.solved:,}", figure(x.marginal), f"{x.solved_by_no_other:,}")
+        (names[name], figure(x.score), f"{x.solved:,}", figure(x.marginal), f"{x.solved_by_no_other:,}")
         for name, x in ordered
     ]
     yield Table(
         "Each solver alone, and what the oracle would lose without it",
         ("solver", result.measure, "solved", "marginal contribution", "solved by no other"),
         solvers,
-        (result.single_best,),
+        (single,),
     )
     if result.aliases:
         yield Paragraph(
@@ -61,6 +64,7 @@ def blocks(result: Any) -> Iterator[Paragraph | Table]:
 
 
 def write(
+    kind: Kind,
     result: Any,
     scored: Mapping[str, Performance],
     measure: Measure,
@@ -73,7 +77,7 @@ def write(
     from selector.imaging import rival_charts
     from selector.imaging.figures import save_figure
 
-    first, timed = _first_recipe(result), bool(measure.time_limit)
+    first, timed, solvers = _first_recipe(result), bool(measure.time_limit), list(result.solvers)
     scale = rival_charts.Scale("seconds" if timed else measure.title, timed or measure.average == "geometric")
 
     def figures() -> Iterator[tuple[str, Any]]:
@@ -87,7 +91,7 @@ def write(
         yield (
             f"{'Above' if measure.maximize else 'Below'} the diagonal, {first} did better.",
             rival_charts.scatter(
-                {result.single_best: scored[SINGLE].values},
+                {kind.solvers.short_names(solvers)[result.single_best]: scored[SINGLE].values},
                 {first: scored[first].values},
                 scale,
                 measure.time_limit,
@@ -99,7 +103,9 @@ def write(
             if path:
                 save_figure(drawn, path)
     if report:
-        parts: list[Block] = [Paragraph(result.verdict, "verdict"), *blocks(result), Paragraph(_METHOD)]
+        names = names_in_report(kind, solvers, report)
+        parts: list[Block] = [Paragraph(result.verdict, "verdict"), *blocks(result, names)]
+        parts += [*key_to(names), Paragraph(_METHOD)]
         write_document(report, "Comparison of selectors", [*parts, Gallery("Problem by problem", figures)])
 
 

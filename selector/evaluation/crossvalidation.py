@@ -16,7 +16,7 @@ from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike
 from selector.core.units import per_problem
 from selector.evaluation import comparison_report
-from selector.evaluation.aliases import short_names
+from selector.evaluation.aliases import aliased
 from selector.evaluation.methods import (
     FIXED,
     LEARNED_SINGLE,
@@ -106,7 +106,7 @@ def compare(
     whole, judge = labelled.scenario, labelled.scenario.measure
     if len(whole.solvers) < 2:
         raise InputError("There is nothing to compare with one solver. Label two or more.")
-    names = short_names(whole.solvers, aliases)
+    names = aliased(whole.solvers, aliases, labelled.kind.solvers.spelled_out)
     if split is not None and folds is None:
         parts, setting = _held_out(labelled, split)
     else:
@@ -133,7 +133,7 @@ def compare(
         *verdict(methods, next(iter(own)), judge),
         {name: performance.values for name, performance in scored.items()},
     )
-    comparison_report.write(result, scored, judge, *outputs)
+    comparison_report.write(labelled.kind, result, scored, judge, *outputs)
     return result
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from selector.common.wording import figure, quantity
+from selector.evaluation.aliases import key_to, names_in_report
 from selector.evaluation.documents import Block, Gallery, Paragraph, Table, write_document
-from selector.evaluation.evaluation_tables import comparison_blocks
+from selector.evaluation.evaluation_tables import comparison_blocks, short_verdict
 from selector.evaluation.gated_runs import Gated
 from selector.evaluation.scorer import Scorer
 from selector.labels.loading import Data
@@ -37,7 +38,8 @@ def write_report(
         _Details(Scorer(scenario), gated, data, settings, steering),
     )
     units, skipped = quantity(evaluation.maps, kind.problems.unit), len(evaluation.skipped)
-    blocks: list[Block] = [Paragraph(evaluation.all.verdict, "verdict")]
+    names = names_in_report(kind, scenario.solvers, path)
+    blocks: list[Block] = [Paragraph(short_verdict(evaluation.all, names), "verdict")]
     if evaluation.maps_seen_in_training:
         blocks.append(
             Paragraph(f"{evaluation.maps_seen_in_training:,} of {units} {kind.terms.when_seen}", "warning")
@@ -52,8 +54,9 @@ def write_report(
         )
     )
     blocks += comparison_blocks(
-        kind, measure.title, evaluation.all, evaluation.hard, evaluation.games, evaluation.conduct
+        kind, measure.title, evaluation.all, evaluation.hard, evaluation.games, evaluation.conduct, names
     )
+    blocks += key_to(names)
     blocks.append(Gallery("Problem by problem", details.charts))
     blocks += [
         Gallery(f"{word} decisions", partial(details.decisions, sign))
@@ -115,7 +118,8 @@ class _Details:
                 problem = group.take(slice(index - first, index - first + 1))
                 if (drawn := self.data.kind.solvers.draw_runs(problem, titled, self.settings)) is not None:
                     values = f"{figure(gated[index])}, against {figure(single[index])}"
-                    yield f"{group.name}: {chosen} had a {self.scorer.measure.title} of {values}.", drawn
+                    name = self.data.kind.solvers.short_names(solvers).get(chosen, chosen)
+                    yield f"{group.name}: {name} had a {self.scorer.measure.title} of {values}.", drawn
 
     def by_unit(self) -> Table:
         columns = np.column_stack(

@@ -1,6 +1,8 @@
 """An evaluation's figures as tables and sentences, for the terminal and for reports alike."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 from selector.common.wording import figure, interval
 from selector.core.kind import Kind
@@ -16,8 +18,12 @@ def comparison_blocks(
     everything: Comparison,
     hard: Comparison,
     games: Mapping[str, Comparison],
-    conduct: Conduct | None = None,
+    conduct: Conduct,
+    names: Mapping[str, str],
 ) -> Iterator[Paragraph | Table]:
+    """`names` says what to call each solver."""
+    everything, hard, conduct = _renamed(everything, names), _renamed(hard, names), _keyed(conduct, names)
+    games = {game: _renamed(part, names) for game, part in games.items()}
     parts = {"All problems": everything}
     if meaning := kind.problems.hard_meaning:
         parts[f"Hard problems, {meaning}"] = hard
@@ -46,6 +52,27 @@ def comparison_blocks(
         yield _conduct(conduct, kind.terms.solver)
     if len(games) > 1:
         yield _by_set(measure, games, kind.terms.family)
+
+
+def short_verdict(part: Comparison, names: Mapping[str, str]) -> str:
+    best = part.single_best
+    return part.verdict if best is None else part.verdict.replace(f", {best}", f", {names[best]}", 1)
+
+
+def _renamed(part: Comparison, names: Mapping[str, str]) -> Comparison:
+    return replace(
+        part,
+        agents=_keyed(part.agents, names),
+        single_best=part.single_best and names[part.single_best],
+        chosen=part.chosen and _keyed(part.chosen, names),
+        standings=part.standings and _keyed(part.standings, names),
+        worst=part.worst and _keyed(part.worst, names),
+        verdict=short_verdict(part, names),
+    )
+
+
+def _keyed(by_solver: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    return {names.get(solver, solver): value for solver, value in by_solver.items()}
 
 
 def _chosen(part: Comparison, name: str) -> str:

@@ -192,6 +192,14 @@ class LabelFolder:
         path = os.path.join(".", self.path) if str(self.path).startswith("-") else str(self.path)
         return shlex.join(["selector", "label", path, "--out", path, *words])
 
+    def how_to_add(self, solver: str) -> str:
+        """The cure where it lacks a solver's runs."""
+        solvers = self.kind.solvers
+        if not solvers.naming_option:
+            return "Import results that have them."
+        written = f"{solver}=COMMAND {{problem}}" if solvers.defining_option else solver
+        return f"Add them with: {self.command(solvers.naming_option, written)}"
+
     def write(self, shard: Shard, runs: Columns) -> None:
         problems = shard.problems
         table = pa.table(

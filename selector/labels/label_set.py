@@ -128,6 +128,4 @@ def _check_alike(first: LabelFolder, folder: LabelFolder, solvers: Sequence[str]
     if folder.kind.name != first.kind.name or conditions(folder) != conditions(first):
         raise InputError(f"{first.path} and {folder.path} were labelled with different settings. Use one.")
     if lacking := set(solvers) - set(folder.solvers):
-        raise InputError(
-            f"{folder.path} has no runs of {min(lacking)}. Add them with: {folder.command('--agent', min(lacking))}"
-        )
+        raise InputError(f"{folder.path} has no runs of {min(lacking)}. {folder.how_to_add(min(lacking))}")

@@ -94,11 +94,13 @@ def label(
             )
         solvers = list(known)
     if existing is None and not (solvers := solvers or list(kind.solvers.portfolios.get("all", ()))):
+        named = f", or --portfolio with one of {', '.join(kind.solvers.portfolios)}"
         raise InputError(
-            f"Say what to run: --agent AGENT, or --portfolio with one of {', '.join(kind.solvers.portfolios)}. "
+            f"Say what to run: {kind.solvers.naming_option} NAME{named * bool(kind.solvers.portfolios)}. "
             "For your own programs, give --solver; for another package's problems, --kind."
         )
-    redone, held = as_list(redo), existing.solvers if existing else []
+    held = existing.solvers if existing else []
+    redone = [x if x in held else kind.solvers.spelled_out(x) for x in as_list(redo)]
     if unknown := [solver for solver in redone if solver not in held]:
         raise InputError(f"{out} has no runs of {unknown[0]} to redo. It has {', '.join(held) or 'none'}.")
     with open_workers(workers, cluster) as pool:

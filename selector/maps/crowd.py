@@ -16,6 +16,7 @@ from selector.search.grid.grid import Point, as_point
 from selector.search.grid.map_file import MapLike, load_map
 from selector.search.grid.reading import CostsLike, WallLike
 from selector.search.realtime.agent import Agent, parse_agent
+from selector.search.realtime.short_names import spelled_out
 from selector.search.realtime.state import ARRIVED, STUCK
 from selector.search.walking.doors import WALL
 from selector.search.walking.records import ABSENT, WALLED_OFF
@@ -50,7 +51,7 @@ class Crowd:
         grid = load_map(map, wall=wall, costs=costs, moves=moves)
         self._gate, self._decisions = None, operator.index(decisions_per_step)
         if agent is not None:
-            self._guide = Guide([parse_agent(agent)])
+            self._guide = Guide([parse_agent(spelled_out(str(agent)))])
         else:
             self._gate = gate = model_for("grid", DEFAULT_MODEL if model is None else model)
             gate.check_rules(grid)

@@ -15,6 +15,7 @@ from selector.search.grid.map_file import MapLike, load_map
 from selector.search.grid.problems import GridProblems
 from selector.search.grid.reading import CostsLike, WallLike
 from selector.search.realtime.agent import Agent, parse_agent
+from selector.search.realtime.short_names import spelled_out
 from selector.search.realtime.stepper import Stepper
 
 
@@ -41,7 +42,7 @@ class Navigator:
         self._grid = grid = load_map(map, wall=wall, costs=costs, moves=moves)
         start, goal = grid.endpoints(start, goal)
         gate = model_for("grid", DEFAULT_MODEL if model is None else model) if agent is None else None
-        self._agent, self._model = agent, gate and gate.name
+        self._agent, self._model = agent and spelled_out(str(agent)), gate and gate.name
         self._walls: dict[Point, bool] = {}
         self._unit = self._unit_for(grid, start, goal)
 

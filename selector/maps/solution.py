@@ -18,6 +18,7 @@ from selector.search.grid.reading import CostsLike, WallLike
 from selector.search.realtime import walk
 from selector.search.realtime.agent import Agent, parse_agent
 from selector.search.realtime.own import OwnAgent, walk_own
+from selector.search.realtime.short_names import spelled_out
 from selector.search.realtime.state import MAX_STEP_CAP
 from selector.search.walking.engines import trials_of
 
@@ -90,7 +91,7 @@ def walk_one(
         name, walks = gate.path.stem, iter([gate.steering.walk(problem, max_steps=max_steps, record=record)])
     else:
         picked: Any = predictions(gate, problem)[0].agent if gate else agent
-        name, walks = _walks(problem, picked, model is not None, max_steps, record)
+        name, walks = _walks(problem, picked, gate is not None, max_steps, record)
     trial_costs, optimal = [], float(problem.optimal[0])
     for last in itertools.islice(walks, trials):
         trial_costs.append(last.cost)
@@ -124,6 +125,8 @@ def _walks(
     problem: GridProblems, agent: str | Agent | OwnAgent, picked: bool, max_steps: int | None, record: bool
 ) -> tuple[str, Iterator[walk.Walk]]:
     """The agent's name and its trials. A user's own has one, since what it learns is its own affair."""
+    if isinstance(agent, str) and not picked and own_parts.find("solver", agent) is None:
+        agent = spelled_out(agent)
     if isinstance(agent, str | Agent):
         try:
             parsed = parse_agent(agent)

@@ -15,6 +15,7 @@ from selector.scenario.runs import Columns, Settings
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import MAX_LOOKAHEAD, parse_agent
 from selector.search.realtime.own import OwnAgent, walk_own
+from selector.search.realtime.short_names import short_names, spelled_out
 from selector.search.realtime.state import MAX_STEP_CAP, default_max_steps
 from selector.search.realtime.walk import MAX_RECORDED_STEPS, Walk
 from selector.search.walking.engines import runs_of, trials_of
@@ -28,6 +29,12 @@ class Agents(Solvers):
 
     def spelled(self, text: str) -> str:
         return str(parse_agent(text))
+
+    def short_names(self, solvers: Sequence[str]) -> Mapping[str, str]:
+        return short_names(solvers)
+
+    def spelled_out(self, text: str) -> str:
+        return spelled_out(text)
 
     def settings(self, given: Settings, stored: Settings) -> Settings:
         check_range("--max-steps", given.get("max_steps"), 1, MAX_STEP_CAP)

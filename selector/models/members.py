@@ -1,5 +1,6 @@
 """Choosing, from many labelled solvers, the few that complement each other best."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from selector.common.files import StrPath, claim_output, write_atomically
 from selector.core.contracts import Problems
 from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike, solver_names
+from selector.labels.folder import LabelFolder
 from selector.labels.label_set import read_labels
 
 
@@ -42,9 +44,8 @@ def choose_portfolio(
     kind, solvers, logs = labelled.kind, scenario.solvers, scenario.targets.astype(float)
     required = solver_names(kind, include, solvers)
     if lacking := set(required) - set(solvers):
-        raise InputError(
-            f"The labels have no runs of {min(lacking)}. Add them with `selector label --agent`."
-        )
+        folder = LabelFolder.open(labels if isinstance(labels, str | os.PathLike) else labels[0])
+        raise InputError(f"The labels have no runs of {min(lacking)}. {folder.how_to_add(min(lacking))}")
     mirror = None
     if type(kind.problems).mirror is not Problems.mirror:  # others may have no picture to ask about
         mirror = scenario.problems.mirror(solvers, scenario.problems.renderer({}))

@@ -90,7 +90,7 @@ def predict(
             raise InputError("--features and --images stand for the problems. Give only --model with them.")
         return kind_named("table").verbs["predict"](model, features, images)
     if map is None:
-        raise InputError("Say what to choose for: files of problems, a map, --features or --images.")
+        raise InputError("Say what to choose for: files of problems, --features or --images.")
     if start is None and goal is None and plot is None:
         return choose(map, model=model, kind=kind, **reading)
     return kind_named("grid").verbs["predict"](

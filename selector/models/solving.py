@@ -85,7 +85,7 @@ def attempt(
 ) -> tuple[Attempt, ...]:
     """Run on each problem the solver that is named, or else the one that the model picks."""
     if solver is not None and model is not None:
-        raise InputError("Give --agent or --model, not both.")
+        raise InputError("Name a solver or give --model, not both.")
     if model is None and kind_defined_by(options):
         raise InputError("Here --solver replaces a command that a model holds. Add --model.")
     gate = gate_for(data, model, kind) if solver is None else None

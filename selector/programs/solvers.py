@@ -37,6 +37,7 @@ class TimeWithinCutoff(PenalisedTime):
 class Programs(Solvers):
     options = ("solvers", *_DEFAULTS)
     defining_option = "solvers"
+    naming_option = "--solver"
 
     def spelled(self, text: str) -> str:
         return text.strip()

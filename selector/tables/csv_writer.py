@@ -45,8 +45,9 @@ def _run_here(folder: LabelFolder, groups: Sequence[Group]) -> Iterator[Sequence
         dict.fromkeys(name for shard in shards for name in (*groups[0].columns(), *folder.read(shard)))
     )
     unit = folder.kind.problems.unit
+    solver = "solver" if folder.kind.terms.solver == "solver" else "agent"
     first = [] if unit in titles else [unit]  # where groups only store problems, each row names its own
-    yield [*first, "agent", *map(spreadsheet_text, titles)]
+    yield [*first, solver, *map(spreadsheet_text, titles)]
     for shard in shards:
         columns = {name: _cells(x) for name, x in (shard.problems.columns() | folder.read(shard)).items()}
         names, blank = (

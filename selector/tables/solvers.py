@@ -15,6 +15,8 @@ from selector.tables.results import runs_of
 
 
 class Lookup(Solvers):
+    naming_option = ""
+
     def spelled(self, text: str) -> str:
         return text
 

@@ -1,29 +1,10 @@
 import numpy as np
 import pytest
 
-from selector.imaging.agent_labels import short_labels
 from selector.imaging.choices import evidence_at, explanation_figure, save_explanation
 from selector.imaging.renderers import GoalAligned, WholeMap
-from selector.maps.portfolios import GRID_PORTFOLIOS
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import single_problem
-
-
-@pytest.mark.parametrize("names", [*GRID_PORTFOLIOS.values(), ("lrta", "lrta+avoid", "hill", "own" * 40)])
-def test_labels_are_short_and_distinct(names):
-    labels = short_labels(names)
-    assert len(set(labels.values())) == len(names)
-    assert max(map(len, labels.values())) <= 52
-
-
-def test_labels_say_what_an_agent_does():
-    names = ("lrta+revisits:1:0.6:5+hug:0.7:left+lean:0.1", "lss:1000+lean:-0.5", "lrta", "lrta+avoid")
-    assert list(short_labels(names).values()) == [
-        "veers right 0.1, keeps walls on its left",
-        "looks 1,000 cells ahead, veers left 0.5, no anxiety",
-        "no anxiety (plain)",
-        "no anxiety (avoid)",
-    ]
 
 
 @pytest.mark.parametrize(
@@ -45,9 +26,7 @@ def test_the_explanation_names_the_choice_and_its_gain(cup, tmp_path):
     problem, scores = single_problem(Grid(cup), (6, 5), (12, 5)), {"lrta": 1.0, "lrta+lean:0.5": 0.75}
     image = GoalAligned().render(problem, np.arange(1))[0][0]
     figure = explanation_figure(problem, scores, image, image / 255, GoalAligned())
-    assert figure.get_suptitle().endswith(
-        "“veers right 0.5, no anxiety”, expected to travel 25% less than the default"
-    )
+    assert figure.get_suptitle().endswith("“lrta+lean:0.5”, expected to travel 25% less than the default")
     assert [len(axes.images) for axes in figure.axes] == [2, 0]
     save_explanation(tmp_path / "apart.svg", problem, scores | {"lrta+lean:0.5": 1.1}, image, image / 255)
     assert "the default, since" in (tmp_path / "apart.svg").read_text("utf-8")

@@ -25,7 +25,7 @@ class BenefitClassification(ImageLearner):
     def fit(self, scenario: Scenario) -> Predictor:
         if len(scenario.solvers) != 2:
             raise InputError(
-                f"The paper recipe chooses between two solvers, not {len(scenario.solvers)}. Name two with --agent."
+                f"The paper recipe chooses between two solvers, not {len(scenario.solvers)}. Name two with --solver."
             )
         both, member, figures = (scenario, validation_of(scenario)), self.clusters, {}
         if member is None:
