@@ -24,7 +24,7 @@ _UNIFORM = "none"
 
 
 class Reading:
-    """docs/terrain.md says what each option takes. What is left out is as the file has it."""
+    """docs/maps/maps.md says what each option takes. What is left out is as the file has it."""
 
     def __init__(
         self, wall: WallLike | None = None, costs: CostsLike | None = None, moves: int | None = None

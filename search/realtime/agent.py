@@ -45,7 +45,7 @@ class IdleBlockWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Agent:
-    """`str(agent)` is its one canonical name. docs/agents.md defines each block."""
+    """`str(agent)` is its one canonical name. docs/maps/agents.md defines each block."""
 
     base: str = "lrta"
     lookahead: int = 1

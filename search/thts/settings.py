@@ -54,7 +54,7 @@ def canonical_name(option: str, typed: str, choices: Any) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The defaults are UCT*. docs/planning.md describes every field."""
+    """The defaults are UCT*. docs/planning/planning.md describes every field."""
 
     actions: str = "flattened"
     tree: str = "auto"

@@ -1,4 +1,4 @@
-"""Many units on one map, for a game loop. docs/crowds.md is the manual."""
+"""Many units on one map, for a game loop. docs/maps/games.md is the manual."""
 
 import operator
 from collections.abc import Iterable, Sequence

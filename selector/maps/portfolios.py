@@ -26,7 +26,7 @@ _STEADY, _NERVOUS, _BY_LEARNING = "revisits:0.27:0.17:5", "revisits:1:0.6:5", "a
 
 GRID_PORTFOLIOS = {
     "anxiety": (CALM, ANXIOUS),
-    # Chosen from the candidates with `selector portfolio`; docs/models.md has the method.
+    # Chosen from the candidates with `selector portfolio`; docs/maps/gates.md has the method.
     "portfolio": (
         TUNED,
         CALM,

@@ -190,7 +190,7 @@ def plan(
     """Play `rounds` of an instance, searching for `seconds` (0.1 by default) or `trials` before each step.
 
     Give two RDDL files, or a competition domain and a number: `plan("SysAdmin", 1)`. `ingredients`, such as
-    `heuristic="uniform"`, change the preset; docs/planning.md lists them. `on_round` follows the rounds.
+    `heuristic="uniform"`, change the preset; docs/planning/planning.md lists them. `on_round` follows the rounds.
     With `actions="auto"`, `model` chooses what is not given. The default is the shipped `configurations`, or
     `actions` once `trials`, a preset or an ingredient is given.
 

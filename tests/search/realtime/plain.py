@@ -1,4 +1,4 @@
-"""Random problems, and the agents of docs/agents.md read plainly: one cell at a time, in dictionaries."""
+"""Random problems, and the agents of docs/maps/agents.md read plainly: one cell at a time, in dictionaries."""
 
 import heapq
 import itertools

@@ -1,4 +1,4 @@
-"""The kernels against a plain reading of docs/agents.md, against published costs, and on their promises."""
+"""The kernels against a plain reading of docs/maps/agents.md, against published costs, and on their promises."""
 
 import csv
 import itertools

@@ -115,7 +115,7 @@ def test_plots_are_drawn_and_never_overwritten_unasked(cli, cup_map, tmp_path, w
         (("train", ".", "--out", "m"), "not a label folder"),
         (("train", "LABELS", "--out", "MAP"), "--overwrite"),
         (("train", "LABELS", "--out", "m", "--recipe", "magic"), "Choose one of costs"),
-        (("train", "LABELS", "--out", "m", "--recipe", "paper"), "two agents"),
+        (("train", "LABELS", "--out", "m", "--recipe", "paper"), "two solvers"),
         (("train", "LABELS", "--out", "m", "--recipe", "trees", "--width", 8), "no use for --width"),
         (("train", "LABELS", "--out", "m", "--agent", "hill"), "no runs of hill"),
         (("train", "LABELS", "--out", "m", "--accelerator", "abacus"), "--accelerator"),

@@ -116,7 +116,7 @@ def test_round_statistics_are_printed(actions):
 
 
 def test_the_manuals_example_gives_what_the_manual_shows(tmp_path):
-    manual = (ROOT / "docs/planning.md").read_text()
+    manual = (ROOT / "docs/planning/planning.md").read_text()
     for name, text in re.findall(r"```rddl\n// (\S+)\n(.*?)```", manual, re.DOTALL):
         (tmp_path / name).write_text(text)
     output = run(tmp_path / "pumps.rddl", tmp_path / "three.rddl", "--trials", 100_000, "--rounds", 20).stdout
