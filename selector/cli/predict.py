@@ -127,12 +127,15 @@ def predict(
 def _takes_any_data(data: list[Path], model: str | None, kind: str | None) -> bool:
     """Maps and RDDL have forms of their own here, unless they come as a label folder or with --kind."""
     from selector.labels.folder import is_label_folder
-    from selector.labels.loading import kind_of_data
+    from selector.labels.loading import kind_of_data, looks_foreign
 
     if kind is not None or is_label_folder(data[0]):
         return True
     likely = None if model is None else selector.load_model(model).kind
-    return kind_of_data(data, likely=likely).name not in ("grid", "rddl")
+    found = kind_of_data(data, likely=likely)
+    if model is None and found.name == "grid" and looks_foreign(data, found):
+        raise InputError(f"To choose for {data[0]}, give --model with a file that `selector train` wrote.")
+    return found.name not in ("grid", "rddl")
 
 
 def print_choices(choices: Sequence["selector.Choice"], kind: str, *, as_json: bool) -> None:

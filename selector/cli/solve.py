@@ -121,10 +121,14 @@ def solve(
 
 
 def _is_map(path: Path, model: str | None, kind: str | None) -> bool:
-    from selector.labels.loading import kind_of_data
+    from selector.labels.loading import kind_of_data, looks_foreign
 
     likely = None if model is None else selector.load_model(model).kind
-    return kind is None and kind_of_data(path, likely=likely).name == "grid"
+    if kind is not None or (found := kind_of_data(path, likely=likely)).name != "grid":
+        return False
+    if model is None and looks_foreign(path, found):
+        raise InputError(f"To solve {path}, give --model with a file that `selector train` wrote.")
+    return True
 
 
 def _print_attempts(attempts: Sequence["selector.Attempt"], *, as_json: bool) -> None:

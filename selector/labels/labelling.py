@@ -26,6 +26,7 @@ from selector.labels.loading import (
     kind_defined_by,
     kind_of_data,
     load_data,
+    looks_foreign,
     reading_apart,
     run_options,
 )
@@ -95,9 +96,10 @@ def label(
         solvers = list(known)
     if existing is None and not (solvers := solvers or list(kind.solvers.portfolios.get("all", ()))):
         named = f", or --portfolio with one of {', '.join(kind.solvers.portfolios)}"
+        ours = f": {kind.solvers.naming_option} NAME{named * bool(kind.solvers.portfolios)}"
         raise InputError(
-            f"Say what to run: {kind.solvers.naming_option} NAME{named * bool(kind.solvers.portfolios)}. "
-            "For your own programs, give --solver; for another package's problems, --kind."
+            f"Say what to run{ours * (not looks_foreign(data, kind))}. For your own programs, "
+            "give --solver 'NAME=COMMAND {problem}'; for another package's problems, --kind."
         )
     held = existing.solvers if existing else []
     redone = [x if x in held else kind.solvers.spelled_out(x) for x in as_list(redo)]

@@ -11,7 +11,7 @@ from selector.common.errors import InputError, check_range, check_seed, flag
 from selector.common.files import StrPath
 from selector.common.progress import Progress
 from selector.common.sources import SkippedRow
-from selector.core.contracts import Listing, Named
+from selector.core.contracts import Listing, Named, suffixes_under
 from selector.core.kind import Kind
 from selector.core.problem_set import KindProblems
 from selector.core.registry import all_kinds, kind_named, kind_of
@@ -78,6 +78,13 @@ def kind_of_data(
         owners = [kind for kind in all_kinds() if portfolio.lower() in kind.solvers.portfolios]
         named = owners[0] if len(owners) == 1 else None
     return named or kind_of(paths, likely)
+
+
+def looks_foreign(data: DataLike, kind: Kind) -> bool:
+    """Whether no file has a suffix of this kind, which may have got them only because no other claimed them."""
+    paths = as_list(data)
+    found = set() if is_label_folder(paths[0]) else suffixes_under(paths)
+    return bool(kind.problems.suffixes and found - {""}) and found.isdisjoint(kind.problems.suffixes)
 
 
 def kind_defined_by(options: Mapping[str, Any]) -> Kind | None:

@@ -43,6 +43,8 @@ def test_output_about_other_solvers_never_says_agent_or_map(cli, tmp_path, kind)
         ("solve", "labels", "--solver", "a", *model),
         ("predict", *model),
     ]
+    if kind == "programs":
+        wrong += [("label", "in", "--out", "other"), ("solve", "in/0.cnf"), ("predict", "in/0.cnf")]
     said = []
     for words in right + wrong:
         status, *texts = cli(*words)
