@@ -38,7 +38,7 @@ _PROGRESS = np.dtype(
 )
 
 
-class AStar(NamedTuple):
+class TimeBoundedSearch(NamedTuple):
     """`paths` holds slots by depth: the row `followed` from `first` to `end`, and the other as it is traced."""
 
     expansions: int
@@ -64,8 +64,8 @@ def shares(agent: Agent) -> tuple[int, int, int]:
     return expansions, trace_steps, late
 
 
-def blank_search(agent: Agent, slots: int) -> AStar:
-    return AStar(
+def blank_search(agent: Agent, slots: int) -> TimeBoundedSearch:
+    return TimeBoundedSearch(
         *shares(agent),
         agent.commit,
         np.zeros(slots, _NODE),
@@ -76,7 +76,7 @@ def blank_search(agent: Agent, slots: int) -> AStar:
 
 
 @inlined
-def _begin(walkers: Any, stride: int, search: AStar) -> None:
+def _begin(walkers: Any, stride: int, search: TimeBoundedSearch) -> None:
     progress, start = search.progress[0], walkers.slot[0]
     progress.search += 1
     progress.start, progress.goal = start, start - int(walkers.dy[0]) * stride - int(walkers.dx[0])
@@ -89,7 +89,13 @@ def _begin(walkers: Any, stride: int, search: AStar) -> None:
 
 @inlined
 def _expand(
-    walkers: Any, rule: Rule, moves: np.ndarray, costs: np.ndarray, stride: int, search: AStar, budget: int
+    walkers: Any,
+    rule: Rule,
+    moves: np.ndarray,
+    costs: np.ndarray,
+    stride: int,
+    search: TimeBoundedSearch,
+    budget: int,
 ) -> int:
     """Go on with A* until the budget is spent, the goal is next or nothing is left. Counts the expansions."""
     nodes, frontier, progress = search.nodes, search.frontier, search.progress[0]
@@ -132,7 +138,7 @@ def _expand(
 
 
 @inlined
-def _trace(here: int, stride: int, search: AStar, budget: int) -> int:
+def _trace(here: int, stride: int, search: TimeBoundedSearch, budget: int) -> int:
     """Trace the best open cell's path back to the walker or the start, and then follow it. Counts the steps."""
     nodes, progress = search.nodes, search.progress[0]
     path = search.paths[1 - progress.followed]
@@ -157,7 +163,7 @@ def _trace(here: int, stride: int, search: AStar, budget: int) -> int:
 
 
 @inlined
-def _direction(here: int, stride: int, search: AStar) -> int:
+def _direction(here: int, stride: int, search: TimeBoundedSearch) -> int:
     """Along the path, or else back towards the start. A walker must move, so at the start it turns round."""
     node, progress = search.nodes[here], search.progress[0]
     path = search.paths[progress.followed]
@@ -179,7 +185,7 @@ def advance_time_bounded(
     tasks: np.ndarray,
     rounds: int,
     trail: np.ndarray,
-    search: AStar,
+    search: TimeBoundedSearch,
 ) -> bool:
     """Move the one walker `rounds` times, or without a trail until it has worked a while. False once all is done."""
     walkers: Any = walker_records[0]

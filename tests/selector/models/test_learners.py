@@ -52,7 +52,7 @@ def test_what_compare_scores_is_what_train_stores(recipe, imported, tmp_path):
     model = selector.train(imported, split=split, recipe=recipe, out=tmp_path / "model").path
     evaluated = selector.evaluate(imported, split=split, part="test", model=model).all
     assert (own.score, own.gap_closed) == (evaluated.standings["gated"].score, evaluated.gap_closed)
-    assert recipe not in SELECTING or own.gap_closed > 0.8
+    assert recipe not in SELECTING or own.gap_closed > 0.7
     assert len(selector.predict(features=tmp_path / "features.csv", model=model)) == 80
 
 

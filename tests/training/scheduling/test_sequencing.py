@@ -62,8 +62,7 @@ def test_limits_are_rounded_and_fill_the_time():
     assert runs == [("b", 1.23), ("a", 98.77)]
 
 
-def test_a_lighter_penalty_insures_less_against_timeouts():
-    times = np.array([[0.3, INF]] * 19 + [[INF, 0.1]])
-    heavy, light = (sequencing.best_runs(times, np.ones(20), penalty)[0].tolist() for penalty in (1000, 1))
-    assert light[0] == 0 and 1 in heavy
-    assert len(light) < len(heavy)
+def test_a_lighter_penalty_cares_more_for_time_and_ends_the_first_run_sooner():
+    times = np.array([[0.05, INF]] * 5 + [[INF, 0.3]])
+    light, heavy = (sequencing.best_runs(times, np.ones(6), penalty)[1][0] for penalty in (1, 10))
+    assert light < heavy
