@@ -54,7 +54,7 @@ def _cave(size: int, random: np.random.Generator) -> np.ndarray:
 
 def _passages(side: int, loops: float, random: np.random.Generator) -> list[tuple[int, int]]:
     """Pairs of neighbours in a square lattice: a random spanning tree, and a share `loops` of the rest."""
-    nodes = np.arange(side * side).reshape(side, side)
+    nodes = np.arange(side * side, dtype=np.int32).reshape(side, side)  # SciPy before 1.17 takes no wider
     first = np.concatenate([nodes[:, :-1].ravel(), nodes[:-1].ravel()])
     second = np.concatenate([nodes[:, 1:].ravel(), nodes[1:].ravel()])
     weights = sparse.coo_array((1 + random.random(len(first)), (first, second)), shape=(side * side,) * 2)
