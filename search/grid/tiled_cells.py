@@ -3,20 +3,20 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
-from pytiled_parser import Layer, LayerGroup, ObjectLayer, TileLayer, tiled_object
+from pytiled_parser import tiled_object
 
 from selector.common.errors import InputError
 from selector.common.sources import Source, name_key
 from selector.search.grid.cells import Cells, listed
 from selector.search.grid.grid import Grid
-from selector.search.grid.tiled_file import explained, read_tiled
+from selector.search.grid.tiled_document import explained
+from selector.search.grid.tiled_file import Layer, TiledMap
 from selector.search.grid.tiled_shapes import covered
 
-_WITHOUT_FLIPS = 0x0FFFFFFF
 _WALL_WORDS = (
     *(
         "wall",
@@ -31,9 +31,16 @@ _WALL_WORDS = (
     ),
     *("solid", "solids", "blocked", "blocking", "obstacle", "obstacles", "impassable"),
 )
-_USUAL_WALLS = (*_WALL_WORDS, *(f"is{word}" for word in _WALL_WORDS), "walkable=false", "passable=false")
+_WALL_NAMES = (*_WALL_WORDS, *(f"is{word}" for word in _WALL_WORDS))
+_GROUND_NAMES = ("walkable", "passable", "iswalkable", "ispassable")
+_USUAL_WALLS = (*_WALL_NAMES, *(f"{name}=false" for name in _GROUND_NAMES))
+_YES = ("true", "yes", "y", "on", "always", "enabled", "all", "full")
+_NO = ("false", "no", "n", "off", "never", "disabled", "none", "null", "nil")
+# What a property such as `collision` or `walkable` may hold in place of yes and no.
+_WALL_VALUES = (*_WALL_WORDS, "block")
+_GROUND_VALUES = (*_GROUND_NAMES, "open", "free", "empty", "pass", "nocollision", "nonsolid")
 _USUAL_COSTS = ("cost", "movecost", "movementcost")
-_SHAPES = "shapes"
+_SHAPES = "<shapes>"  # a layer may be called `shapes` too
 _SPAN = r"(\d{1,10})(?:-(\d{1,10}))?"
 
 
@@ -46,10 +53,21 @@ class _Marks:
 
     @classmethod
     def of(cls, names: Sequence[object], properties: Mapping[str, Any] | None) -> "_Marks":
-        return cls(
-            frozenset(_key(name) for name in names if name),
-            {_key(name): value for name, value in (properties or {}).items()},
-        )
+        own = {_key(name): value for name, value in (properties or {}).items()}
+        # A member of a class answers to its own name too, and speaks for the class.
+        members = {name.rpartition(".")[2]: value for name, value in own.items() if "." in name}
+        for name in _WALL_NAMES:
+            inner = {x.rpartition(".")[2]: own[x] for x in own if x.startswith(f"{name}.")}
+            if inner and (marks := cls(frozenset(), inner)).verdicts:
+                own[name] = any(map(marks.answers, _USUAL_WALLS))
+        return cls(frozenset(_key(name) for name in names if name), members | own)
+
+    @cached_property
+    def verdicts(self) -> dict[str, bool | None]:
+        """Whether each usual property says wall. None stands for a word that says neither."""
+        given = {x: self.properties.get(x, "") for x in (*_WALL_NAMES, *_GROUND_NAMES)}
+        truths = {name: _truth(name, value) for name, value in given.items() if _key(value)}
+        return {name: x if x is None else x == (name in _WALL_NAMES) for name, x in truths.items()}
 
     def __or__(self, inner: "_Marks") -> "_Marks":
         return _Marks(self.names | inner.names, {**self.properties, **inner.properties})
@@ -58,25 +76,29 @@ class _Marks:
         name, equals, wanted = key.partition("=")
         if key in self.names or name not in self.properties:
             return key in self.names
-        return (
-            _value(self.properties[name]) == _value(wanted) if equals else bool(_value(self.properties[name]))
-        )
+        given = self.properties[name]
+        if not equals:
+            return bool(_key(given)) and _truth(name, given) is not False
+        if wanted in ("true", "false", "yes", "no"):
+            return _truth(name, given) is _truth(name, wanted)
+        return _value(given) == _value(wanted)
 
 
 @dataclass(frozen=True)
 class _Patch:
-    """An object, or all cells of one tile in one layer. `cells` gives their flat indices."""
+    """An object, all cells of one tile in one layer, or a layer without its cells. `cells` gives their flat indices."""
 
     marks: _Marks
     cells: Callable[[], np.ndarray]
     is_object: bool = False
+    is_tile: bool = False
 
 
 class TiledCells(Cells):
     origin: Source
 
     def __init__(self, source: Source) -> None:
-        self.origin, self._level = source, read_tiled(source)
+        self.origin, self._level = source, TiledMap(source)
         self._seen: dict[str, list[str]] = {"layers": [], "properties": [], "classes": [], "tiles": []}
         self._empty = np.ones(self._level.shape, bool)
         self._numbers: set[int] = set()
@@ -104,15 +126,14 @@ class TiledCells(Cells):
     def grid(self, walls: np.ndarray | None, priced: np.ndarray | None) -> Grid:
         if walls is not None:
             return Grid(~walls)
-        if not (walls := self._where(_USUAL_WALLS)).any():
-            walls = self._where([_SHAPES])
-            marked = (key in x.properties or x.answers(key) for x in self._known for key in _USUAL_WALLS)
-            if not walls.any() and not any(marked):
-                raise InputError(
-                    f"{self.origin}: nothing marks the walls, as a layer `collision` or a tile property `solid` "
-                    f"would. Name them with --wall. The map has {self.contents()}."
-                )
-        return Grid(~walls)
+        marked = [patch for patch in self._patches if self._is_wall(patch.marks)]
+        said = [bool(patch.marks.verdicts) for patch in self._patches if patch.is_tile]
+        if not marked and not (said and all(said)):
+            raise InputError(
+                f"{self.origin}: nothing marks the walls, as a layer `collision` or a tile property `solid` "
+                f"would. Name them with --wall. The map has {self.contents()}."
+            )
+        return Grid(~self._cells_of(marked))
 
     def numbers(self, name: str | None) -> np.ndarray | None:
         """The topmost wins. Objects count only on request, since an item's `cost` is as likely its price."""
@@ -133,55 +154,63 @@ class TiledCells(Cells):
             costs.flat[patch.cells()] = cost
         return costs
 
+    def _is_wall(self, marks: _Marks) -> bool:
+        """A collision shape makes a wall, unless a property says otherwise."""
+        unclear = [name for name, wall in marks.verdicts.items() if wall is None]
+        if any(marks.answers(key) for key in _USUAL_WALLS if key not in unclear):
+            return True
+        if unclear:
+            name, given = unclear[0], marks.properties[unclear[0]]
+            raise InputError(
+                f"{self.origin}: it isn't clear whether the property {name}, which is {given!r} somewhere, marks a "
+                f"wall. Name the walls with --wall, as in --wall {name}=VALUE. The map has {self.contents()}."
+            )
+        return _SHAPES in marks.names and not marks.verdicts
+
     def _where(self, keys: Sequence[str]) -> np.ndarray:
+        return self._cells_of([x for x in self._patches if any(map(x.marks.answers, keys))])
+
+    def _cells_of(self, patches: Sequence[_Patch]) -> np.ndarray:
         found = np.zeros(self._level.shape, bool)
-        with explained(self.origin):
-            for patch in self._patches:
-                if any(map(patch.marks.answers, keys)):
-                    found.flat[patch.cells()] = True
+        for patch in patches:
+            found.flat[patch.cells()] = True
         return found
 
     def _in_layers(self, layers: Sequence[Layer], outer: _Marks, offset: complex) -> Iterator[_Patch]:
         for layer in layers:
             self._seen["layers"] += [repr(layer.name)] * bool(layer.name)
             marks = outer | self._noted([layer.name], layer.class_, layer.properties)
-            shifted = offset + complex(*layer.offset)
+            shifted = offset + layer.offset
             yield _Patch(marks, partial(np.empty, 0, np.int64))  # an empty layer can be named too
-            if isinstance(layer, LayerGroup):
-                yield from self._in_layers(layer.layers or (), marks, shifted)
-            elif isinstance(layer, TileLayer):
-                yield from self._in_tiles(layer, marks)
-            elif isinstance(layer, ObjectLayer):
-                for shape in layer.tiled_objects:
-                    own = marks
-                    # The number in a template is of the template's own tileset.
-                    if isinstance(shape, tiled_object.Tile) and shape.new_tileset is None:
-                        own |= self._tile(shape.gid & _WITHOUT_FLIPS)
-                    own |= self._noted([shape.name], shape.class_, shape.properties)
-                    yield _Patch(own, partial(covered, shape, shifted, self._level), is_object=True)
+            yield from self._in_layers(layer.layers, marks, shifted)
+            if layer.tiles is not None:
+                yield from self._in_tiles(layer.tiles, marks)
+            for shape in layer.objects:
+                own = marks | self._tile(shape.gid) if isinstance(shape, tiled_object.Tile) else marks
+                own |= self._noted([shape.name], shape.class_, shape.properties)
+                yield _Patch(own, partial(self._covered, shape, shifted), is_object=True)
 
-    def _in_tiles(self, layer: TileLayer, marks: _Marks) -> Iterator[_Patch]:
-        height, width = self._level.shape
-        if list(map(len, layer.data or ())) != [width] * height:
-            raise ValueError(f"the layer {layer.name!r} doesn't have the map's {width} x {height} cells")
-        numbers = np.array(layer.data, np.uint32).ravel() & _WITHOUT_FLIPS
-        self._empty &= numbers.reshape(height, width) == 0
+    def _covered(self, shape: tiled_object.TiledObject, offset: complex) -> np.ndarray:
+        with explained(self.origin):
+            return covered(shape, offset, self._level)
+
+    def _in_tiles(self, numbers: np.ndarray, marks: _Marks) -> Iterator[_Patch]:
+        self._empty &= numbers.reshape(self._level.shape) == 0
         order = np.argsort(numbers, kind="stable")
         used, firsts = np.unique(numbers[order], return_index=True)
         for number, cells in zip(used.tolist(), np.split(order, firsts[1:]), strict=True):
             if number:
                 self._seen["tiles"].append(str(number))
-                yield _Patch(marks | self._tile(number), cells.view)
+                yield _Patch(marks | self._tile(number), cells.view, is_tile=True)
 
     def _marks_of_tile(self, number: int) -> _Marks:
         self._numbers.add(number)
-        tileset = next((x for x in reversed(self._level.tilesets) if x.firstgid <= number), None)
-        if tileset is None:
+        if (tileset := self._level.tileset_of(number)) is None:
             return _Marks.of([number], None)
         names = [number, f"{tileset.name}:{number - tileset.firstgid}"]
         if (tile := (tileset.tiles or {}).get(number - tileset.firstgid)) is None:
             return _Marks.of(names, None)
-        names += [_SHAPES] * bool(getattr(tile.objects, "tiled_objects", None))
+        names += [_SHAPES, "shapes"] * bool(getattr(tile.objects, "tiled_objects", None))
         return self._noted(names, tile.class_, tile.properties)
 
     def _noted(self, names: list[Any], class_: str | None, properties: Mapping[str, Any] | None) -> _Marks:
@@ -193,6 +222,16 @@ class TiledCells(Cells):
 def _key(name: object) -> str:
     """Equal for `Move Cost`, `move_cost` and `moveCost`."""
     return re.sub(r"[\s_]|(?<=[^\W\d])-", "", name_key(str(name)))
+
+
+def _truth(name: str, given: object) -> bool | None:
+    if isinstance(value := _value(given), float):
+        return bool(value)
+    if value in (*_YES, *_NO):
+        return value in _YES
+    if name in (*_WALL_NAMES, *_GROUND_NAMES) and value in (*_WALL_VALUES, *_GROUND_VALUES):
+        return (value in _WALL_VALUES) == (name in _WALL_NAMES)
+    return None
 
 
 def _value(given: object) -> float | str:

@@ -1,187 +1,242 @@
-"""The layers and tilesets of a map from the Tiled editor, in XML or JSON.
+"""The layers and tilesets of a map from the Tiled editor.
 
-pytiled-parser gets them one by one. Its reader of whole maps opens no archive, refuses older files for
-attributes that don't matter here, and may print.
+pytiled-parser reads the tilesets, objects and properties. Its readers of maps and layers open no archive, unpack
+any amount, and let a template override the object that was made from it.
 """
 
 import base64
-import json
-import os
-import posixpath
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cache
 from typing import Any
-from xml.etree import ElementTree
 
+import numpy as np
 import pyarrow as pa
-from pytiled_parser import Layer, Tileset
-from pytiled_parser.parsers.json import layer as json_layer
+from pytiled_parser import Tileset
+from pytiled_parser.parsers.json import properties as json_properties
+from pytiled_parser.parsers.json import tiled_object as json_object
 from pytiled_parser.parsers.json import tileset as json_tileset
-from pytiled_parser.parsers.tmx import layer as xml_layer
+from pytiled_parser.parsers.tmx import properties as xml_properties
+from pytiled_parser.parsers.tmx import tiled_object as xml_object
 from pytiled_parser.parsers.tmx import tileset as xml_tileset
+from pytiled_parser.tiled_object import Rectangle, Tile, TiledObject
 
 from selector.common.errors import InputError
-from selector.common.files import decode
-from selector.common.sources import Source, find_sources
-from selector.search.grid.grid import check_size
+from selector.common.sources import Source
+from selector.search.grid.grid import MAX_SIDE, check_size
+from selector.search.grid.tiled_document import attributes, beside, children, explained, read_document
+
+MAX_TILES = 4 * MAX_SIDE**2
 
 _ENCODING = "utf-8-sig"
-_FAULTS = (
-    SyntaxError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    RuntimeError,
-    ArithmeticError,
-    OSError,
+_WITHOUT_FLIPS = 0x0FFFFFFF
+_BUILT_IN = (":/", "qrc:")  # Tiled's own resources, such as the tiles for its Automapping rules
+_OBJECT_DEFAULTS = {"name": ""} | dict.fromkeys(("id", "x", "y", "width", "height", "rotation", "visible"), 0)
+_TILESET_DEFAULTS = {"name": ""} | dict.fromkeys(
+    ("tilecount", "columns", "spacing", "margin", "tilewidth", "tileheight"), 0
 )
-_ONLY_DRAWN = ("imagelayer", "image", "wangsets", "animation", "transformations", "tileoffset", "grid")
-_LAYER_DEFAULTS: dict[str, Any] = {"name": "", "opacity": 1, "visible": True, "compression": ""}
-_TILESET_DEFAULTS = {"name": "", "tilecount": 0, "columns": 0, "spacing": 0, "margin": 0}
+
+
+class Capsule(Rectangle):
+    """A rectangle with round ends, which the library doesn't know."""
 
 
 @dataclass(frozen=True)
+class Layer:
+    """It holds tile numbers in row order, or objects, or other layers. `offset` is in pixels as x + iy."""
+
+    name: str
+    class_: str
+    properties: Mapping[str, Any]
+    offset: complex
+    tiles: np.ndarray | None
+    objects: list[TiledObject]
+    layers: list["Layer"]
+
+
 class TiledMap:
-    """`shape` is in tiles as (rows, columns), and `tile_size` in pixels as (x, y)."""
+    """`shape` is in tiles as (rows, columns), and `tile_size` in pixels as (x, y). Tile numbers have no flips."""
 
-    shape: tuple[int, int]
-    tile_size: tuple[int, int]
-    layers: list[Layer]
-    tilesets: list[Tileset]
+    def __init__(self, source: Source) -> None:
+        self._source, self._template = source, cache(self._read_template)
+        self._external: dict[Source, Tileset] = {}
+        with explained(source):
+            root = read_document(source)
+            self.shape, self.tile_size = _sizes(root, source)
+            self.tilesets = [
+                self._tileset(x, int(attributes(x)["firstgid"]), source)
+                for x in children(root, "tilesets", "tileset")
+            ]
+            self.tilesets.sort(key=lambda tileset: tileset.firstgid)
+            self.layers = [self._layer(x) for x in _layers_in(root)]
 
+    def tileset_of(self, number: int) -> Tileset | None:
+        return next((x for x in reversed(self.tilesets) if x.firstgid <= number), None)
 
-def read_tiled(source: Source) -> TiledMap:
-    with explained(source):
-        root = _document(source)
-        if "orientation" not in _attributes(root):
-            raise InputError(f"{source} is not a Tiled map. Name the .tmx or .tmj file, and not a tileset.")
-        header = _attributes(root)
-        if header["orientation"] != "orthogonal":
-            raise InputError(
-                f"{source} is {header['orientation']}, and only orthogonal maps are read. If its cells neighbour "
-                "as squares do, save a copy with the orientation Orthogonal in Map > Map Properties."
-            )
-        if int(header.get("infinite", 0)):
-            raise InputError(
-                f"{source} is an infinite map. Untick Infinite in Map > Map Properties, and save it."
-            )
-        width, height, *tile = (int(header[key]) for key in ("width", "height", "tilewidth", "tileheight"))
-        check_size(width, height, source)
-        if min(tile) < 1:
-            raise ValueError("its tiles have no size")
-        limit, folder = 4 * width * height, source.path.parent
-        if isinstance(root, dict):
-            layers = [json_layer.parse(x, _ENCODING, folder) for x in _json_layers(root["layers"], limit)]
-            references = root.get("tilesets", [])
-        else:
-            _unpack_xml(root, limit)
-            kept = (x for x in root if x.tag in ("layer", "objectgroup", "group"))
-            layers, references = (
-                [xml_layer.parse(x, _ENCODING, folder) for x in kept],
-                root.findall("tileset"),
-            )
-        tilesets = sorted((_tileset(source, x) for x in references), key=lambda tileset: tileset.firstgid)
-        return TiledMap((height, width), (tile[0], tile[1]), layers, tilesets)
-
-
-@contextmanager
-def explained(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except FileNotFoundError as error:
-        cure = "Unpack the archive" if source.member else "Put it there, or detach the templates in Tiled"
-        raise InputError(f"{source} needs the template {error.filename}, which is missing. {cure}.") from None
-    except _FAULTS as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{source} can't be read as a file of Tiled ({cause}). Save it again there."
-        ) from None
-
-
-def _document(source: Source) -> Any:
-    """Without what is only drawn, since the library stumbles over some of it, such as an unset colour."""
-    text = decode(source.read(), source).lstrip()
-    if not text:
-        raise ValueError("it is empty")
-    if not text.startswith("<"):
-        return json.loads(text, object_hook=_without_drawing)
-    root = ElementTree.fromstring(text)
-    for parent in list(root.iter()):
-        parent[:] = [x for x in parent if x.tag not in _ONLY_DRAWN and not _is_colour(x.attrib)]
-    for shape in root.iter("object"):
-        shape.attrib.setdefault("id", "0")  # the oldest files number none
-    return root
-
-
-def _without_drawing(entry: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(entry.get("properties"), list):
-        entry["properties"] = [{"type": "string"} | x for x in entry["properties"] if not _is_colour(x)]
-    return {key: value for key, value in entry.items() if key not in _ONLY_DRAWN}
-
-
-def _is_colour(entry: dict[str, Any]) -> bool:
-    return entry.get("type") == "color" and "value" in entry
-
-
-def _attributes(node: Any) -> Any:
-    return node.attrib if isinstance(node, ElementTree.Element) else node
-
-
-def _tileset(source: Source, node: Any) -> Tileset:
-    first = int(_attributes(node)["firstgid"])
-    if written := _attributes(node).get("source"):
-        source = _beside(source, written)
-    with explained(source):
-        node, folder = _document(source) if written else node, source.path.parent
+    def _layer(self, node: Any) -> Layer:
+        given = attributes(node)
         if isinstance(node, dict):
-            return json_tileset.parse(_TILESET_DEFAULTS | node, first, _ENCODING, folder)  # type: ignore[arg-type]
-        node.attrib = {key: str(value) for key, value in _TILESET_DEFAULTS.items()} | node.attrib
-        return xml_tileset.parse(node, first, _ENCODING, folder)
-
-
-def _beside(source: Source, written: str) -> Source:
-    relative = written.replace("\\", "/")
-    if source.member is None:
-        found = Source(Path(source.path.parent, relative))
-        present = os.path.isfile(found.path)
-    else:
-        folder = posixpath.dirname(source.member.replace("\\", "/"))
-        found = Source(source.path, posixpath.normpath(posixpath.join(folder, relative)))
-        present = found in find_sources([source.path])
-    if not present:
-        raise InputError(
-            f"{source} needs the tileset {found}, which is missing. Put it there, or embed it in Tiled."
+            properties = json_properties.parse(node.get("properties", []))
+        else:
+            properties = next(map(xml_properties.parse, node.iterfind("properties")), {})
+        return Layer(
+            given.get("name", ""),
+            given.get("class", ""),
+            properties,
+            complex(float(given.get("offsetx", 0)), float(given.get("offsety", 0))),
+            _tile_numbers(node, self.shape) if _has_tiles(node) else None,
+            [self._object(x) for x in children(node, "objects", "object")],
+            [self._layer(x) for x in _layers_in(node)],
         )
+
+    def _object(self, node: Any) -> TiledObject:
+        """What an object leaves out comes from its template, as in Tiled's `MapObject::syncWithTemplate`."""
+        written, turned = attributes(node).get("template"), "rotation" in attributes(node)
+        own = _parsed_object(node)
+        if not written:
+            return own
+        base = self._template(written)
+        merged = copy(base if type(own) is Rectangle else own)
+        merged.coordinates = own.coordinates
+        merged.name, merged.class_ = own.name or base.name, own.class_ or base.class_
+        merged.size = own.size if min(own.size) > 0 else base.size
+        merged.rotation = own.rotation if turned else base.rotation
+        merged.properties = base.properties | own.properties
+        return merged
+
+    def _read_template(self, written: str) -> TiledObject:
+        source = beside(self._source, written, "template", "detach it in Tiled")
+        with explained(source):
+            root = read_document(source)
+            shape = _parsed_object(_only(root, "object"))
+            if isinstance(shape, Tile):  # its number is of the template's own tileset
+                reference = _only(root, "tileset")
+                unused = len(self.tilesets) * (_WITHOUT_FLIPS + 1) + _WITHOUT_FLIPS
+                if (tileset := self._tileset(reference, unused, source)).firstgid == unused:
+                    self.tilesets.append(tileset)
+                shape.gid += tileset.firstgid - int(attributes(reference)["firstgid"])
+            return shape
+
+    def _tileset(self, node: Any, first: int, owner: Source) -> Tileset:
+        written = attributes(node).get("source")
+        if not written or written.startswith(_BUILT_IN):
+            return _parsed_tileset(node, first)
+        source = beside(owner, written, "tileset", "embed it in Tiled")
+        if owner == self._source or source not in self._external:
+            with explained(source):
+                self._external[source] = _parsed_tileset(read_document(source), first)
+        return self._external[source]
+
+
+def _sizes(root: Any, source: Source) -> tuple[tuple[int, int], tuple[int, int]]:
+    header = {} if isinstance(root, list) else attributes(root)
+    if "orientation" not in header:
+        raise InputError(f"{source} is not a Tiled map. Name the .tmx or .tmj file, and not a tileset.")
+    if header["orientation"] != "orthogonal":
+        raise InputError(
+            f"{source} is {header['orientation']}, and only orthogonal maps are read. If its cells neighbour "
+            "as squares do, save a copy with the orientation Orthogonal in Map > Map Properties."
+        )
+    if int(header.get("infinite", 0)):
+        raise InputError(
+            f"{source} is an infinite map. Untick Infinite in Map > Map Properties, and save it."
+        )
+    width, height, across, down = (int(header[x]) for x in ("width", "height", "tilewidth", "tileheight"))
+    check_size(width, height, source)
+    if min(across, down) < 1:
+        raise ValueError("its tiles have no size")
+    if (count := sum(map(_has_tiles, _all_layers(root)))) * width * height > MAX_TILES:
+        raise InputError(
+            f"{source} has {count} tile layers of {width} x {height} cells, and the limit is {MAX_TILES:,} cells "
+            "in all. Save a copy without the layers that are only drawn."
+        )
+    return (height, width), (across, down)
+
+
+def _layers_in(node: Any) -> list[Any]:
+    found = children(node, "layers", "layer", "objectgroup", "group")
+    return [x for x in found if x.get("type") != "imagelayer"]
+
+
+def _all_layers(node: Any) -> Iterator[Any]:
+    for layer in _layers_in(node):
+        yield layer
+        yield from _all_layers(layer)
+
+
+def _has_tiles(layer: Any) -> bool:
+    return layer["type"] == "tilelayer" if isinstance(layer, dict) else layer.tag == "layer"
+
+
+def _only(node: Any, name: str) -> Any:
+    if (found := node.get(name) if isinstance(node, dict) else node.find(name)) is None:
+        raise KeyError(name)
     return found
 
 
-def _unpack_xml(root: ElementTree.Element, limit: int) -> None:
-    for data in root.iterfind(".//layer/data"):
-        if compression := data.attrib.pop("compression", ""):
-            data.text = _unpacked(data.text or "", compression, limit)
-        elif "encoding" not in data.attrib:  # the oldest form has an element a cell
-            data.text = ",".join(tile.get("gid", "0") for tile in data)
+def _tile_numbers(layer: Any, shape: tuple[int, int]) -> np.ndarray:
+    (height, width), given = shape, attributes(layer)
+    misfit = ValueError(
+        f"the layer {given.get('name', '')!r} doesn't have the map's {width} x {height} cells"
+    )
+    if (int(given["height"]), int(given["width"])) != shape:
+        raise misfit
+    data = _only(layer, "data")
+    form, content = (layer, data) if isinstance(layer, dict) else (data.attrib, data.text or "")
+    if isinstance(content, list):
+        numbers = np.array(content, np.uint32)
+    elif form.get("encoding") == "csv":
+        if content.count(",") >= width * height:
+            raise misfit
+        numbers = np.array(content.split(","), np.uint32)
+    elif form.get("encoding") == "base64":
+        stream = pa.BufferReader(base64.b64decode(content))
+        if codec := form.get("compression"):
+            stream = pa.CompressedInputStream(stream, "gzip" if codec == "zlib" else codec)  # reads both
+        numbers = np.frombuffer(stream.read(4 * width * height + 4), "<u4")
+    else:  # the oldest form has an element a cell
+        numbers = np.array([tile.get("gid", 0) for tile in data], np.uint32)
+    if numbers.shape != (width * height,):
+        raise misfit
+    return numbers & _WITHOUT_FLIPS
 
 
-def _json_layers(layers: list[dict[str, Any]], limit: int) -> list[Any]:
-    kept = [_LAYER_DEFAULTS | x for x in layers if x["type"] != "imagelayer"]
-    for layer in kept:
-        if isinstance(layer.get("data"), list):  # the library takes any encoding for Base64
-            layer["encoding"] = None
-        elif compression := layer["compression"]:
-            layer |= {"data": _unpacked(layer["data"], compression, limit), "compression": ""}
-        if layer["type"] == "group":
-            layer["layers"] = _json_layers(layer["layers"], limit)
-    return kept
+def _complete(node: Any, defaults: Mapping[str, Any]) -> None:
+    """Tiled leaves out what the library demands."""
+    for key, value in defaults.items():
+        attributes(node).setdefault(key, value if isinstance(node, dict) else str(value))
 
 
-def _unpacked(text: str, compression: str, limit: int) -> str:
-    """Base64 again. The library would unpack any amount, and needs another package for Zstandard."""
-    codec = "gzip" if compression == "zlib" else compression  # Arrow's reads both
-    with pa.CompressedInputStream(pa.BufferReader(base64.b64decode(text)), codec) as stream:
-        return base64.b64encode(stream.read(limit + 4)).decode()
+def _parsed_object(node: Any) -> TiledObject:
+    attributes(node).pop("template", None)
+    _complete(node, _OBJECT_DEFAULTS)
+    parser: Any = json_object if isinstance(node, dict) else xml_object
+    shape = parser.parse(node, _ENCODING)
+    if isinstance(shape, Tile):
+        shape.gid &= _WITHOUT_FLIPS
+    return Capsule(**vars(shape)) if children(node, "capsule", "capsule") else shape
+
+
+def _parsed_tileset(node: Any, first: int) -> Tileset:
+    """Of a tile's collision shapes it counts only that there are some, so each is left as an empty rectangle."""
+    _complete(node, _TILESET_DEFAULTS)
+    tiles = children(node, "tiles", "tile")
+    for tile in tiles.values() if isinstance(tiles, dict) else tiles:
+        if isinstance(tile, dict):
+            if shapes := tile.pop("objectgroup", {}).get("objects"):
+                group = {
+                    "type": "objectgroup",
+                    "name": "",
+                    "opacity": 1,
+                    "visible": True,
+                    "draworder": "index",
+                }
+                tile["objectgroup"] = group | {"objects": [_OBJECT_DEFAULTS] * len(shapes)}
+        else:
+            for shape in tile.iter("object"):
+                shape.clear()
+                _complete(shape, _OBJECT_DEFAULTS)
+    if isinstance(node, dict):
+        return json_tileset.parse(node, first, _ENCODING)  # type: ignore[arg-type]
+    return xml_tileset.parse(node, first, _ENCODING)

@@ -7,6 +7,9 @@ import zlib
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.path import Path as Outline
 
 from selector import InputError, load_map
 from selector.search.grid.collection import read_maps
@@ -62,6 +65,15 @@ def read(tmp_path):
         return load_map(tmp_path / name, **options)
 
     return written_and_read
+
+
+def drawn(grid):
+    return " ".join("".join("#."[cell] for cell in row) for row in grid.free.tolist())
+
+
+def tmj(*layers, tilesets=()):
+    header = {"orientation": "orthogonal", "width": 4, "height": 3, "tilewidth": 16, "tileheight": 16}
+    return json.dumps(header | {"layers": layers, "tilesets": tilesets})
 
 
 def assert_level(grid):
@@ -141,7 +153,7 @@ def test_choosing_costs(read):
     assert read(tmx(layer()), costs="none").costs is None
 
 
-def test_tiles_with_collision_shapes_are_walls_if_nothing_else_is(read):
+def test_tiles_with_collision_shapes_are_walls(read):
     tileset = """<tileset firstgid="1" tilewidth="16" tileheight="16">
     <tile id="1"><objectgroup><object id="1" x="0" y="0" width="9" height="9"/></objectgroup></tile></tileset>"""
     assert np.array_equal(read(tmx(layer(), tileset=tileset)).free, GROUND != ROCK)
@@ -157,12 +169,21 @@ def test_tiles_with_collision_shapes_are_walls_if_nothing_else_is(read):
         ('x="0" y="0" width="64" height="48"><ellipse/>', ".##. #### .##."),
         ('x="50" y="40"><point/>', ".... .... ...#"),
         ('x="0" y="0"><polygon points="0,0 50,0 0,50"/>', "###. ##.. #..."),
+        ('x="40" height="32">', "..#. ..#. ...."),
+        ('y="20" width="48">', ".... ###. ...."),
+        ('x="18" y="1"><polygon points="0,0 3,0 0,3"/>', ".#.. .... ...."),
+        ('x="16"><polygon points="0,0 3,0 3,44 48,44 48,47 0,47"/>', ".#.. .#.. .###"),
+        ('><polygon points="0,0 32,0 32,2 64,2 64,4 32,4 32,32 0,32"/>', "#### ##.. ...."),
+        ('x="-1e9" y="-1e9" width="2e9" height="2e9">', "#### #### ####"),
+        ('x="-9000" y="20"><polyline points="0,0 18000,0"/>', ".... #### ...."),
+        ('x="-4" y="-4" width="72" height="56"><capsule/>', "#### #### ####"),
+        ('x="2" width="60" height="48"><capsule/>', ".##. #### .##."),
         ('x="2" y="2"><polyline points="0,0 40,0 40,99"/>', "###. ..#. ..#."),
     ],
 )
 def test_objects_cover_cells(read, shape, rows):
     grid = read(tmx(f'<objectgroup name="Walls"><object id="1" {shape}</object></objectgroup>'))
-    assert " ".join("".join("#."[cell] for cell in row) for row in grid.free.tolist()) == rows
+    assert drawn(grid) == rows
 
 
 def test_an_objects_cost_counts_only_on_request(read):
@@ -197,3 +218,171 @@ def test_an_objects_cost_counts_only_on_request(read):
 def test_what_cannot_be_read_is_named(read, text, options, message):
     with pytest.raises(InputError, match=message):
         read(text, **options)
+
+
+JSON_GROUND = {"type": "tilelayer", "width": 4, "height": 3, "data": GROUND.ravel().tolist()}
+ROCKS, NONE = "..#. ..#. ....", ".... .... ...."
+TEMPLATES = {
+    "bar.tx": '<template><object name="wall" width="48" height="16" rotation="90"/></template>',
+    "bar.tj": '{"object": {"name": "wall", "width": 48, "height": 16, "rotation": 90}}',
+}
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize(
+    ("own", "rows"),
+    [
+        ({}, ".#.. .#.. .#.."),
+        ({"width": 32, "height": 32}, "##.. ##.. ...."),
+        ({"rotation": 0}, "..## .... ...."),
+        ({"name": "door"}, NONE),
+        ({"polyline": [(4, 4), (4, 20)]}, "##.. .... ...."),
+    ],
+)
+def test_an_object_overrides_its_template_in_either_format(read, tmp_path, template, own, rows):
+    (tmp_path / template).write_text(TEMPLATES[template])
+    own = {"template": template, "x": 32, "y": 0} | own
+    points = own.pop("polyline", [])
+    line = f'<polyline points="{" ".join(f"{x},{y}" for x, y in points)}"/>' * bool(points)
+    written = " ".join(f'{key}="{value}"' for key, value in own.items())
+    xml = tmx(f'<objectgroup name="Walls"/><objectgroup><object {written}>{line}</object></objectgroup>')
+    assert drawn(read(xml)) == rows
+    own |= {"polyline": [{"x": x, "y": y} for x, y in points]}
+    layers = {"type": "objectgroup", "name": "Walls"}, {"type": "objectgroup", "objects": [own]}
+    assert drawn(read(tmj(*layers), "level.tmj")) == rows
+
+
+@pytest.mark.parametrize("tileset", ["", '<tileset firstgid="11" source="land.tsx"/>'])
+def test_a_templates_tile_is_of_its_own_tileset_even_in_an_archive(tmp_path, tileset):
+    rock = '<template><tileset firstgid="5" source="../land.tsx"/><object gid="6"/></template>'
+    objects = """<objectgroup><object template="kit/rock.tx" y="16"/>
+    <object template="kit/rock.tx" x="16" y="16"><properties><property name="solid" value="no"/></properties></object>
+    <object template="kit/rock.tx" x="48" y="48"/></objectgroup>"""
+    with zipfile.ZipFile(tmp_path / "game.zip", "w") as archive:
+        archive.writestr("a.tmx", tmx(objects, tileset=tileset))
+        archive.writestr("kit/rock.tx", rock)
+        archive.writestr("land.tsx", TILESET.format(""))
+    assert drawn(load_map(tmp_path / "game.zip/a.tmx")) == "#... .... ...#"
+    for name in ["land:1", *[12] * bool(tileset)]:
+        assert drawn(load_map(tmp_path / "game.zip/a.tmx", wall=name)) == "##.. .... ...#"
+
+
+@pytest.mark.parametrize(
+    ("side", "rows"),
+    [
+        ("unspecified", "..## .... ...."),
+        ("topleft", ".... ..## ..##"),
+        ("top", ".... .##. .##."),
+        ("topright", ".... ##.. ##.."),
+        ("left", "..## ..## ...."),
+        ("center", ".##. .##. ...."),
+        ("bottomright", "##.. .... ...."),
+    ],
+)
+def test_the_alignment_of_tile_objects(read, side, rows):
+    """The object has no size, so it takes its tile's."""
+    tileset = f'<tileset firstgid="1" tilewidth="32" tileheight="32" objectalignment="{side}"/>'
+    objects = '<objectgroup name="Walls"><object gid="2147483649" x="32" y="16"/></objectgroup>'
+    assert drawn(read(tmx(objects, tileset=tileset))) == rows
+
+
+def test_a_tiles_offset_is_scaled_with_its_object(read):
+    tileset = """<tileset firstgid="1" tilewidth="99" tileheight="99"><tileoffset x="4" y="4"/>
+    <tile id="0"><image source="a.png" width="4" height="4"/></tile></tileset>"""
+    objects = '<objectgroup name="Walls"><object gid="1" y="16" width="16" height="16"/></objectgroup>'
+    assert drawn(read(tmx(objects, tileset=tileset))) == ".... .#.. ...."
+
+
+@given(st.lists(st.tuples(st.integers(-9, 70), st.integers(-9, 55)), min_size=3, max_size=7))
+def test_no_step_between_free_cells_crosses_a_polygon(tmp_path_factory, corners):
+    corners = np.array(corners) + np.random.default_rng(0).random((len(corners), 2))
+    shape = {"polygon": [{"x": x, "y": y} for x, y in corners]}
+    path = tmp_path_factory.getbasetemp() / "polygon.tmj"
+    path.write_text(tmj({"type": "objectgroup", "name": "walls", "objects": [shape]}))
+    free, outline = load_map(path).free, Outline([*corners, corners[0]])
+    for y, x in np.ndindex(3, 4):
+        centre = 16 * np.array([x, y]) + 8
+        assert not (free[y, x] and outline.contains_point(centre) and np.ptp(corners, axis=0).max() > 16)
+        for dx, dy in (1, 0), (0, 1):
+            if x + dx < 4 and y + dy < 3 and free[y, x] and free[y + dy, x + dx]:
+                step = Outline([centre, centre + 16 * np.array([dx, dy])])
+                assert not outline.intersects_path(step, filled=False) or np.ptp(corners, axis=0).max() <= 16
+
+
+def marked(properties):
+    """A level in each format whose tile 2 has these properties."""
+
+    def xml(given):
+        entries = (
+            f'<property name="{name}" type="class" propertytype="Kit">{xml(value)}</property>'
+            if isinstance(value, dict)
+            else f'<property name="{name}" value="{value}"/>'
+            for name, value in given.items()
+        )
+        return f"<properties>{''.join(entries)}</properties>"
+
+    listed = [{"name": name, "value": value} for name, value in properties.items()]
+    tileset = f'<tileset firstgid="1"><tile id="1">{xml(properties)}</tile></tileset>'
+    yield tmx(layer(), '<objectgroup name="Walls"/>', tileset=tileset), "level.tmx"
+    for tiles in {"tiles": [{"id": 1, "properties": listed}]}, {"tileproperties": {"1": properties}}:
+        if "tiles" in tiles or not any(isinstance(x, dict) for x in properties.values()):
+            layers = JSON_GROUND, {"type": "objectgroup", "name": "Walls"}
+            yield tmj(*layers, tilesets=[{"firstgid": 1} | tiles]), "level.tmj"
+
+
+@pytest.mark.parametrize(
+    ("properties", "rows"),
+    [
+        *(({"collision": word}, NONE) for word in ("None", "off", "", "0", "passable")),
+        *(({"collision": word}, ROCKS) for word in ("Full", "solid", True, 2)),
+        ({"walkable": "never"}, ROCKS),
+        ({"isWalkable": False}, ROCKS),
+        ({"walkable": "open"}, NONE),
+        ({"physics": {"solid": True}}, ROCKS),
+        ({"physics": {"body": {"walkable": False}}}, ROCKS),
+        ({"collision": {"solid": False, "friction": 2}}, NONE),
+        ({"solid": True, "collision": "slope"}, ROCKS),
+    ],
+)
+def test_what_a_property_says(read, properties, rows):
+    for text, name in marked(properties):
+        assert drawn(read(text, name)) == rows
+
+
+@pytest.mark.parametrize(
+    ("properties", "wall"),
+    [
+        ({"collision": "ledge"}, "collision=ledge"),
+        ({"collision": {"layer": 3}}, "collision.layer=3"),
+        ({"collision": {}}, "collision"),
+    ],
+)
+def test_a_property_that_says_neither_is_asked_about(read, properties, wall):
+    for text, name in marked(properties):
+        with pytest.raises(InputError, match=r"whether the property collision.*--wall"):
+            read(text, name)
+        assert drawn(read(text, name, wall=wall)) == ROCKS
+
+
+def test_collision_shapes_add_to_other_walls_unless_a_property_denies_it(read):
+    shape = '<objectgroup><object template="absent.tx"/></objectgroup>'
+    tileset = EMBEDDED.replace('<tile id="0">', f'<tile id="0">{shape}').replace(
+        '<tile id="2">', f'<tile id="2">{shape}'
+    )
+    assert np.array_equal(read(tmx(layer(name="Shapes"), tileset=tileset)).free, GROUND == GRASS)
+    tiles = {"2": {"objectgroup": {"objects": [{"template": "absent.tj"}]}}}
+    level = tmj(JSON_GROUND, tilesets=[{"firstgid": 1, "tiles": tiles}])
+    assert np.array_equal(read(level, "level.tmj").free, GROUND != MUD)
+
+
+def test_a_map_has_no_walls_only_if_it_says_so(read):
+    assert read(tmx(layer(np.full((3, 4), GRASS)))).free.all()
+    rockless = tmx(layer(np.where(GROUND == ROCK, GRASS, GROUND)))
+    with pytest.raises(InputError, match="nothing marks the walls"):
+        read(rockless)
+    assert read(rockless, wall="solid").free.all()
+
+
+@pytest.mark.parametrize("source", [":/automap-tiles.tsx", "qrc:/automap-tiles.tsx"])
+def test_a_tileset_that_is_built_into_tiled(read, source):
+    assert_level(read(tmx(layer(), tileset=f'{EMBEDDED}<tileset firstgid="5" source="{source}"/>')))
