@@ -9,11 +9,13 @@ from typing import IO
 import numpy as np
 
 from selector.common.errors import InputError
+from selector.common.sources import MAX_FILE_BYTES
 from selector.search.grid.grid import check_size
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 
 _MAP_KEYS = ("free", "map", "grid")
+_MAX_HEADER_BYTES = 1 << 14  # NumPy has a lower limit, but reads a header before it checks that
 _LABEL_KEYS = {
     "free",
     "width",
@@ -41,6 +43,11 @@ def parse_array(content: bytes, origin: object, keys: tuple[str, ...] = _MAP_KEY
                 raise InputError(
                     f"{origin} holds the arrays {names or '(none)'}, and it isn't clear which is the map. "
                     f"Save one 2-D array, or call the map `{keys[0]}`."
+                )
+            if (size := archive.getinfo(member).file_size) > MAX_FILE_BYTES:
+                raise InputError(
+                    f"{origin}: {member} unpacks to {size:,} bytes; the limit is {MAX_FILE_BYTES >> 20} MiB a file. "
+                    "Save the array in a smaller type, such as bool."
                 )
             with archive.open(member) as stream:
                 return _read(stream, origin)
@@ -71,7 +78,7 @@ def _map_member(archive: zipfile.ZipFile, keys: tuple[str, ...] = _MAP_KEYS) -> 
     planes = {}
     for key, name in members.items():
         with archive.open(name) as stream:
-            if len(_header(stream)[0]) == 2:
+            if len(_header(io.BytesIO(stream.read(_MAX_HEADER_BYTES)))[0]) == 2:
                 planes[key] = name
     found = [planes[key] for key in keys if key in planes] or list(planes.values())
     return found[0] if len(found) == 1 else None

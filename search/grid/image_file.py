@@ -9,13 +9,15 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.search.grid.cells import Cells, commonest, listed
-from selector.search.grid.grid import Grid, check_size
+from selector.search.grid.grid import MAX_SIDE, Grid, check_size
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 IMAGE_SUFFIXES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".pbm", ".pgm", ".ppm", ".tif", ".tiff", ".webp")
 
+# Others, whatever the file is called, may decode as they are opened, before their size can be checked.
+_FORMATS = ("PNG", "BMP", "GIF", "JPEG", "PPM", "TIFF", "WEBP")
 _LIGHT, _WHITE = 128, 250
 _UNEXPLORED_GREYS = (205, 128)  # ROS's map_saver writes the first; a probability of one half gives the second
 _MAX_MAP_COLOURS = 32  # smoothed lettering alone has more
@@ -88,7 +90,11 @@ def open_picture(content: bytes, origin: object) -> "Image":
         return image.convert("RGBA")
     except InputError:
         raise
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError:
+        raise InputError(
+            f"{origin}: its size is outside the limit. Each side must be 1 to {MAX_SIDE} cells."
+        ) from None
+    except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{origin} can't be read as a map image ({error}). Save it again as PNG.") from None
 
 
@@ -110,7 +116,7 @@ def _open(content: bytes) -> "Image":
     from PIL import Image
 
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        return Image.open(io.BytesIO(content))
+        return Image.open(io.BytesIO(content), formats=_FORMATS)
 
 
 def _as_bytes(values: np.ndarray) -> np.ndarray:

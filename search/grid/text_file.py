@@ -1,19 +1,21 @@
 """Maps as MovingAI text, which may go on with moves and costs, and as bare rows of letters."""
 
 import re
-from itertools import dropwhile
+from collections.abc import Iterator
+from itertools import islice
 from operator import itemgetter
 
 import numpy as np
 
 from selector.common.errors import InputError
 from selector.search.grid.cells import Cells, commonest, listed
-from selector.search.grid.grid import Grid, check_size
+from selector.search.grid.grid import MAX_SIDE, Grid, check_size
 
 _FREE, _BLOCKED, _WATER = ".GS", "@OT", "W"
 _SIZE_LINE = re.compile(r"(height|width)[\s:=]+(\d{1,20})", re.IGNORECASE)
 _MOVES_LINE = re.compile(r"moves[\s:=]+([48])", re.IGNORECASE)
 _MAX_HEADER_LINES = 100
+_MAX_LINES = _MAX_HEADER_LINES + 2 * MAX_SIDE + 2  # rows, `moves`, `costs` and their rows
 
 _Lines = list[tuple[int, str]]
 
@@ -24,15 +26,16 @@ class Letters(Cells):
     def __init__(self, text: str, origin: object, *, more: str = "", any_letter: bool = False) -> None:
         self.origin, self._diagonals = origin, True
         self._costs: np.ndarray | None = None
-        lines = [(number, line.strip()) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
-        header = [line.lower() for _, line in lines[:_MAX_HEADER_LINES]]
+        lines = [(number, line.strip()) for number, line in islice(_filled_lines(text), _MAX_HEADER_LINES)]
+        header = [line.lower() for _, line in lines]
         self._bare = (
             any_letter and bool(lines) and "map" not in header and not any(map(_SIZE_LINE.fullmatch, header))
         )
         if self._bare:
-            rows = _bare_rows(text, origin)
+            rows = _bare_rows(_all_lines(text, origin), origin)
         else:
             width, height = _size(lines, header, origin)
+            lines = [(number, line.strip()) for number, line in _all_lines(text, origin)]
             rows = lines[header.index("map") + 1 :]
             rows = rows[:height] + self._take_rules(rows[height:], width, height)
             _check_rows(rows, width, height, None if any_letter else more, lines[-1][0], origin)
@@ -82,20 +85,38 @@ class Letters(Cells):
         return []
 
 
-def _bare_rows(text: str, origin: object) -> _Lines:
+def _filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """One by one, since a list of short lines takes a hundred times the file's size."""
+    for number, line in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|$)", text), 1):
+        if filled := line[1].rstrip():
+            yield number, filled
+
+
+def _all_lines(text: str, origin: object) -> _Lines:
+    lines = list(islice(_filled_lines(text), _MAX_LINES + 1))
+    if len(lines) > _MAX_LINES:
+        raise InputError(
+            f"{origin}, line {lines[-1][0]}: so many rows are outside the limit. Each side must be 1 to "
+            f"{MAX_SIDE} cells."
+        )
+    return lines
+
+
+def _bare_rows(rows: _Lines, origin: object) -> _Lines:
     """Editors add and strip spaces at the ends of lines and files, so the letters alone set the size."""
-    rows = [(number, line.rstrip()) for number, line in enumerate(text.rstrip().splitlines(), 1)]
-    spaced = any(" " in row for _, row in rows)
-    rows = list(dropwhile(lambda row: not row[1], rows)) if spaced else [row for row in rows if row[1]]
     longest, width = max(((number, len(row)) for number, row in rows), key=itemgetter(1))
+    if any(" " in row for _, row in rows):
+        numbers, filled = range(rows[0][0], rows[-1][0] + 1), dict(rows)
+        check_size(width, len(numbers), origin)
+        return [(number, filled.get(number, "").ljust(width)) for number in numbers]
     check_size(width, len(rows), origin)
     for number, row in rows:
-        if len(row) < width and not spaced:
+        if len(row) < width:
             raise InputError(
                 f"{origin}, line {number}: the row has {len(row)} cells, but line {longest} has {width}. "
                 "Give all rows one length."
             )
-    return [(number, row.ljust(width)) for number, row in rows]
+    return rows
 
 
 def _size(lines: _Lines, header: list[str], origin: object) -> tuple[int, int]:
