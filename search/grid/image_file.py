@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.search.grid.cells import Cells, commonest, listed
+from selector.search.grid.cells import ArrayCells, Cells, commonest, listed
+from selector.search.grid.deep_picture import has_white, shown, stored_levels
 from selector.search.grid.grid import MAX_SIDE, Grid, check_size
 
 if TYPE_CHECKING:
@@ -26,10 +27,15 @@ _JPEG_DRIFT = 40  # how far a channel may be from a named colour
 
 class Colours(Cells):
     def __init__(self, content: bytes, origin: object) -> None:
-        self._image, self.origin = open_picture(content, origin), origin
+        (self._image, levels), self.origin = open_picture(content, origin), origin
+        # A deep picture's levels are named as they are stored, and not as they are scaled.
+        self._greys = None if levels is None or levels.shape[2] > 2 else ArrayCells(levels[..., 0], origin)
+        self._dim = levels is not None and not has_white(levels)
         self._drift = _JPEG_DRIFT if content.startswith(b"\xff\xd8") else 0
 
     def named(self, name: str) -> np.ndarray | None:
+        if self._greys and ((level := self._greys.named(name)) is not None or re.fullmatch(r"\d{1,5}", name)):
+            return level
         pixels = np.asarray(self._image)
         if name.strip().lower() == "transparent":
             found = pixels[..., 3] == 0
@@ -46,6 +52,8 @@ class Colours(Cells):
         return found if found.any() else None
 
     def contents(self) -> str:
+        if self._greys:
+            return self._greys.contents()
         codes = commonest(np.asarray(self._image).view(">u4"))
         return f"the colours {listed(f'#{code >> 8:06x}' if code & 255 else 'transparent' for code in codes)}"
 
@@ -53,7 +61,7 @@ class Colours(Cells):
         if walls is not None:
             return Grid(~walls)
         image = on_white(self._image)
-        light = np.asarray(image.convert("L")) >= _darkest_free_shade(image, self.origin)
+        light = np.asarray(image.convert("L")) >= _darkest_free_shade(image, self._dim, self.origin)
         return Grid(light if priced is None else light | priced)
 
 
@@ -77,17 +85,16 @@ def on_white(image: "Image") -> "Image":
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
 
 
-def open_picture(content: bytes, origin: object) -> "Image":
-    """Upright, as RGBA."""
+def open_picture(content: bytes, origin: object) -> tuple["Image", np.ndarray | None]:
+    """Upright, as RGBA; and the levels that it stores, if they have more than 8 bits."""
     from PIL import Image, ImageOps
 
     try:
         image = _open(content)
         check_size(*image.size, origin)
-        image = ImageOps.exif_transpose(image)
-        if image.mode.startswith(("I", "F")):  # Pillow clips these to 255 when it converts them
-            image = Image.fromarray(_as_bytes(np.asarray(image)))
-        return image.convert("RGBA")
+        levels = stored_levels(content, _open)
+        upright = ImageOps.exif_transpose(image) if levels is None else shown(levels, image)
+        return upright.convert("RGBA"), levels
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -119,15 +126,8 @@ def _open(content: bytes) -> "Image":
         return Image.open(io.BytesIO(content), formats=_FORMATS)
 
 
-def _as_bytes(values: np.ndarray) -> np.ndarray:
-    """Deep pictures don't say what white is. It is 1, 255 or 65,535 if their lightest pixel fits, or else that."""
-    values = np.nan_to_num(values.astype(np.float32), nan=0, posinf=0, neginf=0)
-    top = float(values.max())
-    white = next((white for white in (1, 255, 65535) if white / 2 < top <= white), top or 1)
-    return np.rint(values.clip(0) * (255 / white)).astype(np.uint8)
-
-
-def _darkest_free_shade(image: "Image", origin: object) -> int:
+def _darkest_free_shade(image: "Image", dim: bool, origin: object) -> int:
+    """`dim` says that the picture was brightened, so that a light shade in it may be a wall's."""
     counts = np.array(image.convert("L").histogram())
     darkest, lightest = np.flatnonzero(counts)[[0, -1]].tolist()
     if lightest < _LIGHT:
@@ -142,6 +142,12 @@ def _darkest_free_shade(image: "Image", origin: object) -> int:
                 stacklevel=2,
             )
         return middle
+    if dim and _LIGHT <= darkest < lightest:
+        warnings.warn(
+            f"{origin} has only low levels, so the lighter half of their range is read as free ground.",
+            stacklevel=2,
+        )
+        return (darkest + lightest + 1) // 2
     if (grey := _unexplored_grey(image, counts)) is not None:
         warnings.warn(
             f"{origin}: the grey {grey}, which robot mappers use for unexplored space, is read as wall. "

@@ -17,7 +17,7 @@ def read_influence(path: StrPath, dearest: float | None) -> np.ndarray:
     """From 1 for white or no influence to `dearest` for black or the most. Without it an array holds the costs."""
     source = named_source(path)
     if source.suffix in IMAGE_SUFFIXES:
-        shades = np.asarray(on_white(open_picture(source.read(), source)).convert("L"))
+        shades = np.asarray(on_white(open_picture(source.read(), source)[0]).convert("L"))
         return 1 + ((dearest or _BLACK) - 1) * ((255 - shades) / 255)
     values = parse_array(source.read(), source, keys=("costs", "cost", "influence")).astype(float)
     if dearest is None:

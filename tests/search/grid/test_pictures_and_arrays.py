@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import struct
+import zlib
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -90,6 +92,77 @@ def test_the_map_among_several_arrays(tmp_path):
 )
 def test_depths_and_ranges(tmp_path, name, dtype, wall, free):
     assert np.array_equal(picture(tmp_path / name, np.where(FREE, free, wall).astype(dtype)), FREE)
+
+
+def deep_png(levels):
+    def chunk(content):
+        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+
+    height, width, channels = levels.shape
+    header = struct.pack(">IIBBBBB", width, height, 16, {1: 0, 2: 4, 3: 2, 4: 6}[channels], 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in levels))
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + header) + chunk(b"IDAT" + rows) + chunk(b"IEND")
+
+
+def deep_tiff(levels, dtype="<u2", packed=False, photometric=2):
+    height, width, channels = levels.shape
+    order, pixels = dtype[0], levels.astype(dtype).tobytes()
+    pixels = zlib.compress(pixels) if packed else pixels
+    tags = {256: width, 257: height, 258: 8 * int(dtype[2]), 259: 8 if packed else 1, 262: photometric}
+    tags |= {273: 8 + 2 + 12 * 8 + 4, 277: channels, 279: len(pixels)}
+    entries = b"".join(struct.pack(f"{order}HHIHH", tag, 3, 1, value, 0) for tag, value in tags.items())
+    return (
+        (b"II" if order == "<" else b"MM")
+        + struct.pack(f"{order}HIH", 42, 8, 8)
+        + entries
+        + bytes(4)
+        + pixels
+    )
+
+
+DEEP = {
+    "grey.png": lambda x: deep_png(x[..., None]),
+    "grey-alpha.png": lambda x: deep_png(np.dstack([x, np.full_like(x, 65535)])),
+    "colour.png": lambda x: deep_png(np.dstack([x, x, x])),
+    "colour-alpha.png": lambda x: deep_png(np.dstack([x, x, x, np.full_like(x, 65535)])),
+    "little.tif": lambda x: deep_tiff(np.dstack([x, x, x])),
+    "big.tif": lambda x: deep_tiff(np.dstack([x, x, x]), ">u2"),
+    "packed.tif": lambda x: deep_tiff(np.dstack([x, x, x]), ">u2", packed=True),
+    "wide.tif": lambda x: deep_tiff(x[..., None], "<u4", photometric=1),
+    "colour.ppm": lambda x: b"P6 14 9 65535 " + np.dstack([x, x, x]).astype(">u2").tobytes(),
+}
+
+
+@pytest.mark.parametrize("name", DEEP)
+def test_low_levels_in_deep_pictures(tmp_path, name):
+    path = tmp_path / name
+    for wall, free in (0, 1), (0, 100), (20, 90), (255, 1023), (255, 65280):
+        path.write_bytes(DEEP[name](np.where(FREE, free, wall)))
+        assert np.array_equal(load_map(path).free, FREE), free
+    path.write_bytes(DEEP[name](np.where(FREE, 100, 80)))
+    with pytest.warns(UserWarning, match="lighter half"):
+        assert np.array_equal(load_map(path).free, FREE)
+
+
+def test_what_a_deep_picture_says_of_its_levels(tmp_path):
+    for content in (
+        deep_tiff(FREE[..., None] * (2**32 - 1), "<u4", photometric=1),
+        deep_tiff(~FREE[..., None] * 100, photometric=0),
+    ):
+        (tmp_path / "m.tif").write_bytes(content)
+        assert np.array_equal(load_map(tmp_path / "m.tif").free, FREE)
+    assert np.array_equal(picture(tmp_path / "m.png", FREE.astype("u2"), transparency=1), FREE)
+    assert picture(tmp_path / "m.png", FREE.astype("u2"), transparency=0).all()
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("m.png", "u2"), ("m.tif", "i4"), ("m.tif", "f4")])
+def test_deep_levels_are_named_as_they_are_stored(tmp_path, name, dtype):
+    Image.fromarray(np.array([[0, 20, 50]], dtype)).save(tmp_path / name)
+    grid = load_map(tmp_path / name, wall=50, costs={20: 3})
+    assert (grid.free.tolist(), grid.costs.tolist()) == ([[True, True, False]], [[1, 3, 1]])
+    assert load_map(tmp_path / name, wall="black").free.tolist() == [[False, True, True]]
+    with pytest.raises(InputError, match="the values 0, 20, 50"):
+        load_map(tmp_path / name, wall=102)  # what 20 is scaled to
 
 
 @pytest.mark.parametrize("ending", ["png", "tif", "webp", "jpg"])
