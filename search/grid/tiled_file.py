@@ -166,7 +166,11 @@ def _all_layers(node: Any) -> Iterator[Any]:
 
 
 def _has_tiles(layer: Any) -> bool:
-    return layer["type"] == "tilelayer" if isinstance(layer, dict) else layer.tag == "layer"
+    if not isinstance(layer, dict):
+        return layer.tag == "layer"
+    if layer["type"] not in ("tilelayer", "objectgroup", "group"):
+        raise ValueError(f"a layer has the unknown type {layer['type']!r}")
+    return layer["type"] == "tilelayer"
 
 
 def _only(node: Any, name: str) -> Any:

@@ -211,6 +211,7 @@ def test_an_objects_cost_counts_only_on_request(read):
         (tmx('<objectgroup><object template="b.tx"/></objectgroup>'), {}, "b.tx, which is missing"),
         (tmx(layer())[:-9], {}, "can't be read"),
         (TILESET.format(""), {}, "not a Tiled map"),
+        (tmj({"type": "TileLayer"}), {}, "unknown type 'TileLayer'"),
         ("[]", {}, "not a Tiled map"),
     ],
     ids=lambda value: "",
