@@ -60,7 +60,7 @@ def parse_scenario(text: str, origin: object) -> list[ScenarioRows]:
         if len(line) <= _MAX_LINE_LENGTH:
             if sized is not False:
                 fields = _fields(line, sized=True)
-                if not fields and (sized or versioned or line.endswith((",", ";"))):
+                if not fields and (sized or versioned or written.rstrip(" \r\n").endswith((",", ";", "\t"))):
                     # Without its line end, a row that lacks the length may lack a digit of the goal too.
                     fields = _fields(line, sized=True, length=False) if written != line else None
                 sized = True if fields else sized

@@ -14,7 +14,7 @@ from selector.search.grid.generators import generate_map
 from selector.search.grid.grid import Grid
 from selector.search.grid.map_file import format_map
 from selector.search.grid.problems import GridProblems, draw_problems
-from selector.search.grid.scenario_file import format_scenario
+from selector.search.grid.scenario_file import format_scenario, parse_scenario
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -165,3 +165,10 @@ def test_namesakes_are_told_apart_by_their_folders(tmp_path, scenarios):
     assert read_scenarios([data], "b/level".__eq__)[0][0].optimal.tolist() == [2]
     out = selector.label(data, agents=["lrta"], out=tmp_path / "labels").path
     assert selector.label(out, agents=["hill"], out=out).computed_runs == 2
+
+
+def test_an_empty_length_after_a_tab_is_unknown():
+    (rows,) = parse_scenario("0\ta.map\t6\t4\t0\t1\t5\t2\t\r\n", "s")
+    assert (rows.width, rows.goals.tolist(), rows.optimal.tolist()) == (6, [[5, 2]], [0])
+    (rows,) = parse_scenario("0\ta.map\t0\t1\t5\t2\t7\t\n", "s")
+    assert (rows.width, rows.goals.tolist(), rows.optimal.tolist()) == (0, [[5, 2]], [7])
