@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from selector.common.files import StrPath
-from selector.common.wording import figure, interval, probability
+from selector.common.wording import figure, interval, probability, quantity
 from selector.evaluation.documents import Block, Gallery, Paragraph, Table, claim_report, write_document
 from selector.evaluation.methods import ORACLE, SINGLE
 from selector.scenario.measure import Measure
@@ -43,6 +43,10 @@ def blocks(result: Any) -> Iterator[Paragraph | Table]:
         f"{result.problems:,} problems, scored on {result.setting}; {direction} {result.measure} is better"
     )
     yield Table(title, header, rows, (first,))
+    if result.incomplete:
+        yield Paragraph(
+            f"Not scored, for want of a run of every solver: {quantity(result.incomplete, 'problem')}."
+        )
     ordered = sorted(result.solvers.items(), key=lambda pair: -pair[1].marginal)
     solvers = [
         (name, figure(x.score), f"{x.solved:,}", figure(x.marginal), f"{x.solved_by_no_other:,}")

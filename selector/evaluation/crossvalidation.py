@@ -28,7 +28,7 @@ from selector.evaluation.methods import (
     methods_of,
     verdict,
 )
-from selector.evaluation.scorer import Scorer, performance_of
+from selector.evaluation.scorer import Scorer, complete_rows, performance_of
 from selector.labels.folds import DEFAULT_FOLDS, drawn_folds
 from selector.labels.label_set import LabelSet, read_labels
 from selector.models.dividing import divide
@@ -55,7 +55,8 @@ class Fold(NamedTuple):
 class CrossValidation:
     """`problems` counts those that were scored, and `setting` says how they were kept from training.
 
-    `values` holds each method's value on each of them, in the labels' order.
+    `values` holds each method's value on each of them, in the labels' order. `incomplete` counts the problems
+    that could not be scored, since some solver was never run on them.
     """
 
     kind: str
@@ -71,6 +72,7 @@ class CrossValidation:
     worth_it: bool
     verdict: str
     values: dict[str, np.ndarray] = field(repr=False, compare=False)
+    incomplete: int = 0
 
     def to_json(self) -> dict[str, Any]:
         """The fields of `compare --json`."""
@@ -130,8 +132,9 @@ def compare(
         methods,
         contributions(scorer, names),
         {short: name for short, name in zip(names, whole.solvers, strict=True) if short != name},
-        *verdict(methods, next(iter(own)), judge),
+        *verdict(methods, next(iter(own)), judge, len(np.unique(scorer.clusters))),
         {name: performance.values for name, performance in scored.items()},
+        len(labelled.rows(np.any([fold.scored for fold in parts], axis=0))) - len(rows),
     )
     comparison_report.write(result, scored, judge, *outputs)
     return result
@@ -208,8 +211,13 @@ def _scored(
 ) -> tuple[dict[str, Performance], np.ndarray]:
     """Each method's results, and the rows of the problems that they are for."""
     parts: dict[str, list[Performance]] = {title: [] for title in methods}
-    for number, fold in enumerate(folds):
-        known, scored = labelled.subset(fold.training), labelled.scenario.take(labelled.rows(fold.scored))
+    wanted = labelled.rows(np.any([fold.scored for fold in folds], axis=0))
+    complete = wanted[complete_rows(labelled.scenario.take(wanted))]
+    each = [np.intersect1d(labelled.rows(fold.scored), complete) for fold in folds]
+    for number, (fold, own) in enumerate(zip(folds, each, strict=True)):
+        if not len(own):
+            continue
+        known, scored = labelled.subset(fold.training), labelled.scenario.take(own)
         # Recipes go first, so that one which doesn't suit the data says so at once.
         for place, (title, (name, learner)) in enumerate(reversed(list(methods.items()))):
             progress("Comparing", number * len(methods) + place, len(folds) * len(methods))
@@ -220,6 +228,6 @@ def _scored(
             stored, _ = fit_model(known.kind, known.settings, scenario, name, learner)
             # Loaded from what `train` would store, so that what is scored is what `predict` would do.
             parts[title].append(performance_of(Model(Path(name), stored), scored)[0])
-    rows = np.concatenate([labelled.rows(fold.scored) for fold in folds])
+    rows = np.concatenate(each)
     order = np.argsort(rows)
     return {title: joined_performance(own).take(order) for title, own in parts.items()}, rows[order]

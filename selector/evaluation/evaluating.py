@@ -1,7 +1,7 @@
 """Running a model's whole portfolio on problems, to see what its choices are worth."""
 
 import warnings
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,12 @@ from selector.evaluation.comparison import Comparison, comparison_of
 from selector.evaluation.documents import claim_report
 from selector.evaluation.evaluation_report import write_report
 from selector.evaluation.gated_runs import run_gated
+from selector.evaluation.scorer import complete_rows
 from selector.labels.loading import Data, DataLike, load_data, prepared, reading_apart, run_options
 from selector.labels.running import hard_flags
 from selector.models.model import Model, ModelLike
 from selector.models.predicting import gate_for
+from selector.scenario.measure import Measure
 from selector.scenario.runs import Settings
 
 _MOST_SETS = 200
@@ -34,6 +36,7 @@ class Evaluation:
 
     `games` compares all problems within each value of the split's `set` column, or else each family.
     `conduct` has further figures, such as expansions, for each solver and for `gated`.
+    `incomplete` counts the problems that could not be scored, since some solver was never run on them.
     """
 
     model: str
@@ -47,6 +50,7 @@ class Evaluation:
     games: dict[str, Comparison]
     measure: str = field(default="", compare=False)
     conduct: dict[str, dict[str, float | None]] = field(default_factory=dict, compare=False)
+    incomplete: int = 0
 
     def to_json(self) -> dict[str, Any]:
         """The fields of `evaluate --json`."""
@@ -111,6 +115,7 @@ def evaluate(
             warnings.warn(
                 f"The model plans for a cutoff of {trained:g} s, not {judge.time_limit:g} s.", stacklevel=2
             )
+        given, loaded = loaded.problem_count, _with_every_run(loaded, solvers, judge)
         scenario, gated = run_gated(gate, loaded, settings, solvers, judge, pool, progress)
         hard = hard_flags(kind, loaded.groups, pool)
     units = loaded.units
@@ -136,10 +141,21 @@ def evaluate(
         games={str(game): compared(games == game) for game in sets if len(sets) <= _MOST_SETS},
         measure=judge.title,
         conduct=gated.conduct,
+        incomplete=given - loaded.problem_count,
     )
     if report_path is not None:
         write_report(report_path, evaluation, scenario, gated, loaded, settings, resampled, gate.steering)
     return evaluation
+
+
+def _with_every_run(data: Data, solvers: list[str], measure: Measure) -> Data:
+    """Recorded runs may have gaps, which nothing here can fill."""
+    groups, origins = list(data.groups), list(data.origins)
+    for place, (group, (whole, rows)) in enumerate(zip(data.groups, data.origins, strict=True)):
+        if (recorded := data.kind.solvers.recorded(group, solvers, measure)) is not None:
+            complete = complete_rows(recorded)
+            groups[place], origins[place] = group.take(complete), (whole, rows[complete])
+    return replace(data, groups=groups, origins=origins)
 
 
 def _settings(data: Data, options: Settings, gate: Model) -> Settings:

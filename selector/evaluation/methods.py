@@ -12,6 +12,7 @@ from selector.scenario.replay import Performance
 
 SINGLE, LEARNED_SINGLE, FIXED, ORACLE = "best single", "best single in training", "fixed schedule", "oracle"
 _LEVEL = 0.05
+_FEWEST_GROUPS = 6  # with g groups, no p is below 2 / 2**g
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Method:
     gap_closed_interval: tuple[float, float] | None
     p_against_single: float | None
     p_against_first_recipe: float | None
+    p_against_fixed: float | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ def methods_of(
             *scorer.gap_closed(own),
             None if name == SINGLE else scorer.p_value(own, scorer.single),
             None if name == recipes[0] else scorer.p_value(own, scored[recipes[0]]),
+            None if name == FIXED or FIXED not in scored else scorer.p_value(own, scored[FIXED]),
         )
 
     return {name: method(name, own) for name, own in scored.items()}
@@ -69,8 +72,8 @@ def contributions(scorer: Scorer, solvers: Sequence[str]) -> dict[str, Contribut
     return {solver: contribution(column) for column, solver in enumerate(solvers)}
 
 
-def verdict(methods: Mapping[str, Method], first: str, measure: Measure) -> tuple[bool, str]:
-    """Whether selecting is worth it, and one sentence on why.
+def verdict(methods: Mapping[str, Method], first: str, measure: Measure, groups: int) -> tuple[bool, str]:
+    """Whether a selector beats both the best single solver and the fixed schedule, and one sentence on why.
 
     The first recipe is named in advance, so its test stands as it is. The best of the other selectors is picked
     in hindsight, so its test is corrected for their number.
@@ -79,9 +82,9 @@ def verdict(methods: Mapping[str, Method], first: str, measure: Measure) -> tupl
     def loss(name: str) -> float:
         return float(measure.losses(np.array(methods[name].score)))
 
-    def wins(name: str, tries: int = 1) -> bool:
-        p = methods[name].p_against_single
-        return loss(name) < loss(SINGLE) and p is not None and p * tries < _LEVEL
+    def beats(name: str, rival: str, tries: int = 1) -> bool:
+        p = methods[name].p_against_single if rival == SINGLE else methods[name].p_against_fixed
+        return rival not in methods or (loss(name) < loss(rival) and p is not None and p * tries < _LEVEL)
 
     def described(name: str) -> str:
         own = methods[name]
@@ -94,16 +97,29 @@ def verdict(methods: Mapping[str, Method], first: str, measure: Measure) -> tupl
         bounds = interval(own.gap_closed_interval, ".0%")
         return f"{text} and closes {own.gap_closed:.0%} of the gap to the oracle (95% interval {bounds})"
 
+    if groups < _FEWEST_GROUPS:
+        return False, (
+            f"There are too few groups to tell whether selecting is worth it: no lead in {groups} can reach "
+            f"p < {_LEVEL}, which takes {_FEWEST_GROUPS} or more. Here {described(first)}."
+        )
     others = sorted(set(methods) - {SINGLE, ORACLE, first}, key=lambda name: (loss(name), name))
     selectors = [name for name in others if name not in (FIXED, LEARNED_SINGLE)]
-    winner = first if wins(first) else next((x for x in selectors if wins(x, len(selectors))), None)
-    if FIXED in methods and wins(FIXED) and (winner is None or loss(FIXED) <= loss(winner)):
+    tries = {first: 1} | dict.fromkeys(selectors, len(selectors))
+    winner = next(
+        (x for x, count in tries.items() if beats(x, SINGLE, count) and beats(x, FIXED, count)), None
+    )
+    if winner is None and FIXED in methods and beats(FIXED, SINGLE):
+        verb = "is not" if loss(FIXED) <= min(map(loss, tries)) else "is not shown to be"
         return False, (
-            f"Selecting is not worth it on this data, but one schedule for all problems is: the {described(FIXED)}, "
-            f"where {first} has {figure(methods[first].score)}."
+            f"Selecting {verb} worth it on this data, but one schedule for all problems is: the {described(FIXED)}, "
+            f"where {first} has {figure(methods[first].score)} ({_p(methods[first].p_against_fixed)})."
         )
     if winner is None:
-        return False, f"Selecting is not shown to be worth it on this data: {described(first)}."
+        text = f"Selecting is not shown to be worth it on this data: {described(first)}"
+        if beats(first, SINGLE):
+            text += f", but the fixed schedule has {figure(methods[FIXED].score)}"
+            text += f" ({_p(methods[first].p_against_fixed)})"
+        return False, f"{text}."
     rival = min({first, *others} - {winner}, key=lambda name: (loss(name), name))
     text = f"Selecting is worth it on this data: {described(winner)}"
     joint, verb = ("though", "does better with") if loss(rival) < loss(winner) else ("and", "has")

@@ -1,17 +1,38 @@
 """The one scorer: any way of choosing against the best single solver and the virtual best, on one scenario."""
 
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
+from selector.common.errors import InputError
 from selector.common.progress import Progress, silent
+from selector.common.wording import quantity
 from selector.evaluation.statistics import Interval, bootstrap, paired_test
 from selector.models.model import Model
 from selector.scenario.replay import Performance, of_choices, of_schedules
 from selector.scenario.scenario import Scenario
 
 TIE = 1e-9
+
+
+def complete_rows(scenario: Scenario) -> np.ndarray:
+    """Flags on the problems that every solver ran on. On any other, some choice would have no known result."""
+    complete = scenario.observed.all(axis=1)
+    if complete.all():
+        return complete
+    missing = (~scenario.observed).sum(axis=0)
+    gaps = f"{scenario.solvers[missing.argmax()]} was not run on {quantity(missing.max(), 'problem')}"
+    if not complete.any():
+        raise InputError(
+            f"No problem has a run of every solver: {gaps}. Add runs, or leave such solvers out."
+        )
+    warnings.warn(
+        f"The figures rest on the {complete.sum():,} of {len(scenario):,} problems that every solver ran on; {gaps}.",
+        stacklevel=3,
+    )
+    return complete
 
 
 def performance_of(
@@ -33,7 +54,7 @@ class Scorer:
 
     def __init__(self, scenario: Scenario, seed: int = 0) -> None:
         self.scenario, self.measure, self._seed = scenario, scenario.measure, seed
-        self._clusters = np.arange(len(scenario)) if scenario.groups is None else scenario.groups
+        self.clusters = np.arange(len(scenario)) if scenario.groups is None else scenario.groups
         self.table = self.measure.losses(scenario.values)
         self.single_best = int(self.table.mean(axis=0).argmin())
         """In hindsight, on these very problems."""
@@ -57,10 +78,10 @@ class Scorer:
 
     def interval(self, statistic: Callable[..., np.ndarray], *columns: np.ndarray) -> Interval:
         """Of a function of the columns' means."""
-        return bootstrap(statistic, list(columns), self._clusters, self._seed)
+        return bootstrap(statistic, list(columns), self.clusters, self._seed)
 
     def p_value(self, performance: Performance, rival: Performance) -> float | None:
-        return paired_test(self.lead(performance, rival), self._clusters, self._seed)
+        return paired_test(self.lead(performance, rival), self.clusters, self._seed)
 
     def gap_closed(self, performance: Performance) -> tuple[float | None, Interval]:
         """The share of the way from the best single solver to the virtual best."""

@@ -1,13 +1,17 @@
 """Label folders read back as one scenario, with each problem's place in a split."""
 
+import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
 from selector.common.sources import name_key
+from selector.common.wording import quantity
 from selector.core.kind import Kind
 from selector.core.named_measures import MeasureLike, measure_named, priced
 from selector.core.portfolio import SolversLike, solver_names, within_budget
@@ -65,8 +69,8 @@ def read_labels(
     solvers = within_budget(kind, solver_names(kind, agents, first.solvers) or first.solvers, budget)
     for folder in folders:
         _check_alike(first, folder, solvers)
-    sources = [(folder, group) for folder in folders for group in folder.groups()]
-    everything = KindProblems(kind, [group for _, group in sources])
+    sources = _each_once(folders)
+    everything = KindProblems(kind, [x if len(rows) == len(x) else x.take(rows) for _, x, rows in sources])
     units, placements = everything.units, placed(everything.units, kind, split)
     kept = np.array([parts is None or placement.part in parts for placement in placements])
     # A copy of a test problem under another name would leak it.
@@ -83,11 +87,11 @@ def read_labels(
         raise InputError(f"{split} puts none of the labelled {kind.problems.unit}s in {wanted}. Label some.")
     flags = per_problem(kept, units)
     masks = zip(sources, by_group(flags, everything.groups), strict=True)
-    used = [(folder, group, mask) for (folder, group), mask in masks if mask.any()]
+    used = [(folder, group, rows[mask]) for (folder, group, rows), mask in masks if mask.any()]
 
     def runs_on(place: int) -> list[Columns]:
-        folder, group, mask = used[place]
-        return [{name: x[mask] for name, x in folder.runs(group, solver).items()} for solver in solvers]
+        folder, group, own = used[place]
+        return [{name: x[own] for name, x in folder.runs(group, solver).items()} for solver in solvers]
 
     judge = priced(measure_named(first.measure, measure), price)
     scenario = everything.take(np.flatnonzero(flags)).scenario(solvers, judge, runs_on)
@@ -97,6 +101,35 @@ def read_labels(
     return LabelSet(
         kind, first.settings, scenario, [units[n] for n in rows], [placements[n] for n in rows], left_out
     )
+
+
+def _each_once(folders: Sequence[LabelFolder]) -> list[tuple[LabelFolder, Any, np.ndarray]]:
+    """Every group, with those of its rows that no earlier folder holds. A copy would count twice, and cross folds."""
+    problems, held = folders[0].kind.problems, [folder.groups() for folder in folders]
+    prints = [
+        {x.fingerprint for group in groups for x in problems.units(group)} for groups in held if len(held) > 1
+    ]
+    shared = {x for x, count in Counter(x for own in prints for x in own).items() if count > 1}
+    sources, seen, copies = [], set[tuple](), 0
+    for folder, groups in zip(folders, held, strict=True):
+        earlier = frozenset(seen)
+        for group in groups:
+            rows, units = np.arange(len(group)), problems.units(group) if shared else []
+            if any(unit.fingerprint in shared for unit in units):
+                columns = (x.tolist() for x in group.columns().values())
+                keys = list(
+                    zip(per_problem([x.fingerprint for x in units], units).tolist(), *columns, strict=True)
+                )
+                rows = rows[[key not in earlier for key in keys]]
+                seen.update(keys)
+            copies += len(group) - len(rows)
+            sources += [(folder, group, rows)] * bool(len(rows))
+    if copies:
+        warnings.warn(
+            f"The folders overlap in {quantity(copies, 'problem')}. Only the first folder's runs of each count.",
+            stacklevel=3,
+        )
+    return sources
 
 
 def placed(units: Sequence[Unit], kind: Kind, split: StrPath | None) -> list[Placement]:

@@ -13,6 +13,7 @@ from selector.core.workers import open_workers
 from selector.labels.label_set import LabelSet
 from selector.labels.running import hard_flags
 from selector.models.model import checked_scores, with_margin
+from selector.scenario.completing import imputed
 from selector.scenario.problem_set import draw_flags
 from selector.scenario.runs import Settings
 from selector.scenario.scenario import Scenario, joined
@@ -33,16 +34,12 @@ def training_scenario(
 ) -> Scenario:
     """By flags over the units."""
     whole, kind = labelled.scenario.scaled(), labelled.kind
-    if len(whole.solvers) < 2:
-        raise InputError(
-            f"A selector needs two {kind.terms.solver}s or more to choose from. Add one with `selector label`."
-        )
     rows = labelled.rows(fitted_on)
     fit = whole.take(rows if sample is None else rows[draw_flags(len(rows), sample, learner.seed)])
     validation = whole.take(labelled.rows(validated_on)) if validated_on.any() else None
     if learner.hard_only:
         fit, validation = _hard(kind, fit), validation and _hard(kind, validation)
-    return replace(fit, validation=validation)
+    return replace(imputed(fit), validation=validation and imputed(validation))
 
 
 def fit_model(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from selector.common.errors import check_range, flag
+from selector.common.errors import InputError, check_range, flag
 from selector.common.files import StrPath, claim_output
 from selector.common.locking import sole_maker
 from selector.common.progress import Progress, silent
@@ -88,6 +88,10 @@ def train(
             price=price,
         )
         kind, judge = labelled.kind, labelled.scenario.measure
+        if len(labelled.scenario.solvers) < 2:
+            raise InputError(
+                f"A selector needs two {kind.terms.solver}s or more to choose from. Add one with `selector label`."
+            )
         if recipe is None and budget is not None:
             settings = {**kind.solvers.budget_recipe, **{k: x for k, x in settings.items() if x is not None}}
             recipe = settings.pop("recipe", None)

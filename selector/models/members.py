@@ -9,6 +9,7 @@ from selector.core.contracts import Problems
 from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike, solver_names
 from selector.labels.label_set import read_labels
+from selector.scenario.completing import imputed
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def choose_portfolio(
     check_range("--size", size, 1)
     path = None if out is None else claim_output(out, overwrite=overwrite)
     labelled = read_labels(labels, split=split, parts={"train"}, measure=measure)
-    scenario = labelled.scenario.scaled()
+    scenario = imputed(labelled.scenario.scaled())
     kind, solvers, logs = labelled.kind, scenario.solvers, scenario.targets.astype(float)
     required = solver_names(kind, include, solvers)
     if lacking := set(required) - set(solvers):

@@ -8,8 +8,9 @@ import numpy as np
 
 from selector.common.errors import InputError
 
+STEP_STATUSES = ("ok", "other", "presolved", "timeout", "memout", "crash", "unknown")
 OK, FAILED, PRESOLVED = range(3)
-"""How a feature step ended on a problem."""
+"""How a feature step ended on a problem. The further statuses are failures with a cause."""
 FEATURE_STEP, PICTURE_STEP = "features", "picture"
 
 

@@ -1,6 +1,7 @@
 """What choices and schedules come to on recorded runs, by ASlib's rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -32,44 +33,45 @@ def of_choices(scenario: Scenario, choices: np.ndarray | int) -> Performance:
 
 
 def of_schedules(scenario: Scenario, schedules: Sequence[Schedule], slowdown: float = 1.0) -> Performance:
-    """One schedule for each problem, under the cutoff. `slowdown` stretches every run."""
-    spent, solved = carry_out(scenario, schedules, slowdown)
-    return Performance(np.where(solved, spent, scenario.measure.penalty), solved)
+    """One schedule for each problem, under the cutoff. `slowdown` stretches every run.
 
-
-def carry_out(
-    scenario: Scenario, schedules: Sequence[Schedule], slowdown: float = 1.0
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each problem, the seconds that its schedule takes, at most the cutoff, and whether it solves it."""
+    Where runs were repeated, this is the mean over one draw from each solver's, and most draws must solve it.
+    """
     if len(schedules) != len(scenario):
         raise InputError(f"There must be one schedule a problem: {len(scenario):,}, not {len(schedules):,}.")
-    if scenario.cutoff is None:
+    if (cutoff := scenario.cutoff) is None:
         raise InputError(f"Schedules share out a time limit, and {scenario.measure.title} has none.")
-    seen, times = scenario.descriptions, scenario.times * slowdown
+    seen, repeated = scenario.descriptions, scenario.repeated_times
     solvers = {name: column for column, name in enumerate(scenario.solvers)}
     steps = {step.name: column for column, step in enumerate(seen.steps)}
 
-    def on_core(row: int, entries: Sequence[Entry]) -> tuple[bool, float]:
+    def endings(row: int, entries: Sequence[Entry]) -> Iterator[tuple[float, float]]:
+        """When a core may answer, with the chance that it does if it has not before."""
         _check(entries, scenario, solvers, steps)
-        clock = 0.0
+        clock, left = 0.0, dict[int, list[float]]()
         for entry in entries:
             if isinstance(entry, str):
                 clock += seen.step_seconds[row, steps[entry]]
-                done = seen.step_status[row, steps[entry]] == PRESOLVED
-            else:
-                needed = times[row, solvers[entry.solver]]
-                clock += min(needed, entry.seconds)
-                done = needed <= entry.seconds and needed < np.inf
-            if done:
-                return True, clock
-        return False, clock
+                if seen.step_status[row, steps[entry]] == PRESOLVED:
+                    yield clock, 1.0
+                continue
+            column = solvers[entry.solver]
+            times = left.setdefault(column, list(repeated.get((row, column), [scenario.times[row, column]])))
+            while times and times[0] < np.inf and times[0] * slowdown <= entry.seconds:
+                yield clock + times[0] * slowdown, 1 / len(times)
+                del times[0]
+            clock += entry.seconds
 
-    spent, solved = np.zeros(len(scenario)), np.zeros(len(scenario), bool)
+    values, unsolved = np.zeros(len(scenario)), np.ones(len(scenario))
     for row, schedule in enumerate(schedules):
-        ends = [on_core(row, entries) for entries in schedule.cores]
-        answers = [clock for done, clock in ends if done]
-        solved[row], spent[row] = bool(answers), min(answers) if answers else max(x for _, x in ends)
-    return np.minimum(spent, scenario.cutoff), solved & (spent <= scenario.cutoff)
+        for time, chance in sorted(
+            (x for entries in schedule.cores for x in endings(row, entries) if x[0] <= cutoff),
+            key=itemgetter(0),
+        ):
+            values[row] += unsolved[row] * chance * time
+            unsolved[row] *= 1 - chance
+    values += np.where(unsolved > 0, scenario.measure.penalty, 0) * unsolved
+    return Performance(values, unsolved < 0.5 - 1e-9)
 
 
 def _check(

@@ -36,6 +36,7 @@ class Runs:
     limit: np.ndarray
     name: str = "runtime"
     is_runtime: bool = True
+    maximize: bool = False
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod

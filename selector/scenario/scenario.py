@@ -11,7 +11,7 @@ from selector.common.errors import InputError
 from selector.scenario.descriptions import Descriptions
 from selector.scenario.measure import Measure, PenalisedTime
 from selector.scenario.problem_set import ProblemSet
-from selector.scenario.runs import OK, TIMEOUT, UNOBSERVED, Runs, joined_runs
+from selector.scenario.runs import OK, OTHER, TIMEOUT, UNOBSERVED, Runs, joined_runs
 
 MAX_PAIRS = 50_000_000
 """Problems times solvers."""
@@ -20,7 +20,8 @@ _BY_PROBLEM = ("values", "status", "groups", "folds", "denoised", "virtual_best"
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """`values` and `status` are [problems, solvers]: repetitions summed up, and failures as the measure counts them.
+    """`values` and `status` are [problems, solvers]: the mean of the repetitions, with failures as the measure counts
+    them. A run that was never made has the value NaN, and a learner is given an estimate in its place.
 
     Problems that share one of `groups` stay on one side of any split. `folds` is [problems, rounds], counted from 1.
     `runs` has every repetition, where they were recorded.
@@ -47,12 +48,17 @@ class Scenario:
 
     @classmethod
     def of_runs(
-        cls, problems: ProblemSet, solvers: Sequence[str], measure: Measure, runs: Runs, **fields: Any
+        cls,
+        problems: ProblemSet,
+        solvers: Sequence[str],
+        measure: Measure,
+        runs: Runs,
+        counted: np.ndarray | None = None,
+        **fields: Any,
     ) -> "Scenario":
-        """Under a time limit, a pair counts with its median run, and otherwise with the mean of its runs.
+        """A pair counts with the mean of its runs, each with its penalty, and as solved if most of them are.
 
-        It is solved if most of its runs are. Without a time limit, a failed or missing run counts as the
-        worst value in the whole table.
+        `counted` is each run's result in the measure's units, or NaN, where that is not the value of an ok run.
         """
         shape = len(problems), len(solvers)
         if shape[0] * shape[1] > MAX_PAIRS:
@@ -60,20 +66,17 @@ class Scenario:
                 f"{shape[0]:,} problems times {shape[1]:,} solvers is over the limit of {MAX_PAIRS:,}. "
                 "Check which columns name them, or import fewer."
             )
-        pair = runs.problem.astype(np.int64) * shape[1] + runs.solver
-        counts, own = np.bincount(pair, minlength=shape[0] * shape[1]), runs.status
-        if measure.time_limit:
-            own = np.where((own == OK) & ~(runs.value <= measure.time_limit), TIMEOUT, own)
-            times = _medians(np.where(own == OK, runs.value, np.inf), pair, counts)
-            values = np.where(np.isfinite(times), times, measure.penalty)
-        else:
-            known = runs.value[np.isfinite(runs.value)]
-            worst = 0.0 if not len(known) else known.min() if measure.maximize else known.max()
-            counted = np.where(np.isfinite(runs.value) & (own == OK), runs.value, worst)
-            values = np.where(counts > 0, np.bincount(pair, counted, len(counts)) / counts.clip(1), worst)
-        status = np.full(len(counts), UNOBSERVED, np.int8)
+        counted = np.where(runs.status == OK, runs.value, np.nan) if counted is None else counted
+        good = counted <= measure.time_limit if measure.time_limit else np.isfinite(counted)
+        own = np.where(
+            good, OK, np.where(runs.status == OK, TIMEOUT if measure.time_limit else OTHER, runs.status)
+        )
+        pair, cells = runs.problem.astype(np.int64) * shape[1] + runs.solver, shape[0] * shape[1]
+        counts, status = np.bincount(pair, minlength=cells), np.full(cells, UNOBSERVED, np.int8)
+        sums = np.bincount(pair, np.where(good, counted, measure.penalty), cells)
+        values = np.divide(sums, counts, out=np.full(cells, np.nan), where=counts > 0)
         np.maximum.at(status, pair, own.astype(np.int8))
-        status[2 * np.bincount(pair, own == OK, len(counts)) > counts] = OK
+        status[2 * np.bincount(pair, good, cells) > counts] = OK
         return cls(
             problems,
             tuple(solvers),
@@ -137,8 +140,23 @@ class Scenario:
 
     @cached_property
     def times(self) -> np.ndarray:
-        """[problems, solvers], under a cutoff: the seconds to solve it, or infinity."""
-        return np.where(self.solved, self.values, np.inf)
+        """[problems, solvers], under a cutoff: the seconds to solve it, or infinity. See `repeated_times` too."""
+        return np.where(self.solved | (self.values < self.measure.penalty), self.values, np.inf)
+
+    @cached_property
+    def repeated_times(self) -> dict[tuple[int, int], np.ndarray]:
+        """By problem and solver, where there are several runs: the `times` of each, in rising order."""
+        if (runs := self.runs) is None:
+            return {}
+        pair = runs.problem.astype(np.int64) * len(self.solvers) + runs.solver
+        several = np.bincount(pair)[pair] > 1
+        times = np.where((runs.status == OK) & (runs.value <= (self.cutoff or np.inf)), runs.value, np.inf)[
+            several
+        ]
+        order = np.lexsort((times, pair := pair[several]))
+        pairs, firsts = np.unique(pair[order], return_index=True)
+        keys = (divmod(x, len(self.solvers)) for x in pairs.tolist())
+        return dict(zip(keys, np.split(times[order], firsts[1:]), strict=False))
 
     @cached_property
     def losses(self) -> np.ndarray:
@@ -163,7 +181,7 @@ class Scenario:
         if self.measure.has_ratios:
             return self
         return replace(
-            self, scale=float((self.losses - self.losses.mean(axis=1, keepdims=True)).std()) or 1.0
+            self, scale=float(np.nanstd(self.losses - np.nanmean(self.losses, axis=1, keepdims=True))) or 1.0
         )
 
     def figure(self, mean_target: float) -> float:
@@ -198,11 +216,3 @@ def joined(parts: Sequence[Scenario], problems: ProblemSet) -> Scenario:
     if len(runs := [part.runs for part in parts if part.runs is not None]) == len(parts):
         arrays["runs"] = joined_runs(runs, np.cumsum([0, *map(len, parts[:-1])]).tolist())
     return replace(parts[0], problems=problems, **arrays)
-
-
-def _medians(times: np.ndarray, pair: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    times, ran = times[np.lexsort((times, pair))], counts > 0
-    first, repeats = (counts.cumsum() - counts)[ran], counts[ran]
-    medians = np.full(len(counts), np.inf)
-    medians[ran] = (times[first + (repeats - 1) // 2] + times[first + repeats // 2]) / 2
-    return medians

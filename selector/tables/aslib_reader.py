@@ -13,7 +13,7 @@ import yaml
 from selector.common.errors import InputError
 from selector.common.files import StrPath, decode
 from selector.scenario import descriptions as base
-from selector.scenario.descriptions import Descriptions, FeatureStep
+from selector.scenario.descriptions import STEP_STATUSES, Descriptions, FeatureStep
 from selector.scenario.runs import OK, STATUSES, Runs, count_repetitions, limits_of
 from selector.scenario.scenario import Scenario
 from selector.tables.aslib_additions import with_additions
@@ -23,16 +23,15 @@ from selector.tables.results import recorded
 from selector.tables.sheets import Sheet, read_sheet
 
 _REQUIRED = ("description.txt", "algorithm_runs.arff", "feature_values.arff")
-_STEP_STATUSES = {"ok": base.OK, "presolved": base.PRESOLVED} | dict.fromkeys(
-    ("timeout", "memout", "crash", "other", "unknown", "not_applicable", ""), base.FAILED
-)
+_STEP_CODES = {name: code for code, name in enumerate(STEP_STATUSES)}
+_STEP_CODES |= dict.fromkeys(("not_applicable", ""), base.FAILED)
 
 
 def read_scenario(folder: StrPath, notes: list[str]) -> Scenario:
     """The first performance measure counts, and the others are kept as extras.
 
     Repeated measurements of features and their costs are averaged, and a step has the status of its first
-    repetition. A step's cost is 0 where none is recorded. Features of algorithms are not read.
+    repetition. Features of algorithms are not read.
     """
     folder = Path(folder)
     if not folder.is_dir():
@@ -96,14 +95,14 @@ def _measure(description: Mapping[str, Any], path: Path) -> tuple[str, bool, boo
     return measure, is_runtime, maximize
 
 
-def _cutoff(description: Mapping[str, Any], path: Path) -> float | None:
-    text = next(iter(_listed(description.get("algorithm_cutoff_time"))), "0")
+def _cutoff(description: Mapping[str, Any], path: Path, field: str = "algorithm_cutoff_time") -> float | None:
+    text = next(iter(_listed(description.get(field))), "0")
     try:
         if 0 <= float(text) < math.inf:
             return float(text) or None
     except ValueError:
         pass
-    raise InputError(f"{path}: algorithm_cutoff_time is {text!r}. Give a number of seconds, or '?'.")
+    raise InputError(f"{path}: {field} is {text!r}. Give a number of seconds, or '?'.")
 
 
 def _column(sheet: Sheet, name: str) -> int:
@@ -179,18 +178,31 @@ def _read_descriptions(
     if (path := folder / "feature_costs.arff").is_file():
         sheet = read_sheet(path)
         costs = read_numbers(sheet, [_column(sheet, step.name) for step in steps])[0]
-        seconds = np.nan_to_num(mean_by_problem(costs, _places(sheet, places), count)).clip(0)
+        seconds = mean_by_problem(costs, _places(sheet, places), count)
     if (path := folder / "feature_runstatus.arff").is_file():
         sheet = read_sheet(path)
         found, first = np.unique(_places(sheet, places), return_index=True)
         for place, step in enumerate(steps):
-            coded = _coded(sheet, _column(sheet, step.name), _STEP_STATUSES)
+            coded = _coded(sheet, _column(sheet, step.name), _STEP_CODES)
             status[found[found >= 0], place] = coded[first[found >= 0]]
-    known = [step.name for step in steps]
+    limits = (
+        _cutoff(description, folder / "description.txt", f"{x}_cutoff_time")
+        for x in ("features", "algorithm")
+    )
+    seconds, known = _charged(seconds, status, next(filter(None, limits), 0.0)), [step.name for step in steps]
     # Some scenarios list steps that describe algorithms among the defaults.
     defaults = [name for name in _listed(description.get("default_steps", known)) if name in known]
     kept = tuple(name for name in names if name in provided)
     return Descriptions(kept, features, steps, seconds, status, tuple(defaults))
+
+
+def _charged(seconds: np.ndarray, status: np.ndarray, limit: float) -> np.ndarray:
+    """An aborted step has no recorded cost. One that timed out took the limit, and any other its usual time."""
+    aborted = np.isin(status, [_STEP_CODES[name] for name in ("memout", "crash")])
+    usual = np.ma.masked_invalid(seconds).mean(axis=0).filled(0)
+    return np.where(
+        np.isnan(seconds), np.where(status == _STEP_CODES["timeout"], limit, aborted * usual), seconds
+    ).clip(0)
 
 
 def _steps(description: Mapping[str, Any], features: Sequence[str], path: Path) -> tuple[FeatureStep, ...]:

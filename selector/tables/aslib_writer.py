@@ -18,14 +18,22 @@ from selector.core.units import per_problem
 from selector.labels.folder import LabelFolder
 from selector.labels.folds import DEFAULT_FOLDS, drawn_folds
 from selector.labels.label_set import placed
+from selector.scenario.descriptions import STEP_STATUSES
 from selector.scenario.runs import STATUSES, limits_of
 from selector.scenario.scenario import Scenario
-from selector.tables.aslib_additions import GROUPS, KEY, PICTURES, encoded, write_additions
+from selector.tables.aslib_additions import (
+    GROUPS,
+    KEY,
+    PICTURES,
+    encoded,
+    stand_ins,
+    step_statuses,
+    write_additions,
+)
 from selector.tables.exporting import scenario_of
 from selector.tables.results import runs_of
 
 _TABLES = ("algorithm_runs", "feature_values", "feature_runstatus", "feature_costs", "cv")
-_STEP_STATUSES = ("ok", "other", "presolved")  # as scenario.descriptions numbers them
 _ALL_STEP_STATUSES = "{ok,timeout,memout,presolved,crash,other,unknown}"
 _README = """{name}
 
@@ -34,9 +42,11 @@ Written by selector from its labels of {kind} problems: {problems} and {solvers}
 The solvers: {names}.
 The measure is {measure}, and {direction} is better. {limit}
 A run that is not ok has the value that it was recorded with; if there was none, {imputed}.
+A further measurement that is missing has a value above all the others.
 `crash` means that the program ended with an error, and `other` that no cause was recorded.
 
-A feature step has the status `other` where it failed for any reason. A feature is `?` where its step failed or gave
+A feature step counts as failed where any of its features is missing.
+A feature is `?` where its step failed or gave
 no value. Step costs are in seconds, and 0 where none was recorded.
 
 Names are percent-encoded. {groups}, if present, lists the problems that belong together, and {pictures} holds
@@ -65,13 +75,11 @@ def export_aslib(
         claim_output(target / name, overwrite=overwrite)
     scenario = scenario_of(folder)
     if cutoff is not None:
-        if runs_of(scenario).is_runtime or not 0 < cutoff < math.inf:
+        if (runs := runs_of(scenario)).is_runtime or not 0 < cutoff < math.inf:
             raise InputError(
                 "--cutoff takes a number above 0, and only for labels whose measure is no run time."
             )
-        scenario = replace(
-            scenario, runs=replace(runs_of(scenario), limit=limits_of(len(runs_of(scenario)), cutoff))
-        )
+        scenario = replace(scenario, runs=replace(runs, limit=limits_of(len(runs), cutoff)))
     if scenario.folds is None or folds is not None or split is not None:
         units = KindProblems(folder.kind, folder.groups()).units
         together = [placement.group for placement in placed(units, folder.kind, split)]
@@ -92,23 +100,17 @@ def _tables(scenario: Scenario) -> Iterator[tuple[list[tuple[str, str]], Iterabl
     runs, seen = runs_of(scenario), scenario.descriptions
     ids = [f"'{encoded(name, commas=False)}'" for name in scenario.problems.names]
     solvers = [f"'{encoded(name)}'" for name in scenario.solvers]
-    known = runs.value[np.isfinite(runs.value)]
-    worst = 0.0 if not len(known) else known.min() if scenario.measure.maximize else known.max()
-    values = np.nan_to_num(
-        runs.value, nan=(runs_of(scenario).is_runtime and runs_of(scenario).cutoff) or worst
-    )
-    columns = (
-        runs.problem,
-        runs.repetition,
-        runs.solver,
-        runs.status,
-        np.column_stack([values, *runs.extras.values()]),
-    )
+    filled = stand_ins(runs)
+    measured = [
+        np.where(np.isfinite(x), x, filled.get(name, 0))
+        for name, x in {runs.name: runs.value, **runs.extras}.items()
+    ]
+    columns = runs.problem, runs.repetition, runs.solver, runs.status, np.column_stack(measured)
     order = np.argsort(runs.problem, kind="stable")
     yield (
         [
             ("algorithm", "STRING"),
-            *((name, "NUMERIC") for name in (runs_of(scenario).name, *runs.extras)),
+            *((name, "NUMERIC") for name in (runs.name, *runs.extras)),
             ("runstatus", f"{{{','.join(STATUSES)}}}"),
         ],
         (
@@ -123,8 +125,8 @@ def _tables(scenario: Scenario) -> Iterator[tuple[list[tuple[str, str]], Iterabl
     yield (
         [(step.name, _ALL_STEP_STATUSES) for step in seen.steps],
         (
-            ",".join([name, "1", *(_STEP_STATUSES[x] for x in row)])
-            for name, row in zip(ids, seen.step_status, strict=True)
+            ",".join([name, "1", *(STEP_STATUSES[x] for x in row)])
+            for name, row in zip(ids, step_statuses(seen), strict=True)
         ),
     )
     yield (
@@ -160,7 +162,8 @@ def _write_arff(
 
 def _description(scenario: Scenario, name: str) -> dict[str, Any]:
     """What an imported scenario said of itself is kept, wherever it still holds."""
-    seen, given, extras = scenario.descriptions, scenario.metadata, list(runs_of(scenario).extras)
+    seen, given, runs = scenario.descriptions, scenario.metadata, runs_of(scenario)
+    extras = list(runs.extras)
 
     def names(texts: Iterable[str]) -> list[str]:
         return list(map(encoded, texts))
@@ -171,16 +174,20 @@ def _description(scenario: Scenario, name: str) -> dict[str, Any]:
         return [stated.get(extra, default) for extra in extras]
 
     stochastic = given.get("features_stochastic")
-    varying = [x for x in names(seen.feature_names) if isinstance(stochastic, list) and x in stochastic]
-    cutoff, algorithms = runs_of(scenario).cutoff, given.get("metainfo_algorithms")
+    varying = [
+        x
+        for x in names(seen.feature_names)
+        if x in (stochastic if isinstance(stochastic, list) else [stochastic])
+    ]
+    cutoff, algorithms = runs.cutoff, given.get("metainfo_algorithms")
     algorithms = algorithms if isinstance(algorithms, dict) else {}
     limits = ("algorithm_cutoff_memory", "features_cutoff_time", "features_cutoff_memory")
     return {
         "scenario_id": name,
-        "performance_measures": names([runs_of(scenario).name, *extras]),
-        "maximize": [scenario.measure.maximize, *of_extras("maximize", False)],
+        "performance_measures": names([runs.name, *extras]),
+        "maximize": [runs.maximize, *of_extras("maximize", False)],
         "performance_type": [
-            "runtime" if runs_of(scenario).is_runtime else "solution_quality",
+            "runtime" if runs.is_runtime else "solution_quality",
             *of_extras("performance_type", "solution_quality"),
         ],
         "algorithm_cutoff_time": "?" if cutoff is None else int(cutoff) if cutoff % 1 == 0 else cutoff,
@@ -197,26 +204,25 @@ def _description(scenario: Scenario, name: str) -> dict[str, Any]:
         "metainfo_algorithms": {
             encoded(solver): algorithms.get(solver)
             or algorithms.get(encoded(solver))
-            or {"configuration": "", "deterministic": bool(runs_of(scenario).repetition.max() == 1)}
+            or {"configuration": "", "deterministic": bool(runs.repetition.max() == 1)}
             for solver in scenario.solvers
         },
-    } | {key: given[key] for key in ("average", "picture_ending") if key in given}
+    } | {key: given[key] for key in ("average", "gaps", "picture_ending") if key in given}
 
 
 def _readme(scenario: Scenario, name: str, kind: str) -> str:
-    timed = runs_of(scenario).is_runtime and runs_of(scenario).cutoff
+    runs = runs_of(scenario)
+    timed = runs.is_runtime and runs.cutoff
     return _README.format(
         name=name,
         kind=kind,
         problems=quantity(len(scenario.problems.names), "problem"),
         solvers=quantity(len(scenario.solvers), "solver"),
         names=", ".join(scenario.solvers),
-        measure=runs_of(scenario).name,
-        direction="higher" if scenario.measure.maximize else "lower",
-        limit=f"The cutoff is {runs_of(scenario).cutoff:g} s."
-        if runs_of(scenario).cutoff
-        else "There was no time limit.",
-        imputed="the cutoff" if timed else "the worst value of any run",
+        measure=runs.name,
+        direction="higher" if runs.maximize else "lower",
+        limit=f"The cutoff is {runs.cutoff:g} s." if runs.cutoff else "There was no time limit.",
+        imputed="the cutoff" if timed else "a value worse than any run's",
         groups=GROUPS,
         pictures=PICTURES,
     )

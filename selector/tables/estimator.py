@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath, claim_output
@@ -34,7 +34,7 @@ class Selector(BaseEstimator):
     """`X` has a row of features for each problem, and `y` a column of results for each solver.
 
     With a `cutoff`, results are seconds, and one that is missing or reaches the cutoff is a timeout. Otherwise they
-    are qualities, and a missing one is the worst. `recipe` is as in `train`: a name, a function or an estimator.
+    are qualities, and a missing one is worse than any. `recipe` is as in `train`: a name, a function or an estimator.
     """
 
     def __init__(
@@ -46,13 +46,8 @@ class Selector(BaseEstimator):
         schedule: bool = True,
         seed: int = 0,
     ) -> None:
-        self.recipe, self.cutoff, self.maximize, self.schedule, self.seed = (
-            recipe,
-            cutoff,
-            maximize,
-            schedule,
-            seed,
-        )
+        self.recipe, self.cutoff, self.maximize = recipe, cutoff, maximize
+        self.schedule, self.seed = schedule, seed
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Problems that share a value of `groups` stay on one side of the recipe's own checks."""
@@ -60,10 +55,17 @@ class Selector(BaseEstimator):
             raise InputError(
                 "A cutoff is a number of seconds above 0, for run times, which are not maximised."
             )
-        names, features = _numbers(X, "X", "feature")
-        scenario = self._scenario(X, y, _described(names, features), None)
+        if y is None:
+            raise InputError("Selector requires y to be passed, but the target y is None.")
+        features, self._named_solvers = self._features(X, reset=True), bool(_columns(y, "y"))
+        self.solvers_ = (
+            np.array(_columns(y, "y"), object) if self._named_solvers else np.arange(_results(y).shape[1])
+        )
+        scenario = self._scenario(X, y, features)
+        if len(scenario) < 2:
+            raise InputError("A selector can't be fitted to one sample. Give more problems.")
         if groups is not None:
-            _check_rows(X, groups, "groups")
+            _check_rows(X, len(scenario), groups, "groups")
             scenario = replace(scenario, groups=np.array(list(map(str, np.ravel(groups))), object))
         if scenario.cutoff and not scenario.solved.any():
             raise InputError("No run in y solved its problem. Check the times and the cutoff.")
@@ -78,58 +80,95 @@ class Selector(BaseEstimator):
         )
         fit = training_scenario(labelled, learner, fitted_on, validated_on)
         self.model_, _ = fit_model(KIND, settings, fit, name, learner, "selector.Selector")
-        self._loaded: Model | None = None
-        self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
-        self.solvers_ = np.array(scenario.solvers, object)
+        self._gaps, self._failure = (
+            scenario.metadata.get("gaps"),
+            scenario.measure.losses(np.array(scenario.measure.penalty)),
+        )
+        self._load()
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The name of the chosen solver for each row."""
+        """The chosen one of `solvers_` for each row: the name of a column of `y`, or else its number."""
         picks = self.predict_scores(X).argmin(axis=1)
         return self.solvers_[picks]
 
     def predict_scores(self, X: Any) -> np.ndarray:
         """[rows, solvers_]: each solver's prediction against the best single solver's. The lowest is chosen."""
-        return self._model().scores(self._table(X))
+        table = self._table(X)
+        return self._gate.scores(table)
 
     def predict_schedule(self, X: Any) -> list[list[Entry]]:
-        return [schedule.entries for schedule in self._model().schedules(self._table(X))]
+        table = self._table(X)
+        return [schedule.entries for schedule in self._gate.schedules(table)]
 
     def score(self, X: Any, y: Any) -> float:
-        """Higher is better: minus the mean PAR10 of the schedules, or the mean quality, negated if it is a cost."""
+        """Higher is better: minus the mean PAR10 of the schedules, or the mean quality, negated if it is a cost.
+
+        Qualities count as they did in `fit`: as gaps, if there they were, and a failure as no better than there.
+        """
         table = self._table(X)
-        scenario = self._scenario(X, y, table.descriptions, self.solvers_.tolist())
-        performance, _ = performance_of(
-            self._model(), replace(scenario, problems=KindProblems(KIND, [table]))
-        )
-        return -float(scenario.measure.losses(performance.values).mean())
+        scenario = self._scenario(X, y, table.descriptions, self._gaps)
+        performance, _ = performance_of(self._gate, replace(scenario, problems=KindProblems(KIND, [table])))
+        losses = scenario.measure.losses(performance.values)
+        return -float(np.where(performance.solved, losses, losses.clip(self._failure)).mean())
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """A model file like any other, for `selector predict --features`."""
         check_is_fitted(self)
         write_model(claim_output(path, overwrite=overwrite), self.model_)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | ({"_loaded": None} if hasattr(self, "model_") else {})
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.target_tags.required = True, True
+        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        return tags
 
-    def _model(self) -> Model:
-        check_is_fitted(self)
-        if self._loaded is None:
-            if not isinstance(
-                self.recipe, str
-            ):  # another process may have fitted, or another selector of this name
-                own_parts.remember("recipe", self.recipe)
-            self._loaded = Model(Path("The selector"), self.model_)
-        return self._loaded
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: x for name, x in super().__getstate__().items() if name != "_gate"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "model_" in state:
+            self._load()
+
+    def _load(self) -> None:
+        if not isinstance(
+            self.recipe, str
+        ):  # another process may have fitted, or another selector of this name
+            own_parts.remember("recipe", self.recipe)
+        self._gate = Model(Path("The selector"), self.model_)
+
+    def _features(self, X: Any, *, reset: bool) -> Descriptions:
+        """A data frame's columns are found by name if they had names in `fit`, and otherwise by place."""
+        if reset:
+            vars(self).pop("feature_names_in_", None)
+            if named := _columns(X, "X"):
+                self.feature_names_in_ = np.array(named, object)
+        names = list(getattr(self, "feature_names_in_", ()))
+        values = _numbers(_picked(X, names, "X", "feature"), "X")
+        if reset:
+            self.n_features_in_ = values.shape[1]
+        elif values.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {values.shape[1]} features, but Selector is expecting {self.n_features_in_} features as input."
+            )
+        names = names or [f"feature_{place}" for place in range(values.shape[1])]
+        finite = np.where(np.isfinite(values), values, np.nan)
+        return Descriptions.at_hand(names, finite, [FeatureStep(FEATURE_STEP, tuple(names))])
 
     def _table(self, X: Any) -> ResultRows:
-        check_is_fitted(self)
-        names, features = _numbers(X, "X", "feature", self.feature_names_in_.tolist())
-        return ResultRows.of(without_runs(list(map(str, range(len(features)))), _described(names, features)))
+        check_is_fitted(self, "model_")
+        seen = self._features(X, reset=False)
+        return ResultRows.of(without_runs(list(map(str, range(len(seen)))), seen))
 
-    def _scenario(self, X: Any, y: Any, seen: Descriptions, wanted: list[str] | None) -> Scenario:
-        solvers, values = _numbers(y, "y", "solver", wanted)
-        _check_rows(X, y, "y")
+    def _scenario(self, X: Any, y: Any, seen: Descriptions, gaps: bool | None = None) -> Scenario:
+        solvers = [x if self._named_solvers else f"solver_{x}" for x in self.solvers_.tolist()]
+        values = _results(_picked(y, solvers if self._named_solvers else [], "y", "solver"))
+        _check_rows(X, len(seen), y, "y")
+        if values.shape[1] != len(solvers):
+            raise InputError(
+                f"y needs a column for each solver ({len(solvers)}), not the shape {values.shape}."
+            )
         if (timed := self.cutoff is not None) and (values < 0).any():
             raise InputError("y holds a negative run time. For a failed run, give NaN or the cutoff.")
         good = values < self.cutoff if self.cutoff else np.isfinite(values)
@@ -137,49 +176,49 @@ class Selector(BaseEstimator):
         runs = Runs.of_table(
             values, status, self.cutoff, name="runtime" if timed else "quality", is_runtime=timed
         )
+        names = list(map(str, range(len(values))))
         return recorded(
-            list(map(str, range(len(values)))), solvers, runs, maximize=self.maximize, descriptions=seen
+            names, solvers, runs, maximize=self.maximize, descriptions=seen, metadata={"gaps": gaps}
         )
 
 
-def _described(names: list[str], features: np.ndarray) -> Descriptions:
-    finite = np.where(np.isfinite(features), features, np.nan)
-    return Descriptions.at_hand(names, finite, [FeatureStep(FEATURE_STEP, tuple(names))])
-
-
-def _numbers(
-    table: Any, title: str, noun: str, wanted: list[str] | None = None
-) -> tuple[list[str], np.ndarray]:
-    """The columns' names and values. A data frame's `wanted` columns are found by name, and an array's by place."""
-    columns = {str(column): column for column in getattr(table, "columns", ())}
-    if len(columns) < len(getattr(table, "columns", ())):
+def _columns(table: Any, title: str) -> list[str]:
+    names = list(map(str, getattr(table, "columns", ())))
+    if len(set(names)) < len(names):
         raise InputError(f"Two columns of {title} have one name. Rename one.")
-    if columns and wanted:
-        if lacking := [name for name in wanted if name not in columns]:
-            raise InputError(f"{title} lacks the {noun} {lacking[0]!r}, which the selector was fitted with.")
-        table = table[[columns[name] for name in wanted]]
+    return names
+
+
+def _picked(table: Any, wanted: list[str], title: str, noun: str) -> Any:
+    if not wanted or not (names := _columns(table, title)):
+        return table
+    if lacking := [name for name in wanted if name not in names]:
+        raise InputError(f"{title} lacks the {noun} {lacking[0]!r}, which the selector was fitted with.")
+    return table[[table.columns[names.index(name)] for name in wanted]]
+
+
+def _numbers(table: Any, title: str, **options: Any) -> np.ndarray:
     try:
-        values = np.asarray(table.astype(float) if hasattr(table, "astype") else table, float)
-    except (TypeError, ValueError) as error:
-        words = [
-            name
-            for name, column in columns.items()
-            if column in table and table[column].dtype.kind not in "biuf"
-        ]
-        place = f" Encode the column {words[0]!r}, as with pandas.get_dummies." if words else ""
-        raise InputError(f"{title} must hold numbers, with NaN for a missing one: {error}.{place}") from None
-    if values.ndim != 2 or not values.size or (wanted and values.shape[1] != len(wanted)):
-        count = f" ({len(wanted)})" if wanted else ""
+        return check_array(table, dtype=np.float64, ensure_all_finite=False, input_name=title, **options)
+    except ValueError as error:
         raise InputError(
-            f"{title} needs a row for each problem and a column for each {noun}{count}, not the shape {values.shape}."
+            f"{title} must hold numbers, a row for each problem, with NaN for a missing one. "
+            f"Encode words, as with pandas.get_dummies. {error}"
+        ) from None
+
+
+def _results(y: Any) -> np.ndarray:
+    if (values := _numbers(y, "y", ensure_2d=False)).ndim != 2:
+        raise InputError(
+            f"y needs a row for each problem and a column for each solver, not the shape {values.shape}."
         )
-    return wanted or list(columns) or [f"{noun}_{place}" for place in range(values.shape[1])], values
+    return values
 
 
-def _check_rows(X: Any, other: Any, title: str) -> None:
-    if len(X) != len(other):
+def _check_rows(X: Any, rows: int, other: Any, title: str) -> None:
+    if rows != len(np.asarray(other)):
         raise InputError(
-            f"X has {len(X):,} rows, and {title} has {len(other):,}. Give both the same problems."
+            f"X has {rows:,} rows, and {title} has {len(np.asarray(other)):,}. Give both the same problems."
         )
     if hasattr(X, "loc") and hasattr(other, "loc") and not X.index.equals(other.index):
         raise InputError(f"X and {title} have different indexes. Line them up, as with {title}.loc[X.index].")

@@ -1,7 +1,7 @@
 """Recorded runs as a scenario, by the measure that they call for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,15 @@ from selector.scenario.measure import Measure, PenalisedTime
 from selector.scenario.problem_set import ProblemSet
 from selector.scenario.runs import Columns, Runs, Settings
 from selector.scenario.scenario import Scenario
+from selector.tables.qualities import failure_among, gaps, results_of, scales_differ
 
 
 @dataclass(frozen=True)
 class RecordedValue(Measure):
-    """A quality, by the name that its table gave it. A failed run already holds the table's worst value."""
+    """A quality, by the name that its table gave it. A failed run already holds its penalty."""
 
     measurement: str = "value"
+    failure: float | None = field(default=None, compare=False)
     name: str = "value"
 
     @property
@@ -48,17 +50,27 @@ def recorded(
     folds: np.ndarray | None = None,
     metadata: Mapping[str, Any] | None = None,
 ) -> Scenario:
-    measure: Measure
-    if runs.is_runtime and runs.cutoff:
-        measure = PenalisedTime(cutoff=runs.cutoff)
-    else:
-        geometric = (metadata or {}).get("average") == "geometric" and (runs.value > 0).all()
-        measure = RecordedValue(
-            maximize=maximize, average="geometric" if geometric else "mean", name=runs.name
-        )
+    """`metadata["gaps"]` says whether qualities count as gaps to each problem's best. By default their scales do."""
+    runs, metadata = replace(runs, maximize=maximize), dict(metadata or {})
     seen = ProblemSet(Descriptions.blank(len(problems)) if descriptions is None else descriptions, problems)
-    named = None if groups is None else np.array(groups, object)
-    return Scenario.of_runs(seen, solvers, measure, runs, groups=named, folds=folds, metadata=metadata or {})
+    fields: dict[str, Any] = {
+        "groups": None if groups is None else np.array(groups, object),
+        "folds": folds,
+        "metadata": metadata,
+    }
+    if runs.is_runtime and runs.cutoff:
+        return Scenario.of_runs(seen, solvers, PenalisedTime(cutoff=runs.cutoff), runs, None, **fields)
+    counted, name = results_of(runs), runs.name
+    if (
+        metadata.get("gaps") is None
+    ):  # an `average` comes with the labels of a kind, which has its own measure
+        metadata["gaps"] = "average" not in metadata and scales_differ(counted, runs)
+    if metadata["gaps"]:
+        counted, name, maximize = gaps(counted, runs), f"% gap to the best {name}", False
+    geometric = metadata.get("average") == "geometric" and not (counted <= 0).any()
+    measure = RecordedValue(maximize=maximize, average="geometric" if geometric else "mean", name=name)
+    measure = replace(measure, failure=failure_among(counted, runs.problem, measure))
+    return Scenario.of_runs(seen, solvers, measure, runs, counted, **fields)
 
 
 def without_runs(problems: Sequence[str], seen: Descriptions) -> Scenario:

@@ -17,7 +17,7 @@ def to_bytes(scenario: Scenario, rows: np.ndarray) -> bytes:
         "solvers": scenario.solvers,
         "measure": runs.name,
     }
-    described |= {"is_runtime": runs.is_runtime, "maximize": scenario.measure.maximize, "cutoff": runs.cutoff}
+    described |= {"is_runtime": runs.is_runtime, "maximize": runs.maximize, "cutoff": runs.cutoff}
     described |= {"groups": None if groups is None else groups.tolist(), "metadata": scenario.metadata}
     alike = (runs.limit == (runs.cutoff or np.inf)).all()
     return packed(
@@ -39,7 +39,8 @@ def from_bytes(content: bytes) -> tuple[Scenario, np.ndarray]:
         is_runtime=described["is_runtime"],
         extras={name: arrays[f"extra_{place}"] for place, name in enumerate(described["extras"])},
     )
-    fields = {name: described[name] for name in ("maximize", "groups", "metadata")}
+    fields = {name: described[name] for name in ("maximize", "groups")}
+    fields["metadata"] = {"gaps": False} | described["metadata"]  # as labels were, before there were gaps
     folds = arrays["folds"].T if "folds" in arrays else None
     scenario = recorded(
         described["problems"], described["solvers"], runs, descriptions=seen, folds=folds, **fields

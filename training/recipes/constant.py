@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError
+from selector.scenario.completing import by_repetition
 from selector.scenario.descriptions import Descriptions
 from selector.scenario.problem_set import ProblemSet
 from selector.scenario.scenario import Scenario
@@ -49,9 +50,8 @@ class FixedSchedule(SingleBest):
             raise InputError(
                 "A schedule shares out a cutoff, and these runs have none. Use --recipe single-best."
             )
-        rows = np.random.default_rng(0).permutation(len(scenario))[:_MOST_ROWS]
-        solvers, shares = best_runs(
-            scenario.times[rows] / cutoff, np.ones(len(rows)), scenario.penalty_factor
-        )
+        times = by_repetition(scenario).times
+        rows = np.random.default_rng(0).permutation(len(times))[:_MOST_ROWS]
+        solvers, shares = best_runs(times[rows] / cutoff, np.ones(len(rows)), scenario.penalty_factor)
         runs = named_runs(scenario.solvers, solvers, shares * cutoff, cutoff)
         return ConstantPredictor(architecture=super().fit(scenario).architecture | {"runs": runs})

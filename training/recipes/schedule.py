@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError
+from selector.scenario.completing import by_repetition
 from selector.scenario.problem_set import ProblemSet
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Schedule
@@ -44,7 +45,8 @@ class Scheduling(Learner):
         if not np.isfinite(scenario.losses).all():
             raise InputError("Without a cutoff, every run needs a finite result. Give a cutoff.")
         pictured = scenario.descriptions.pictures is not None
-        arrays = replace(scenario, problems=ProblemSet(scenario.descriptions), runs=None)  # quicker to divide
+        arrays = replace(scenario, problems=ProblemSet(scenario.descriptions))  # quicker to divide
+        arrays = replace(by_repetition(arrays) if self.schedule else arrays, runs=None)
         shares_time = self.schedule and scenario.cutoff is not None
         learned, tensors = (fit_to_pictures if pictured else fit_to_features)(
             arrays, shares_time, self.seed, self.progress

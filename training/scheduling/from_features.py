@@ -12,7 +12,7 @@ import numpy as np
 
 from selector.common.progress import Progress, silent
 from selector.scenario.descriptions import PRESOLVED
-from selector.scenario.replay import carry_out, of_schedules
+from selector.scenario.replay import of_schedules
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Entry, Schedule
 from selector.training.forest import ROWS_A_TREE, grow_forest
@@ -56,7 +56,9 @@ def _paying_steps(scenario: Scenario, shares_time: bool, seed: int, progress: Pr
         return candidates[0]
     folds = random.permutation(len(names))[families] % _FOLDS
     # No schedule changes the score of a problem that nothing solves.
-    solvable = sample.solved.any(axis=1) | (sample.descriptions.step_status == PRESOLVED).any(axis=1)
+    solvable = np.isfinite(sample.times).any(axis=1) | (sample.descriptions.step_status == PRESOLVED).any(
+        axis=1
+    )
     scores, count = np.zeros((len(candidates), 0)), int(folds.max()) + 1
     for fold in range(count):
         training, test = sample.take(folds != fold), sample.take((folds == fold) & solvable)
@@ -127,7 +129,11 @@ def _targets(costs: np.ndarray, cutoff: float | None) -> np.ndarray:
 
 def _delays(scenario: Scenario, prefix: list[Entry]) -> np.ndarray:
     """The prefix's seconds on each problem. Infinite where it solves it, or leaves too little time to."""
-    spent, solved = carry_out(scenario, [Schedule.of(*prefix)] * len(scenario))
+    seen, spent = scenario.descriptions, np.zeros(len(scenario))
+    for entry in prefix:
+        names = [step.name for step in seen.steps]
+        spent += seen.step_seconds[:, names.index(entry)] if isinstance(entry, str) else entry.seconds
+    solved = of_schedules(scenario, [Schedule.of(*prefix)] * len(scenario)).solved
     return np.where(~solved & (spent + scenario.times.min(axis=1) <= scenario.cutoff), spent, np.inf)
 
 

@@ -3,6 +3,7 @@ import itertools
 import json
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.neighbors import KNeighborsRegressor
@@ -124,3 +125,41 @@ def test_folds_keep_groups_whole_and_are_even(seed):
     folds = drawn_folds(list(map(str, together)), [1] * 300, 7, seed)
     assert len(set(zip(together, folds, strict=True))) == len(set(together))
     assert np.ptp(np.bincount(folds)) <= np.bincount(together).max()
+
+
+def test_a_selector_that_only_ties_with_the_fixed_schedule_is_not_worth_it(tmp_path):
+    better = np.arange(60) % 2
+    seconds = np.where(better[:, None] == [0, 1], 1.0, 999)
+    result = selector.compare(timed_labels(tmp_path / "labels", seconds, np.zeros(60)), baselines=(), folds=3)
+    assert result.methods["schedule"].p_against_single < 0.001 and not result.worth_it
+    assert "one schedule for all problems is" in result.verdict
+
+
+@pytest.mark.parametrize("groups", [4, 5, 6])
+def test_the_verdict_says_when_groups_are_too_few_to_tell(groups, tmp_path):
+    x = np.arange(60) % 2.0
+    seconds = np.where(x[:, None] == [0, 1], 60.0, 999)
+    labels = timed_labels(tmp_path / "labels", seconds, x, groups=list(map(str, np.arange(60) // 2 % groups)))
+    result = selector.compare(labels, baselines=())
+    assert result.methods["schedule"].gap_closed == 1
+    assert (result.worth_it, "too few groups" in result.verdict) == (groups == 6, groups < 6)
+
+
+def test_overlapping_folders_count_a_problem_once(cup, tmp_path):
+    def labelled(name, **options):
+        return selector.label(cup, agents=["lrta", "lrta+prune"], out=tmp_path / name, **options).path
+
+    def ends(folder):
+        return {
+            (x["start_x"], x["start_y"], x["goal_x"], x["goal_y"])
+            for x in pq.read_table(folder / "runs").to_pylist()
+        }
+
+    whole, part, other = (
+        labelled("whole", generate=30),
+        labelled("part", generate=30, sample=9),
+        labelled("other", generate=7, seed=5),
+    )
+    with pytest.warns(UserWarning, match="overlap"):
+        trained = selector.train([whole, part, other], recipe="known-maps", out=tmp_path / "model")
+    assert trained.problems == 30 + len(ends(other) - ends(whole))

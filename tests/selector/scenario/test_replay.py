@@ -4,7 +4,7 @@ import pytest
 from selector import PenalisedTime, Scenario, Schedule
 from selector.common.errors import InputError
 from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep
-from selector.scenario.replay import carry_out, of_schedules
+from selector.scenario.replay import of_schedules
 from selector.scenario.schedule import Run
 from selector.training.recipes.constant import FixedSchedule
 from tests.scenarios import scenario_of
@@ -48,8 +48,10 @@ def table_of(costs, cutoff=100.0, status=(OK, OK), seconds=(2.0, 5.0)):
 )
 def test_a_schedule_costs_what_was_worked_out_by_hand(costs, status, schedule, spent, solved):
     table = table_of([costs], status=status)
-    assert [value.item() for value in carry_out(table, [Schedule.of(*schedule)])] == [spent, solved]
-    assert of_schedules(table, [Schedule.of(*schedule)]).values.item() == (spent if solved else 1000)
+    assert [x.item() for x in of_schedules(table, [Schedule.of(*schedule)])] == [
+        spent if solved else 1000,
+        solved,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +67,7 @@ def test_a_schedule_costs_what_was_worked_out_by_hand(costs, status, schedule, s
 )
 def test_an_impossible_schedule_is_refused(schedules, message):
     with pytest.raises(InputError, match=message):
-        carry_out(table_of([[1, 1]]), [Schedule.of(*entries) for entries in schedules])
+        of_schedules(table_of([[1, 1]]), [Schedule.of(*entries) for entries in schedules])
 
 
 def test_the_fixed_schedule_shares_time_between_solvers_that_complement_each_other():
@@ -73,7 +75,7 @@ def test_the_fixed_schedule_shares_time_between_solvers_that_complement_each_oth
     schedule = fixed_schedule(table)
     assert [solver for solver, _ in schedule] == ["a", "b"]
     assert sum(limit for _, limit in schedule) == pytest.approx(100)
-    assert carry_out(table, [Schedule.of(*schedule)] * 10)[1].all()
+    assert of_schedules(table, [Schedule.of(*schedule)] * 10)[1].all()
 
 
 def test_the_fixed_schedule_gives_a_dominant_solver_all_the_time():

@@ -1,9 +1,12 @@
+import arff
 import numpy as np
 import pytest
+import yaml
 from numpy.testing import assert_array_equal
 
+import selector
 from selector.common.errors import InputError
-from selector.scenario.descriptions import FAILED, OK, PRESOLVED, FeatureStep
+from selector.scenario.descriptions import OK, PRESOLVED, STEP_STATUSES, FeatureStep
 from selector.scenario.runs import STATUSES
 from selector.tables.aslib_reader import read_scenario
 
@@ -71,7 +74,7 @@ def test_a_scenario_with_the_quirks_of_published_ones(tmp_path):
     assert seen.default_steps == ("base",)
     assert_array_equal(seen.features, [[1, 3, 1, 0], [7, np.nan, 0, 1]])
     assert seen.step_seconds.tolist() == [[1, 3], [2, 0]]
-    assert seen.step_status.tolist() == [[OK, OK], [PRESOLVED, FAILED]]
+    assert seen.step_status.tolist() == [[OK, OK], [PRESOLVED, STEP_STATUSES.index("unknown")]]
 
 
 def test_only_three_files_are_needed(tmp_path):
@@ -105,3 +108,20 @@ def test_only_three_files_are_needed(tmp_path):
 def test_a_fault_is_named(tmp_path, name, old, new, message):
     with pytest.raises(InputError, match=message):
         read_scenario(scenario(tmp_path, name, old, new), [])
+
+
+@pytest.mark.parametrize(
+    ("status", "limit", "seconds"), [("timeout", 90, 90), ("timeout", "?", 100), ("crash", 9, 3)]
+)
+def test_an_aborted_step_is_charged_and_exported_as_it_was(status, limit, seconds, tmp_path):
+    scenario(tmp_path, "feature_runstatus.arff", "presolved,unknown", f"ok,{status}")
+    with (tmp_path / "description.txt").open("a") as file:
+        file.write(f"features_cutoff_time: '{limit}'\nfeatures_stochastic: depth\n")
+    assert read_scenario(tmp_path, []).descriptions.step_seconds.tolist() == [[1, 3], [2, seconds]]
+    selector.import_results(tmp_path, out=tmp_path / "labels")
+    selector.export_aslib(tmp_path / "labels", out=(out := tmp_path / "out"))
+    tables = {path.stem: arff.loads(path.read_text())["data"] for path in out.glob("*.arff")}
+    assert tables["feature_runstatus"][1] == ["q", 1, "ok", status]
+    assert yaml.safe_load((out / "description.txt").read_text())["features_stochastic"] == ["depth"]
+    assert not any(None in row for row in tables["algorithm_runs"])
+    assert_array_equal(read_scenario(out, []).runs.extras["memory"], [5, 6, 7, np.nan, 9])

@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import selector
 
@@ -46,3 +48,19 @@ def test_mistakes_are_named():
     ):
         with pytest.raises(selector.InputError, match=message):
             selector.Selector(cutoff=100).fit(features, results)
+
+
+@parametrize_with_checks([selector.Selector(Ridge())])
+def test_it_passes_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_grid_search_over_seeds_and_a_frame_after_an_array():
+    search = GridSearchCV(selector.Selector(cutoff=100), {"seed": np.arange(2)}, cv=2).fit(X.to_numpy(), Y)
+    assert (search.best_score_, search.predict(X).tolist()) == (-65, RIGHT)
+
+
+def test_a_failed_pick_scores_worse_than_any_result():
+    fitted = selector.Selector(DecisionTreeRegressor()).fit(X, Y.fillna(500))
+    good, failed = (fitted.score(X[:1], pd.DataFrame({"small": [x], "large": [60]})) for x in (60, np.nan))
+    assert good == -60 and failed < -500

@@ -9,7 +9,7 @@ from safetensors.numpy import load, save
 
 from selector.common.errors import InputError
 from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep
-from selector.scenario.replay import carry_out, of_schedules
+from selector.scenario.replay import of_schedules
 from selector.training import forest
 from selector.training.recipes.schedule import SchedulePredictor, Scheduling
 from tests.scenarios import scenario_of
@@ -42,7 +42,7 @@ def fitted(table, **options):
 
 
 def solves_all(model, table):
-    return carry_out(table, model.schedules(table.descriptions))[1].all()
+    return of_schedules(table, model.schedules(table.descriptions))[1].all()
 
 
 def steps_of(schedule):
@@ -79,7 +79,7 @@ def test_a_quick_solver_runs_before_a_slow_step():
     table = two_kinds(0, (20, 0))
     quick = np.where(np.arange(len(table)) % 2, 0.1, INF)
     table = scenario_of(np.column_stack([table.times, quick]), ("a", "b", "quick"), seen=table.descriptions)
-    spent, solved = carry_out(table, fitted(table).schedules(table.descriptions))
+    spent, solved = of_schedules(table, fitted(table).schedules(table.descriptions))
     assert solved.all()
     assert (spent[1::2] == 0.1).all()
 

@@ -45,7 +45,7 @@ def fitted(table, **options):
 
 
 def carry_out(schedules, table):
-    return replay.carry_out(table, schedules)
+    return replay.of_schedules(table, schedules)
 
 
 def timed(table, times, cutoff=100.0):
