@@ -148,11 +148,7 @@ class LabelFolder:
         path = self._group_path(name)
         if path.is_file() and _is_whole(content := path.read_bytes(), self.entries[name].get("checksum")):
             with suppress(ValueError, KeyError, EOFError):
-                group, entry = self.kind.problems.restore(name, content), self.entries[name]
-                if "checksum" in entry and len(group) == entry["problems"]:
-                    # The file is the one that was stored, however an earlier release took its fingerprint.
-                    entry |= {"fingerprint": group.fingerprint, "digest": problems_digest(group)}
-                if self.holds(group):
+                if self.holds(group := self.kind.problems.restore(name, content)):
                     return group
         raise DamagedFile(f"{path} is missing or damaged. Repeat the `selector label` command that made it.")
 

@@ -16,10 +16,9 @@ from selector.core.contracts import Listing
 from selector.core.described_problems import DescribedProblems
 from selector.core.units import Unit
 from selector.scenario.descriptions import Descriptions
-from selector.scenario.runs import ARRAYS, Columns
+from selector.scenario.runs import Columns
 from selector.scenario.scenario import Scenario
 from selector.tables import results_file
-from selector.tables.results import runs_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +26,7 @@ class _Whole:
     """What is worked out once for all parts of a table."""
 
     scenario: Scenario
+    fingerprint: str
 
     @cached_property
     def names(self) -> np.ndarray:
@@ -47,11 +47,6 @@ class _Whole:
             )
         ]
 
-    @cached_property
-    def fingerprint(self) -> str:
-        runs, names = runs_of(self.scenario), "\0".join([*self.names, *self.scenario.solvers])
-        return _digest(names.encode() + b"".join(getattr(runs, name).tobytes() for name in ARRAYS))
-
 
 @dataclass(frozen=True, eq=False)
 class ResultRows:
@@ -63,7 +58,7 @@ class ResultRows:
 
     @classmethod
     def of(cls, scenario: Scenario) -> "ResultRows":
-        return cls(_Whole(scenario), np.arange(len(scenario)))
+        return cls(_Whole(scenario, results_file.fingerprint_of(scenario)), np.arange(len(scenario)))
 
     @property
     def fingerprint(self) -> str:
@@ -87,7 +82,7 @@ class ResultRows:
         return {Tables.unit: self.names}
 
     def to_bytes(self) -> bytes:
-        return results_file.to_bytes(self.whole.scenario, self.rows)
+        return results_file.to_bytes(self.whole.scenario, self.fingerprint, self.rows)
 
 
 class Tables(DescribedProblems):
@@ -109,8 +104,8 @@ class Tables(DescribedProblems):
         return list(paths), []
 
     def restore(self, name: str, content: bytes) -> ResultRows:
-        scenario, rows = results_file.from_bytes(content)
-        return ResultRows(_Whole(scenario), rows)
+        scenario, fingerprint, rows = results_file.from_bytes(content)
+        return ResultRows(_Whole(scenario, fingerprint), rows)
 
     def layout(self, group: Any) -> dict[str, Any]:
         return group.take(slice(1)).descriptions.layout() | {
