@@ -170,11 +170,11 @@ def test_generate_is_seeded_and_keeps_existing_files(cli, tmp_path):
 
 
 def test_download_from_a_loopback_server(cli, maps, tmp_path, monkeypatch):
-    for name in ("dao", "junk"):
+    for name in ("mine", "junk"):
         (tmp_path / "site" / name).mkdir(parents=True)
     (tmp_path / "site/junk/junk-map.zip").write_text("<html>Please log in</html>")
     for ending in ("map", "scen"):
-        with zipfile.ZipFile(tmp_path / f"site/dao/dao-{ending}.zip", "w") as archive:
+        with zipfile.ZipFile(tmp_path / f"site/mine/mine-{ending}.zip", "w") as archive:
             archive.write(path := min(maps.glob(f"*.{ending}")), path.name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -182,12 +182,12 @@ def test_download_from_a_loopback_server(cli, maps, tmp_path, monkeypatch):
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = ("--url", f"http://127.0.0.1:{server.server_port}")
-        folder = cli("data", "download", "dao", *url)[1].strip()
+        folder = cli("data", "download", "mine", *url)[1].strip()
         assert "Could not fetch" in cli("data", "download", "absent", *url)[2]
-        assert "did not give a zip" in cli("data", "download", "junk", *url)[2]
+        assert "not a zip archive" in cli("data", "download", "junk", *url)[2]
         server.shutdown()
     assert folder == str(tmp_path / "cache/selector/movingai")
-    assert cli("data", "download", "dao", *url)[0] == 0, "what is there needs no server"
+    assert cli("data", "download", "mine", *url)[0] == 0, "what is there needs no server"
     assert selector.label(folder, agents=["lrta+prune"], out=tmp_path / "labels").problems == 150
 
 
