@@ -43,6 +43,7 @@ from .models.solving import solve as solve
 from .planning.generating import generate_instances as generate_instances
 from .planning.gym_agent import PlanningAgent as PlanningAgent
 from .planning.playing import FirstStep as FirstStep
+from .planning.playing import NaiveReturn as NaiveReturn
 from .planning.playing import PlanResult as PlanResult
 from .planning.playing import RoundStatistics as RoundStatistics
 from .planning.playing import plan as plan

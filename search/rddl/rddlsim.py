@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import math
 import re
 import socket
 from collections.abc import Iterable, Iterator
@@ -61,6 +62,7 @@ class Session:
             raise InputError(
                 f"{server}: cannot connect ({error}). Check that the server is running"
             ) from None
+        self.last_reward = math.nan  # of the step before the last observation
         self._socket.settimeout(ANSWER_SECONDS)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         try:
@@ -162,6 +164,8 @@ class Session:
     def observe(self, model: Mdp) -> tuple[int, ...] | RoundEnd:
         message = self._receive("turn", "round-end")
         self.seconds_left = self._seconds(message)
+        told = message.find("immediate-reward") is not None
+        self.last_reward = self._number(message, "immediate-reward") if told else math.nan
         if message.tag == "turn":
             return tuple(self._values(model, message))
         turns = int(self._number(message, "turns-used"))

@@ -17,8 +17,8 @@ from selector.search.thts.configuration import name_of
 from selector.search.thts.heuristics import make_heuristic
 from selector.search.thts.machine import Fault
 from selector.search.thts.potentials import sample_size
-from selector.search.thts.settings import CHOICES, Settings
-from selector.search.thts.simulator import MAX_LISTED, Action, Simulator, State, atoms_in, too_many_actions
+from selector.search.thts.settings import CHOICES, MAX_LISTED, Settings
+from selector.search.thts.simulator import Action, Simulator, State, atoms_in, too_many_actions
 from selector.search.thts.tree import NODE, STEP, TABULATED_VISITS, Search
 
 MOST_LISTED_BY_AUTO = 512
@@ -44,6 +44,11 @@ class Budget:
             raise InputError(f"seconds must be above 0, not {self.seconds}")
         if self.trials is not None and not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(f"trials must be from 1 to {MAX_TRIALS:,}, not {self.trials}")
+
+    def scaled(self, factor: float) -> "Budget":
+        if self.trials is not None:
+            return replace(self, trials=max(int(self.trials * factor), 1))
+        return replace(self, seconds=(self.seconds or 0) * factor)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +84,7 @@ class Planner:
             settings = replace(settings, heuristic="mean-field" if wide else "ids")
         self.model, self.settings = program.model, settings
         factored = settings.actions == "factored"
-        tree = settings.tree if factored else "grounded"
+        tree = settings.tree if factored else "auto" if settings.most_listed else "grounded"
         binary = factored and settings.variables == "binary"
         self.simulator = simulator = Simulator(
             program,
@@ -90,6 +95,7 @@ class Planner:
         if tree == "grounded" and simulator.count_actions(self.model.initial) > MAX_LISTED:
             raise too_many_actions(self.model.name)
         most_listed = {"grounded": MAX_LISTED, "auto": MOST_LISTED_BY_AUTO, "dynamic": 0}[tree]
+        most_listed = settings.most_listed or most_listed
         machine, actions, size = simulator.machine, simulator.actions, settings.memory * 2**20
         widest = max(most_listed, sample_size(actions))
         heuristic = make_heuristic(program, actions, settings, widest, size // 16)

@@ -57,10 +57,13 @@ class GymNames:
             cure = "Build the agent from the environment that it plays in"
             raise InputError(f"this is not a state of {self.model.name}: see {missing}. {cure}") from None
 
-    def action_dict(self, action: Action) -> dict[str, Any]:
-        atoms = [self.model.atoms[position] for position in action]
+    def action_dict(self, action: Action, *, whole: bool = False) -> dict[str, Any]:
+        """With `whole`, the fluents that stay at their default are there too."""
+        atoms = [*(self.model.defaults if whole else ()), *(self.model.atoms[at] for at in action)]
+        plain: dict[str, Callable[[Any], Any]] = {"bool": bool, "int": int}
         return {
-            gym_name(x.fluent): x.value.lstrip("@") if isinstance(x.value, str) else x.value for x in atoms
+            gym_name(x.fluent): plain.get(x.fluent.range, lambda name: name.lstrip("@"))(x.value)
+            for x in atoms
         }
 
     def action_from(self, values: Mapping[str, Any]) -> Action | None:

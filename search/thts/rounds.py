@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,12 @@ from selector.search.thts.planner import Budget, Decision, Planner
 from selector.search.thts.simulator import Action, Simulator, State
 
 Policy = Callable[[State, int], Action | None]  # from a state and the steps to go
+
+
+class PlayedStep(NamedTuple):
+    state: State  # before the action
+    action: Action
+    reward: float  # not discounted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +50,10 @@ def planner_seed(seed: int) -> np.random.SeedSequence:
     return np.random.SeedSequence(seed, spawn_key=(0,))
 
 
-def play(world: Simulator, policy: Policy, seed: int, number: int) -> float:
-    """The discounted return of round `number`. Every policy meets the same luck in it."""
+def play(
+    world: Simulator, policy: Policy, seed: int, number: int, trail: list[PlayedStep] | None = None
+) -> float:
+    """The discounted return of round `number`, in which every policy meets the same luck. Steps go to `trail`."""
     world.reseed(np.random.SeedSequence(seed, spawn_key=(1, number)))
     model = world.model
     state, total = model.initial, 0.0
@@ -52,15 +61,22 @@ def play(world: Simulator, policy: Policy, seed: int, number: int) -> float:
         action = policy(state, model.horizon - step)
         if action is None:
             break
-        state, reward = world.step(state, action)
-        total += model.discount**step * reward
+        successor, reward = world.step(state, action)
+        if trail is not None:
+            trail.append(PlayedStep(state, action, reward))
+        state, total = successor, total + model.discount**step * reward
     return total
 
 
+def naive_policies(program: Program, seed: int) -> tuple[Policy, Policy]:
+    """The first legal action, which is doing nothing where that is legal, and a random one."""
+    chooser = Simulator(program, planner_seed(seed))
+    return lambda x, _: chooser.first_action(x), lambda x, _: chooser.random_action(x)
+
+
 def floor(program: Program, rounds: int, seed: int, stop: threading.Event | None = None) -> float:
-    """The better mean return of the first legal action (doing nothing, where legal) and of random ones."""
-    world, chooser = Simulator(program), Simulator(program, planner_seed(seed))
-    policies: list[Policy] = [lambda x, _: chooser.first_action(x), lambda x, _: chooser.random_action(x)]
+    """The better mean return of the naive policies."""
+    world, policies = Simulator(program), naive_policies(program, seed)
     totals = np.zeros(len(policies))
     for number in range(rounds):
         if stop is not None and stop.is_set():
@@ -70,7 +86,12 @@ def floor(program: Program, rounds: int, seed: int, stop: threading.Event | None
 
 
 def play_planned(
-    world: Simulator, planner: Planner, budget: Budget, seed: int, number: int
+    world: Simulator,
+    planner: Planner,
+    budget: Budget,
+    seed: int,
+    number: int,
+    trail: list[PlayedStep] | None = None,
 ) -> tuple[float, list[Decision]]:
     decisions: list[Decision] = []
 
@@ -81,7 +102,7 @@ def play_planned(
         decisions.append(decision)
         return decision.action
 
-    return play(world, policy, seed, number), decisions
+    return play(world, policy, seed, number, trail), decisions
 
 
 def play_against_clock(

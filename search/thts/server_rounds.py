@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from selector.common.wording import quantity
 from selector.search.rddl.rddlsim import RoundEnd, Session
 from selector.search.thts.planner import Budget, Decision, Planner
+from selector.search.thts.rounds import PlayedStep
 from selector.search.thts.simulator import State
 
 RESERVE = 0.03  # the share of the session's time that is kept back
@@ -40,8 +41,8 @@ def _decide(planner: Planner, state: State, steps: int, budget: Budget | None) -
 
 def play_session(
     session: Session, planner: Planner, budget: Budget | None
-) -> Iterator[tuple[float, list[Decision]]]:
-    """Each round's return, as the server counts it, and decisions. Without `budget`, the server's time is used."""
+) -> Iterator[tuple[float, list[Decision], list[PlayedStep]]]:
+    """Each round's return as the server counts it, decisions and steps. Without `budget`, its time is used."""
     model, clock = planner.model, Clock(session.seconds_left)
     for number in range(session.rounds):
         if not session.start_round():
@@ -50,6 +51,7 @@ def play_session(
             )
             return
         decisions, steps, seen = [], model.horizon, session.observe(model)
+        trail = []
         while not isinstance(seen, RoundEnd):
             before, later = session.seconds_left, (session.rounds - number - 1) * model.horizon
             share = budget or clock.share(before, max(steps, 1) + later)
@@ -57,7 +59,8 @@ def play_session(
             decision = _decide(planner, seen, max(steps, 1), share)
             decisions += [decision] if decision else []
             session.act(model.atoms[atom] for atom in (decision.action if decision else ()))
-            steps, seen = steps - 1, session.observe(model)
+            state, steps, seen = seen, steps - 1, session.observe(model)
+            trail.append(PlayedStep(state, decision.action if decision else (), session.last_reward))
             searched = min(decision.seconds, share.seconds or 0) if decision and share else 0
             clock.record(before - session.seconds_left, searched)
         if seen.turns < model.horizon and (seen.seconds_left < 0 or model.terminal == 0):
@@ -66,5 +69,5 @@ def play_session(
                 f"The server ended round {number + 1} after {quantity(seen.turns, 'step')}: {cause}.",
                 stacklevel=2,
             )
-        yield seen.reward, decisions
+        yield seen.reward, decisions, trail
     session.finish()

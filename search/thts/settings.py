@@ -6,6 +6,7 @@ from typing import Any
 from selector.common.errors import InputError
 
 DEFAULT_SECONDS = 0.1
+MAX_LISTED = 250_000
 
 # Kernels know a choice by its position. An ingredient's sub-package has a registry in the same order; the
 # names are repeated here so that checking an option loads no compiler.
@@ -40,6 +41,7 @@ RANGES = {
     "depth": (1, 10**6),
     "first_depth": (1, 10**6),
     "ids_evaluations": (1, 10**7),
+    "most_listed": (1, MAX_LISTED),
     "memory": (1, 16_000),
 }
 
@@ -74,6 +76,7 @@ class Settings:
     first_depth: int | None = None  # is doubled whenever the search solves it; None starts at `depth`
     luck: str = "fresh"
     exploration: float = 1.0
+    most_listed: int | None = None  # a state with more actions gets the dynamic tree, in either form
 
     def __post_init__(self) -> None:
         for option, choices in CHOICES.items():
@@ -82,6 +85,8 @@ class Settings:
             value = getattr(self, option)
             if value is not None and not least <= value <= most:
                 raise InputError(f"{option.replace('_', ' ')} must be from {least} to {most:,}, not {value}")
+        if self.most_listed is not None and self.tree != "auto":
+            raise InputError("--most-listed says where the tree turns dynamic. Leave out either it or --tree")
 
     def position(self, option: str) -> int:
         return CHOICES[option].index(getattr(self, option))

@@ -10,8 +10,8 @@ from selector.search.rddl.program import Program
 from selector.search.thts import kernels
 from selector.search.thts.actions import make_actions
 from selector.search.thts.machine import Fault, make_machine, noise_from
+from selector.search.thts.settings import MAX_LISTED
 
-MAX_LISTED = 250_000
 MAX_GROUNDED = 2048  # beyond this, filtering all actions is slower than finding the legal ones
 
 State: TypeAlias = tuple[int, ...]  # a value for each of the model's fluents

@@ -3,6 +3,7 @@
 import itertools
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,7 @@ import typer
 from selector.cli import options
 from selector.cli.deferring import defer_package
 from selector.cli.waiting import stage_reporter
+from selector.common.wording import quantity
 
 _STATISTICS = {
     "solved_cache_entries": "Solved-state cache, entries",
@@ -33,7 +35,7 @@ _STATISTICS = {
 
 
 def _ingredient(text: str) -> Any:
-    return typer.Option(help=text, show_default=False, rich_help_panel="Changes to the preset")
+    return typer.Option(help=text, show_default=False, rich_help_panel="Changes to the configuration")
 
 
 def _number(value: float | None) -> str:
@@ -41,10 +43,12 @@ def _number(value: float | None) -> str:
 
 
 def plan(
-    domain: Annotated[str, typer.Argument(help="A domain file, or a competition domain such as SysAdmin.")],
+    domain: Annotated[
+        str, typer.Argument(help="A domain file, or a domain of rddlrepository such as SysAdmin.")
+    ],
     instance: Annotated[
         str | None,
-        typer.Argument(help="An instance file, or a competition instance's number.", show_default=False),
+        typer.Argument(help="An instance file, or its number in rddlrepository.", show_default=False),
     ] = None,
     actions: Annotated[
         str,
@@ -55,8 +59,8 @@ def plan(
     model: Annotated[
         str | None,
         typer.Option(
-            help="A model file or a shipped model's name, which auto asks.",
-            show_default="configurations; with --trials, --preset or a change to it, actions",
+            help="A model file or a shipped model's name. It chooses what no option fixes.",
+            show_default="configurations",
             rich_help_panel="How to search",
         ),
     ] = None,
@@ -91,6 +95,21 @@ def plan(
             help="Play on an rddlsim server, under its clock. Its name for the instance may be the only argument.",
         ),
     ] = None,
+    trajectory: Annotated[
+        Path | None,
+        typer.Option(
+            help="Write the played steps to this .csv or .jsonl file.", rich_help_panel=options.OUTPUT
+        ),
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(help="Plot the reward by step in this file.", rich_help_panel=options.OUTPUT),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    verbose: Annotated[
+        bool,
+        typer.Option("--verbose", help="Add the last round's statistics.", rich_help_panel=options.OUTPUT),
+    ] = False,
     as_json: options.Json = False,
     heuristic: Annotated[
         str | None,
@@ -105,6 +124,9 @@ def plan(
     recommendation: Annotated[str | None, _ingredient("best-value or most-visited.")] = None,
     tree: Annotated[str | None, _ingredient("Of factored actions: auto, grounded or dynamic.")] = None,
     variables: Annotated[str | None, _ingredient("Of factored actions: finite-domain or binary.")] = None,
+    most_listed: Annotated[
+        int | None, _ingredient("A state with more actions gets the dynamic tree.")
+    ] = None,
     heuristic_weight: Annotated[float | None, _ingredient("Factor on heuristic values.")] = None,
     initial_visits: Annotated[int | None, _ingredient("Visits that a heuristic value counts for.")] = None,
     new_nodes: Annotated[int | None, _ingredient("New decision nodes in a trial.")] = None,
@@ -129,6 +151,7 @@ def plan(
         "recommendation": recommendation,
         "tree": tree,
         "variables": variables,
+        "most_listed": most_listed,
         "heuristic_weight": heuristic_weight,
         "initial_visits": initial_visits,
         "new_nodes": new_nodes,
@@ -141,7 +164,7 @@ def plan(
     numbers, planned = itertools.count(1), "" if server else f" of {rounds}"
 
     def report(total: float, _: Any) -> None:
-        typer.echo(f"Round {next(numbers)}{planned}: return {total:,.3f}", err=as_json)
+        typer.echo(f"Round {next(numbers)}{planned}: return {total:,.3f}", err=True)
 
     with stage_reporter() as on_stage:
         result = planning.plan(
@@ -156,6 +179,9 @@ def plan(
             seed=seed,
             memory=memory,
             server=server,
+            trajectory=trajectory,
+            plot=plot,
+            overwrite=overwrite,
             on_round=report,
             on_stage=on_stage,
             **{name: value for name, value in ingredients.items() if value is not None},
@@ -163,13 +189,25 @@ def plan(
     if as_json:
         typer.echo(json.dumps(asdict(result)))
         return
-    typer.echo(f"\nStatistics of round {len(result.returns)}")
-    for name, label in _STATISTICS.items():
-        typer.echo(f"  {label:<38}{_number(getattr(result.statistics[-1], name)):>12}")
+    _print_result(result)
+    if verbose:
+        typer.echo(f"\nStatistics of round {len(result.returns)}")
+        for name, label in _STATISTICS.items():
+            typer.echo(f"  {label:<38}{_number(getattr(result.statistics[-1], name)):>12}")
+
+
+def _print_result(result: Any) -> None:
+    rows = [("Mean return", result), *((each.policy.capitalize(), each) for each in result.baselines)]
+    width = max(len(f"{title}{_number(each.mean)}") for title, each in rows) + 1
+    for title, each in rows:
+        spread = (
+            "" if each.stderr is None else f" ± {each.stderr:,.3f}" + " (standard error)" * (each is result)
+        )
+        typer.echo(f"{title}:{_number(each.mean):>{width - len(title)}}{spread}")
     first = result.first_step
-    spread = "" if result.stderr is None else f" ± {result.stderr:,.3f} (standard error)"
-    solver = "" if result.solver == result.actions else f", as the solver {result.solver}"
-    typer.echo(f"\n{result.instance}, {result.actions} actions{solver}")
+    typer.echo(
+        f"\n{result.instance}, {quantity(len(result.returns), 'round')}, as the solver {result.solver}"
+    )
     typer.echo(f"First action: {', '.join(first.action) or 'do nothing'}")
-    typer.echo(f"{'Exact' if first.solved else 'Estimated'} value: {_number(first.value)}")
-    typer.echo(f"Mean return: {result.mean:,.3f}{spread}")
+    if first.solved:
+        typer.echo(f"Exact value: {_number(first.value)}")

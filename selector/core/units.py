@@ -20,7 +20,14 @@ def per_problem(values: Any, units: Sequence[Unit]) -> np.ndarray:
     return np.repeat(values, [unit.size for unit in units])
 
 
+def by_family(units: Sequence[Unit]) -> bool:
+    """Whether families are what is held out and resampled. A study of a single one goes by unit."""
+    return len({unit.family for unit in units}) > 1
+
+
 def family_numbers(units: Sequence[Unit]) -> np.ndarray:
     """For each problem, a number that it shares with its family, or else with its unit."""
     numbers: dict[object, int] = {}
-    return per_problem([numbers.setdefault(x.family or n, len(numbers)) for n, x in enumerate(units)], units)
+    kin = by_family(units)
+    keys = (x.family if kin and x.family else n for n, x in enumerate(units))
+    return per_problem([numbers.setdefault(key, len(numbers)) for key in keys], units)

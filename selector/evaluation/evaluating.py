@@ -13,7 +13,7 @@ from selector.common.wording import quantity
 from selector.core.kind import Kind
 from selector.core.named_measures import MeasureLike, measure_named, priced, restored
 from selector.core.portfolio import SolversLike, solver_names
-from selector.core.units import per_problem
+from selector.core.units import by_family, per_problem
 from selector.core.workers import open_workers
 from selector.evaluation.comparison import Comparison, comparison_of
 from selector.evaluation.documents import claim_report
@@ -124,10 +124,14 @@ def evaluate(
         warnings.warn(f"{len(seen):,} of {among}, such as {seen[0]}, {kind.terms.when_seen}", stacklevel=2)
     games = per_problem([loaded.set_of(unit) for unit in units], units)
     sets = [game for game in np.unique(games) if game]
-    resampled = kind.terms.family if units[0].family else kind.problems.unit
+    resampled = kind.terms.family if by_family(units) else kind.problems.unit
+    unit_numbers = per_problem(np.arange(len(units)), units)
 
     def compared(flags: np.ndarray | slice) -> Comparison:
-        return comparison_of(scenario.take(flags), gated.take(flags), kind.terms, resampled, seed or 0)
+        part, word = scenario.take(flags), resampled
+        if part.groups is not None and len(np.unique(part.groups)) == 1:  # within one family, by unit
+            part, word = replace(part, groups=unit_numbers[flags]), kind.problems.unit
+        return comparison_of(part, gated.take(flags), kind.terms, word, seed or 0)
 
     evaluation = Evaluation(
         model=gate.path.stem,

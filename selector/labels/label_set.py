@@ -16,7 +16,7 @@ from selector.core.kind import Kind
 from selector.core.named_measures import MeasureLike, measure_named, priced
 from selector.core.portfolio import SolversLike, solver_names, within_budget
 from selector.core.problem_set import KindProblems
-from selector.core.units import Unit, per_problem
+from selector.core.units import Unit, by_family, per_problem
 from selector.labels.folder import LabelFolder
 from selector.labels.loading import as_list
 from selector.labels.splits import Placement, read_split
@@ -139,17 +139,18 @@ def placed(units: Sequence[Unit], kind: Kind, split: StrPath | None) -> list[Pla
         listed.report(
             (unit.name for unit, place in zip(units, found, strict=True) if place is None), "count as train"
         )
+    kin = by_family(units)
+
+    def group_of(unit: Unit, named: bool) -> str:
+        if kin and unit.family:
+            return name_key(unit.family) if listed else unit.family
+        alias = next(iter(kind.problems.aliases(unit.name)), unit.name)
+        return name_key(alias) if named and not unit.family else unit.fingerprint
+
     return [
-        replace(
-            place,
-            group=place.group
-            or name_key(unit.family or next(iter(kind.problems.aliases(unit.name)), unit.name)),
-            game=place.game or unit.family,
-        )
+        replace(place, group=place.group or group_of(unit, True), game=place.game or unit.family)
         if place
-        else Placement(
-            "train", (name_key(unit.family) if listed else unit.family) or unit.fingerprint, unit.family
-        )
+        else Placement("train", group_of(unit, False), unit.family)
         for unit, place in zip(units, found, strict=True)
     ]
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from selector.common.errors import InputError
+from selector.common.sources import name_key
 from selector.labels.label_set import LabelSet
 from selector.scenario.problem_set import draw_flags
 
@@ -27,11 +28,14 @@ def divide(
     held_out = used & [placement.part == "validation" and validates for placement in placements]
     if validates and not held_out.any():
         _, member = np.unique([placement.group for placement in placements], return_inverse=True)
+        if {name_key(placements[n].group) for n in np.flatnonzero(used)} == {
+            name_key(labelled.units[used.argmax()].family)
+        }:  # one family is left of several
+            _, member = np.unique([x.fingerprint for x in labelled.units], return_inverse=True)
         if len(candidates := np.unique(member[used])) < 2:
-            whole = family if labelled.units[0].family else unit
             located = kind.problems.coordinates(labelled.scenario.problems.groups[0]) is not None
             cure = "For one, use --recipe known-maps." if located else "Label more."
-            raise InputError(f"Validation is by {whole}, so training needs two {whole}s or more. {cure}")
+            raise InputError(f"Validation is by {unit}, so training needs two {unit}s or more. {cure}")
         drawn = draw_flags(len(candidates), max(round(_VALIDATION_SHARE * len(candidates)), 1), seed)
         held_out = used & np.isin(member, candidates[drawn])
     # A copy of a validation problem under another name would leak it.

@@ -10,7 +10,7 @@ from pyRDDLGym.core.policy import BaseAgent
 from selector.common.errors import InputError
 from selector.common.wording import quantity
 from selector.models.model import ModelLike
-from selector.planning.playing import OnStage, set_up
+from selector.planning.preparing import OnStage, set_up
 from selector.search.rddl.problem import problem_in_tree
 from selector.search.thts.policies import GymNames
 from selector.search.thts.tensors import GymTensors

@@ -1,38 +1,35 @@
 """Planning on RDDL instances: the `plan` verb."""
 
-import gc
-import math
 import os
-import threading
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from selector.common.errors import InputError
-from selector.models.model import ModelLike, model_for
+from selector.common.files import StrPath
+from selector.models.model import ModelLike
+from selector.planning.preparing import OnStage, set_up
+from selector.planning.trajectory import claim_trajectory, plot_rewards, write_trajectory
 from selector.search.rddl.model import Mdp
-from selector.search.rddl.problem import RddlProblem, instance_name, problem_in_task, read_problem
+from selector.search.rddl.problem import instance_name, problem_in_task
 from selector.search.rddl.program import Program
 from selector.search.rddl.rddlsim import Session, address_of
-from selector.search.thts import settings
-from selector.search.thts.configuration import form_of, parse_configuration
-from selector.search.thts.planner import Budget, Decision, Planner
+from selector.search.thts.planner import Decision, Planner
 from selector.search.thts.rounds import (
+    PlayedStep,
     RoundStatistics,
     mean_and_stderr,
-    planner_seed,
+    naive_policies,
+    play,
     play_planned,
     summarize,
 )
 from selector.search.thts.server_rounds import play_session
-from selector.search.thts.settings import DEFAULT_SECONDS, Settings
-from selector.search.thts.simulator import Simulator, State, TooManyActions
+from selector.search.thts.simulator import Simulator
 
-OnStage = Callable[[str | None], None]  # is told each stage of setting up, and None after the last
+_Round = tuple[float, list[Decision], list[PlayedStep]]
 _TINY = """domain d {
     pvariables { x : {state-fluent, bool, default = false}; a : {action-fluent, bool, default = false}; };
     cpfs { x' = a; }; reward = x;
@@ -44,11 +41,20 @@ class FirstStep:
     """The search in the initial state of the first round."""
 
     action: tuple[str, ...]  # the action fluents that are not at their default
-    value: float | None  # None if the memory cap left no room to search
+    value: float | None  # None unless solved, since a heuristic's values predict no return
     solved: bool  # the value is exact and the action optimal
     trials: int
     nodes: int
     seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class NaiveReturn:
+    """What a policy that doesn't plan earns in as many rounds."""
+
+    policy: str  # "doing nothing", or "first legal action" where that is not always legal; or "random play"
+    mean: float
+    stderr: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,114 +67,7 @@ class PlanResult:
     first_step: FirstStep
     statistics: tuple[RoundStatistics, ...]
     solver: str = ""  # the way of searching, as `label --agent` takes it
-
-
-class _PlannerWithFallback(Planner):
-    """A model judges by the initial state and can be wrong. If actions turn out too many to list, go factored."""
-
-    def __init__(self, program: Program, settings: Settings, seed: np.random.SeedSequence) -> None:
-        self._factored = program, replace(settings, actions="factored"), seed
-        try:
-            super().__init__(program, settings, seed)
-        except TooManyActions:
-            super().__init__(*self._factored)
-
-    def decide(
-        self, state: State, steps: int, budget: Budget, stop: threading.Event | None = None
-    ) -> Decision | None:
-        try:
-            return super().decide(state, steps, budget, stop)
-        except TooManyActions:
-            warnings.warn(
-                "A state has too many actions to list, so the rest is played factored.", stacklevel=2
-            )
-            super().__init__(*self._factored)
-            return super().decide(state, steps, budget, stop)
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Grounding and compiling make millions of lasting objects, which every collection would walk in vain."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collecting()
-def set_up(
-    domain: str | os.PathLike[str] | Callable[[], RddlProblem],
-    instance: str | int | os.PathLike[str] | None,
-    actions: str,
-    model: ModelLike | None,
-    preset: str | None,
-    seconds: float | None,
-    trials: int | None,
-    seed: int,
-    ingredients: dict[str, Any],
-    on_stage: OnStage | None = None,
-) -> tuple[Planner, Budget]:
-    """`domain` may instead be a function that grounds the problem."""
-    budget = Budget(seconds=DEFAULT_SECONDS if seconds is None and trials is None else seconds, trials=trials)
-    actions = settings.canonical_name("actions", actions, ("auto", *settings.CHOICES["actions"]))
-    settings.preset(preset or "uct-star", **ingredients)  # refuse a wrong option before the slow part
-    if seed < 0:
-        raise InputError(f"the seed must be 0 or more, not {seed}")
-    if model is not None and actions != "auto":
-        raise InputError("--model chooses the actions, so leave out either it or --actions")
-    if actions == "flattened" and ingredients.keys() & {"tree", "variables"}:
-        raise InputError(
-            "--tree and --variables shape factored actions. Leave them out, or use --actions factored"
-        )
-    stage, planner_class = on_stage or (lambda _: None), Planner
-    stage("Grounding the instance")
-    problem = domain() if callable(domain) else read_problem(domain, _required(domain, instance)).with_model()
-    changes = ingredients if preset is None else {"preset": preset, **ingredients}
-    if actions == "auto" and model is None and ingredients.keys() & {"tree", "variables"}:
-        actions = "factored"
-    elif actions == "auto":
-        stage("Choosing how to search")
-        # The configurations were labelled at equal time, and their trials differ a hundredfold in cost.
-        if model is None and trials is None and changes.keys() <= {"memory"}:
-            model = "configurations"
-        actions, planner_class = _chosen_by(model, problem), _PlannerWithFallback
-    chosen = parse_configuration(actions, **changes)
-    stage("Compiling the instance")
-    program = Program(problem.model())
-    stage("Preparing the search, which only the first run has to compile")
-    planner = planner_class(program, chosen, planner_seed(seed))
-    stage(None)
-    return planner, budget
-
-
-def _chosen_by(model: ModelLike | None, problem: RddlProblem) -> str:
-    gate = model_for("rddl", model)
-    solver = gate.agents[gate.scores(problem).argmin()]
-    if form_of(solver) is None:
-        raise InputError(f"{gate.path.name} picks your own policy {solver} here. Play it with selector.solve")
-    return solver
-
-
-def _required(
-    domain: str | os.PathLike[str], instance: str | int | os.PathLike[str] | None
-) -> str | int | os.PathLike[str]:
-    if instance is None:
-        raise InputError(f"give an instance after {domain}: its file, or a competition instance's number")
-    return instance
-
-
-def _first_step(model: Mdp, decision: Decision) -> FirstStep:
-    return FirstStep(
-        action=tuple(str(model.atoms[atom]) for atom in decision.action),
-        value=None if math.isnan(decision.value) else decision.value,
-        solved=decision.solved,
-        trials=decision.trials,
-        nodes=decision.nodes,
-        seconds=decision.seconds,
-    )
+    baselines: tuple[NaiveReturn, ...] = ()
 
 
 def plan(
@@ -182,6 +81,9 @@ def plan(
     seconds: float | None = None,
     trials: int | None = None,
     seed: int = 0,
+    trajectory: StrPath | None = None,
+    plot: StrPath | None = None,
+    overwrite: bool = False,
     on_round: Callable[[float, RoundStatistics], None] | None = None,
     server: str | None = None,
     on_stage: OnStage | None = None,
@@ -189,22 +91,27 @@ def plan(
 ) -> PlanResult:
     """Play `rounds` of an instance, searching for `seconds` (0.1 by default) or `trials` before each step.
 
-    Give two RDDL files, or a competition domain and a number: `plan("SysAdmin", 1)`. `ingredients`, such as
-    `heuristic="uniform"`, change the preset; docs/planning/planning.md lists them. `on_round` follows the rounds.
-    With `actions="auto"`, `model` chooses what is not given. The default is the shipped `configurations`, or
-    `actions` once `trials`, a preset or an ingredient is given.
+    Give two RDDL files, or a domain of rddlrepository and a number: `plan("SysAdmin", 1)`. `model`, by default the
+    shipped `configurations`, chooses how to search. `actions`, `preset` and `ingredients`, such as
+    `heuristic="uniform"`, each replace their own part of that choice; docs/planning/planning.md lists them.
+    `trajectory` is a CSV or JSON Lines file for the steps, and `plot` a picture of their rewards.
 
     With `server="HOST:PORT"`, play on an rddlsim server, which sets the rounds and, unless `seconds` or `trials`
     is given, the time. The server's name for the instance may then stand alone, in place of `domain`.
     """
     if rounds < 1:
         raise InputError(f"rounds must be 1 or more, not {rounds}")
+    files = _claimed(trajectory, plot, overwrite)
     options = actions, model, preset, seconds, trials, seed, ingredients, on_stage
     if server is None:
         planner, budget = set_up(domain, instance, *options)
         world = Simulator(planner.simulator.program)
-        played = (play_planned(world, planner, budget, seed, number) for number in range(rounds))
-        return _result(planner, played, on_round)
+
+        def played(number: int) -> _Round:
+            trail: list[PlayedStep] = []
+            return *play_planned(world, planner, budget, seed, number, trail), trail
+
+        return _result(planner, map(played, range(rounds)), seed, on_round, *files)
 
     address_of(server)
     if rounds != 1:
@@ -217,32 +124,81 @@ def plan(
             lambda: problem_in_task(session.task, name, f"the task from {server}"), None, *options
         )
         given = None if seconds is None and trials is None else budget
-        return _result(planner, play_session(session, planner, given), on_round)
+        return _result(planner, play_session(session, planner, given), seed, on_round, *files)
+
+
+def _claimed(
+    trajectory: StrPath | None, plot: StrPath | None, overwrite: bool
+) -> tuple[Path | None, Path | None]:
+    steps = None if trajectory is None else claim_trajectory(trajectory, overwrite=overwrite)
+    if plot is None:
+        return steps, None
+    from selector.imaging.figures import claim_picture  # with matplotlib, which takes half a second
+
+    return steps, claim_picture(plot, overwrite=overwrite)
+
+
+def _first_step(model: Mdp, decision: Decision) -> FirstStep:
+    return FirstStep(
+        action=tuple(str(model.atoms[atom]) for atom in decision.action),
+        value=decision.value if decision.solved else None,
+        solved=decision.solved,
+        trials=decision.trials,
+        nodes=decision.nodes,
+        seconds=decision.seconds,
+    )
+
+
+def _baselines(program: Program, rounds: int, seed: int) -> dict[NaiveReturn, list[list[float]]]:
+    """With their steps' rewards. One that meets a fault of the model, which the planner avoided, is left out."""
+    world, found = Simulator(program), {}
+    for name, policy in zip(("doing nothing", "random play"), naive_policies(program, seed), strict=True):
+        returns, rewards = [], []
+        with suppress(InputError):
+            for number in range(rounds):
+                trail: list[PlayedStep] = []
+                returns.append(play(world, policy, seed, number, trail))
+                rewards.append([step.reward for step in trail])
+                if name == "doing nothing" and any(step.action for step in trail):
+                    name = "first legal action"
+            mean, stderr = mean_and_stderr(returns)
+            found[NaiveReturn(policy=name, mean=mean, stderr=stderr)] = rewards
+    return found
 
 
 def _result(
     planner: Planner,
-    played: Iterable[tuple[float, list[Decision]]],
+    played: Iterable[_Round],
+    seed: int,
     on_round: Callable[[float, RoundStatistics], None] | None,
+    trajectory: Path | None,
+    plot: Path | None,
 ) -> PlanResult:
+    model, statistics, trails = planner.model, [], []
     returns: list[float] = []
-    statistics = []
-    for total, decisions in played:
+    for total, decisions, trail in played:
         if not decisions:
             raise InputError(
-                f"{planner.model.name}: the initial state is terminal or has no legal action. Check init-state"
+                f"{model.name}: the initial state is terminal or has no legal action. Check init-state"
             )
         if not returns:
-            first_step = _first_step(planner.model, decisions[0])
+            first_step = _first_step(model, decisions[0])
         returns.append(total)
         statistics.append(summarize(planner, decisions))
+        trails.append(trail if trajectory or plot else [])
         if on_round:
             on_round(total, statistics[-1])
     if not returns:
-        raise InputError(f"the server offered no round of {planner.model.name}. Give it more rounds or time")
+        raise InputError(f"the server offered no round of {model.name}. Give it more rounds or time")
+    baselines = _baselines(planner.simulator.program, len(returns), seed)
+    if trajectory:
+        write_trajectory(trajectory, model, trails)
+    if plot:
+        rewards = [[step.reward for step in trail] for trail in trails]
+        plot_rewards(plot, model.name, {"planner": rewards} | {x.policy: own for x, own in baselines.items()})
     mean, stderr = mean_and_stderr(returns)
     return PlanResult(
-        instance=planner.model.name,
+        instance=model.name,
         actions=planner.settings.actions,
         returns=tuple(returns),
         mean=mean,
@@ -250,4 +206,5 @@ def _result(
         first_step=first_step,
         statistics=tuple(statistics),
         solver=planner.solver,
+        baselines=tuple(baselines),
     )

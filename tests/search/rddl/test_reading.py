@@ -1,11 +1,13 @@
 """Finding and reading files, and what a mistake in one says."""
 
+import runpy
 from pathlib import Path
 
 import pytest
+import rddlrepository
 
 from selector.common.errors import InputError
-from selector.search.rddl.catalog import competition_instances, locate
+from selector.search.rddl.catalog import competition_instances, instances_named, locate
 from selector.search.rddl.problem import load
 
 TEXT = Path(__file__).with_name("language.rddl").read_text()
@@ -21,6 +23,20 @@ def test_names_are_found_however_they_are_typed(typed):
     assert locate(typed, "01") == locate("SysAdmin-2011", 1)
 
 
+def test_every_problem_of_the_repository_is_found_by_its_own_name():
+    archive = Path(rddlrepository.__file__).parent / "archive"
+    folders = [file.parent for file in archive.rglob("domain.rddl") if file.with_name("__init__.py").exists()]
+    assert len(folders) >= 90
+    for folder in folders:
+        info = runpy.run_path(folder / "__init__.py")["info"]
+        name = "_".join(filter(None, [info["name"], info["context"]]))
+        file = min(folder.glob("instance*.rddl"))
+        name += "_standalone" * (name == "Elevators")  # alone, that is the competitions'
+        assert locate(name, file.stem.removeprefix("instance")) == (folder / "domain.rddl", file)
+    assert load("knapsack", 0).horizon > 0
+    assert instances_named("Eight") == [("Eight_arcade", 0), ("Eight_arcade", 1)]
+
+
 def test_wildlife_preserve_has_a_domain_for_each_instance():
     assert load("WildlifePreserve", 12).name == "wildlife-preserve_inst_mdp__12"
 
@@ -30,6 +46,7 @@ def test_wildlife_preserve_has_a_domain_for_each_instance():
     [
         ("AcademicAdvising", 1, "write AcademicAdvising-2014 or AcademicAdvising-2018"),
         ("SysAdmn", 1, "Did you mean SysAdmin-2011"),
+        ("Knapsack", 1, "Knapsack_or has only the instance 0"),
         ("SysAdmin", 11, "has instances 1 to 10"),
         ("missing.rddl", "instance.rddl", "missing.rddl: no such file"),
         (*reversed(locate("SysAdmin", 1)), "Give the domain file first"),

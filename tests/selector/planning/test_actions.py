@@ -150,8 +150,8 @@ def test_seed_0_is_a_seed(instances, tmp_path):
 def test_intervals_resample_domains_and_a_split_holds_back_whole_ones(action_labels, cut_at, tmp_path):
     (split := tmp_path / "s.csv").write_text("domain,part\nFires,test\nservers,train\ncourses,val\n")
     alone = selector.evaluate(action_labels, model=cut_at(1.5), split=split, part="test").all
-    assert (alone.problems, alone.standings["gated"].interval) == (3, None)
-    assert "One domain is too few" in alone.verdict
+    assert alone.problems == 3
+    assert "95% interval" in alone.verdict  # over its instances
     trained = selector.train(action_labels, recipe="trees", split=split, out=tmp_path / "m")
     assert [name.partition("/")[0] for name in trained.held_out["test"]] == ["fires"] * 3
 
@@ -171,9 +171,8 @@ def test_auto_plans_with_the_models_choice(cut_at, cut, actions):
     assert selector.plan("SysAdmin", 1, model=cut_at(cut), trials=2, memory=32).actions == actions
 
 
-def test_auto_goes_factored_when_the_actions_are_too_many_to_list(cut_at, tmp_path):
-    options = {"model": cut_at(99), "trials": 2, "memory": 64, "heuristic": "uniform"}
-    assert selector.plan("AcademicAdvising-2018", 17, **options).actions == "factored"
+def test_a_models_flattened_search_factors_the_states_with_too_many_actions_to_list(cut_at, tmp_path):
+    options = {"model": cut_at(99), "trials": 2, "memory": 64, "heuristic": "mean-field"}
     (later := tmp_path / "later.rddl").write_text(
         """domain later { types { lamp : object; };
         pvariables { awake : {state-fluent, bool, default = false};
@@ -183,8 +182,8 @@ def test_auto_goes_factored_when_the_actions_are_too_many_to_list(cut_at, tmp_pa
         instance many { domain = later; objects { lamp : {LAMPS}; }; horizon = 3; discount = 1.0; }
         """.replace("LAMPS", ", ".join(f"l{n}" for n in range(20)))
     )
-    with pytest.warns(UserWarning, match="the rest is played factored"):
-        assert selector.plan(later, later, **options).actions == "factored"
+    played = selector.plan(later, later, **options)
+    assert (played.actions, played.returns) == ("flattened", (40,))
     with pytest.raises(InputError, match="too many to list"):
         selector.plan(later, later, actions="flattened", trials=2, memory=64)
 
@@ -240,7 +239,9 @@ def test_the_report_keeps_names_as_text(instances, cut_at, tmp_path):
         ("label gone.rddl --portfolio actions --out x", "gone.rddl"),
         ("evaluate SysAdmin/1 --model anxiety", "chooses for grid problems"),
         ("plan SysAdmin 1 --model anxiety", "chooses for grid problems"),
-        ("plan SysAdmin 1 --model actions --actions factored", "leave out either"),
+        ("plan SysAdmin 1 --tree dynamic --most-listed 9", "Leave out either"),
+        ("plan SysAdmin 1 --trajectory steps.txt", "must end in .csv"),
+        ("plan SysAdmin 1 --plot rewards.txt", "must end in one of .png"),
         ("predict SysAdmin", "a domain and an instance"),
         ("data instances --out x --family boats", "Unknown family"),
     ],

@@ -6,8 +6,10 @@ import pytest
 
 import selector
 from selector.search.rddl.collection import read_problems
+from selector.search.thts.configuration import parse_configuration
 
 IDLE, KEEN = "factored+depth:1", "flattened+near+first-depth:2"
+BOUNDED = "+most-listed:250000"
 
 
 @pytest.fixture(scope="module")
@@ -34,20 +36,50 @@ def test_settings_are_labelled_learned_and_played(cli, gate):
     assert (prediction.actions, prediction.solver) == ("flattened", KEEN)
     played = selector.plan(*instance, model=model, trials=20)
     by_hand = selector.plan(*instance, actions="flattened", preset="near", first_depth=2, trials=20)
-    assert (played.solver, played.returns) == (KEEN, by_hand.returns)
+    assert (played.solver, played.returns) == (KEEN + BOUNDED, by_hand.returns)
     changed = cli("plan", *instance, "--model", model, "--trials", 5, "--exploration", 3, "--json")
-    assert json.loads(changed[1])["solver"] == KEEN + "+exploration:3"
+    assert json.loads(changed[1])["solver"] == KEEN + "+exploration:3" + BOUNDED
 
 
-def test_plan_asks_for_a_configuration_only_when_nothing_is_given(gate):
-    instance = gate[2]
-    picked = selector.predict_actions(*instance, model="configurations").solver
-    form = selector.predict_actions(*instance).solver
-    assert picked != form
-    assert selector.plan(*instance, seconds=0.001).solver == picked
-    assert selector.plan(*instance, trials=5).solver == form
-    assert selector.plan(*instance, seconds=0.001, preset="uct-star").solver == form
-    assert selector.plan(*instance, seconds=0.001, depth=2).solver == form + "+depth:2"
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        {"depth": 2},
+        {"actions": "flattened"},
+        {"preset": "uct"},
+        {"tree": "dynamic"},
+        {"heuristic": "ids"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("budget", [{"seconds": 0.001}, {"trials": 5}], ids=str)
+def test_an_option_changes_only_its_own_part_of_the_choice(gate, given, budget):
+    picked = selector.predict_actions(*gate[2], model="configurations").solver
+    assert picked != "factored"
+    solver = selector.plan(*gate[2], memory=16, **budget, **given).solver
+    assert parse_configuration(solver) == parse_configuration(picked, **given)
+
+
+def test_a_study_of_one_domain_validates_and_resamples_by_instance(tmp_path):
+    selector.generate_instances(tmp_path / "in", families="servers", count=6, most_actions=30)
+    labels = selector.label(tmp_path / "in", agents=[IDLE, KEEN], trials=5, rounds=2, out=tmp_path / "l").path
+    trained = selector.train(labels, recipe="trees", out=tmp_path / "m")
+    assert (trained.problems, len(trained.held_out["validation"])) == (5, 1)
+    with pytest.warns(match="seen in training"):
+        result = selector.evaluate(labels, model=trained.path)
+    low, high = result.all.standings[IDLE].lead_interval
+    assert 0 < low <= high
+    assert result.games["servers"].standings[IDLE].lead_interval == (low, high)
+    assert (
+        selector.compare(labels, folds=3, recipes="threshold", baselines="none").setting
+        == "3 folds by instance"
+    )
+
+
+def test_the_one_domain_that_is_not_left_out_is_validated_by_instance(gate, tmp_path):
+    trained = selector.train(gate[0], recipe="trees", leave_out="fires", out=tmp_path / "m")
+    assert [name.partition("/")[0] for name in trained.held_out["validation"]] == ["servers"]
 
 
 def test_generated_instances_keep_near_the_range_asked_for(tmp_path):

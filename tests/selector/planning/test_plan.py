@@ -10,6 +10,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 from gymnasium import Wrapper
@@ -24,7 +25,7 @@ from selector.planning.gym_agent import PlanningAgent
 from selector.planning.playing import plan
 from tests.search.rddl import gym
 
-QUICK = {"memory": 32, "ids_evaluations": 200}
+QUICK = {"preset": "uct-star", "memory": 32, "ids_evaluations": 200}
 ROOT = Path(__file__).parents[3]
 LANGUAGE = ROOT / "tests/search/rddl/language.rddl"
 
@@ -59,7 +60,7 @@ def test_the_agent_earns_in_pyrddlgym_what_it_expects():
 @pytest.mark.parametrize("options", [{"actions": "flattened"}, {"tree": "dynamic"}, {"preset": "UCT"}])
 def test_trials_and_a_seed_repeat_a_run_exactly(options):
     def result(seed):
-        played = plan("Elevators", 2, rounds=2, trials=30, seed=seed, **options, **QUICK)
+        played = plan("Elevators", 2, rounds=2, trials=30, seed=seed, **QUICK | options)
         return replace(played, first_step=replace(played.first_step, seconds=0))
 
     assert result(5) == result(5) != result(6)
@@ -110,9 +111,46 @@ def test_json_has_the_fixed_fields_and_nothing_else_is_on_standard_output():
 
 @pytest.mark.parametrize("actions", ["flattened", "factored"])
 def test_round_statistics_are_printed(actions):
-    output = run("Navigation", 1, "--actions", actions, "--trials", 300).stdout
+    output = run(
+        "Navigation", 1, "--actions", actions, "--trials", 300, "--preset", "uct-star", "--verbose"
+    ).stdout
     assert re.search(r"Initial state, trials +300\n", output)
     assert re.search(r"States that were reward locks +[1-9]", output)
+
+
+def test_the_return_comes_first_beside_the_naive_policies_and_no_estimate_follows():
+    lines = run("SysAdmin", 1, "--trials", 20, "--rounds", 2).stdout.splitlines()
+    titles, means = zip(*(re.match(r"(.*): +(\S+) ±", line).groups() for line in lines[:3]), strict=True)
+    assert titles == ("Mean return", "Doing nothing", "Random play")
+    assert float(means[0]) > float(means[2]) > float(means[1])
+    assert not re.search("value|cache", "".join(lines))
+    result = plan("ChromaticDice", 1, trials=1, **QUICK)  # where doing nothing is illegal
+    assert (result.baselines[0].policy, result.first_step.value) == ("first legal action", None)
+
+
+def test_a_budget_in_trials_keeps_the_return_on_an_inventory():
+    file = ROOT / "tests/selector/planning/stores.rddl"
+    options = {"trials": 100, "rounds": 2, "memory": 32}
+    assert plan(file, file, **options).mean > 1.3 * plan(file, file, preset="uct-star", **options).mean > 0
+
+
+@pytest.mark.parametrize("domain", [LANGUAGE, "Elevators"])
+def test_a_trajectory_has_the_played_steps_in_either_format(domain, tmp_path):
+    instance, options = LANGUAGE if domain == LANGUAGE else 1, {"trials": 3, "rounds": 2, **QUICK}
+    result = plan(domain, instance, trajectory=tmp_path / "t.jsonl", plot=tmp_path / "r.png", **options)
+    plan(domain, instance, trajectory=tmp_path / "t.CSV", **options)
+    steps = [json.loads(line) for line in (tmp_path / "t.jsonl").read_text().splitlines()]
+    environment = gym.strict_environment(domain, instance)
+    assert steps[0]["state"] == environment.reset()[0]
+    assert steps[0]["action"].keys() == environment.action_space.keys()
+    for number, total in enumerate(result.returns, 1):
+        own = [x["reward"] * environment.discount ** (x["step"] - 1) for x in steps if x["round"] == number]
+        assert sum(own) == pytest.approx(total)
+    table = pd.read_csv(tmp_path / "t.CSV")
+    pd.testing.assert_frame_equal(table, pd.json_normalize(steps).astype(table.dtypes))
+    assert (tmp_path / "r.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(InputError, match="exists"):
+        plan(domain, instance, trajectory=tmp_path / "t.CSV")
 
 
 def test_the_manuals_example_gives_what_the_manual_shows(tmp_path):
@@ -121,7 +159,7 @@ def test_the_manuals_example_gives_what_the_manual_shows(tmp_path):
         (tmp_path / name).write_text(text)
     output = run(tmp_path / "pumps.rddl", tmp_path / "three.rddl", "--trials", 100_000, "--rounds", 20).stdout
     assert "Exact value" in output
-    assert output.split("\n\n")[-1] in manual
+    assert f"```\n{output}```" in manual
 
 
 @pytest.mark.filterwarnings("ignore:Action precondition")

@@ -5,6 +5,7 @@ import json
 import socket
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -37,7 +38,7 @@ def xml(tag, body="", **fields):
     return f"<{tag}>{inner}{body}</{tag}>"
 
 
-def turn(observation, left):
+def turn(observation, left, reward):
     def spelled(value):
         return f"@{value}" if value in ("small", "large") else str(value).lower()
 
@@ -46,7 +47,7 @@ def turn(observation, left):
         name, *arguments = key.split("___")
         body = "".join(xml("fluent-arg", spelled(x)) for x in arguments) + xml("fluent-value", spelled(value))
         fluents += xml("observed-fluent", body, fluent_name=name)
-    return xml("turn", fluents, time_left=left)
+    return xml("turn", fluents, time_left=left, immediate_reward=reward)
 
 
 @pytest.fixture
@@ -73,9 +74,10 @@ def rddlsim(files, task=f"{DOMAIN}\n\n{INSTANCE}\n", rounds=2, steps=100):
     for _ in range(rounds):
         assert (yield answers).findtext("execute-policy") == "yes"
         observation, total, answers = environment.reset()[0], 0, [xml("round-init", time_left=left)]
+        reward = 0
         while not environment.done and left > 0:
             action = {}
-            for each in (yield [*answers, turn(observation, left)]):
+            for each in (yield [*answers, turn(observation, left, reward)]):
                 name, *arguments, value = (part.text for part in each)
                 assert {"small", "large"}.isdisjoint(
                     [*arguments, value]
@@ -84,7 +86,8 @@ def rddlsim(files, task=f"{DOMAIN}\n\n{INSTANCE}\n", rounds=2, steps=100):
                 action[key] = value[1:] if value[0] == "@" else json.loads(value)
             observation, reward, *_ = environment.step(action)
             total, left, answers = total + reward, left - 1000, []
-        answers = [xml("round-end", round_reward=total, turns_used=environment.timestep, time_left=left)]
+        fields = {"turns_used": environment.timestep, "time_left": left, "immediate_reward": reward}
+        answers = [xml("round-end", round_reward=total, **fields)]
         if left < 0:
             break
     yield [*answers, xml("session-end")]
@@ -117,7 +120,12 @@ def serving(script, frame=HEADER + "{}\0"):
 )
 def test_the_command_plays_the_servers_task_optimally(frame, files, cli):
     with serving(rddlsim(files), frame) as server:
-        status, output, _ = cli("plan", "shop_1", "--server", server, "--memory", 16, "--json")
+        status, output, _ = cli(
+            "plan", "shop_1", "--server", server, "--memory", 16, "--json", "--trajectory", "t.jsonl"
+        )
+    steps = [json.loads(line) for line in Path("t.jsonl").read_text().splitlines()]
+    assert [x["reward"] for x in steps] == pytest.approx([0.25, 114.00025, 114.00000025] * 2)
+    assert (steps[0]["action"]["pick"], steps[1]["state"]["stock___tea"]) == ("large", 2)
     assert (status, json.loads(output)["returns"]) == (0, pytest.approx([BEST, BEST]))
 
 
