@@ -14,10 +14,10 @@ class Contract:
         contract = next(base for base in cls.__mro__ if Contract in base.__bases__)
         if cls is contract:
             return
-        own = {name for base in cls.__mro__ if base not in contract.__mro__ for name in vars(base)}
-        defaults = [name for name in vars(contract) if name not in own and not name.startswith("_")]
+        inherited = {name for base in cls.__mro__[1:] for name in vars(base)}
+        defaults = [name for name in vars(contract) if name not in vars(cls) and not name.startswith("_")]
         for name in vars(cls):
-            if name.startswith("_") or name in vars(contract):
+            if name.startswith("_") or name in inherited:
                 continue
             if meant := difflib.get_close_matches(name, defaults, 1, 0.8):
                 raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from selector.common.errors import check_range
+from selector.common.errors import InputError, check_range
 from selector.core import own_parts
 from selector.scenario.measure import Measure, PenalisedTime
 
@@ -17,7 +17,9 @@ _FIELDS = ("maximize", "failure", "average")
 def measure_named(default: Measure, given: MeasureLike | None) -> Measure:
     if given is None or given == default.title:
         return default
-    if isinstance(default, PenalisedTime) and (par := re.fullmatch(r"(?i)par(\d{1,6}(\.\d+)?)", str(given))):
+    if par := re.fullmatch(r"(?i)par(\d{1,6}(\.\d+)?)", str(given)):
+        if not isinstance(default, PenalisedTime):
+            raise InputError(f"{given} is for times under a cutoff, and these runs count by {default.title}.")
         return replace(default, factor=float(par[1]))
     found = (own_parts.find("measure", given) or given) if isinstance(given, str) else given
     return found if isinstance(found, Measure) else Measure(found)

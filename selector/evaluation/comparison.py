@@ -8,7 +8,7 @@ from selector.common.wording import figure, interval
 from selector.core.kind import Terms
 from selector.evaluation.gated_runs import Gated
 from selector.evaluation.scorer import TIE, Scorer
-from selector.evaluation.statistics import Interval, Summary, summarise
+from selector.evaluation.statistics import FEWEST_GROUPS, Interval, Summary, summarise
 from selector.scenario.measure import Measure
 from selector.scenario.replay import Performance, of_choices
 from selector.scenario.scenario import Scenario
@@ -116,10 +116,10 @@ def comparison_of(
             mean_ratio=of_means[0],
             mean_ratio_interval=of_means[1],
         )
-    return replace(found, verdict=_verdict(found, measure, terms, resampled))
+    return replace(found, verdict=_verdict(found, measure, terms, resampled, len(np.unique(scorer.clusters))))
 
 
-def _verdict(part: Comparison, measure: Measure, terms: Terms, resampled: str) -> str:
+def _verdict(part: Comparison, measure: Measure, terms: Terms, resampled: str, groups: int) -> str:
     rival = f"the best single {terms.solver}"
     if part.standings is None:
         assert part.ratio is not None
@@ -135,4 +135,5 @@ def _verdict(part: Comparison, measure: Measure, terms: Terms, resampled: str) -
     if not lead:
         return f"The gate had {found} {against}. One {resampled} is too few to tell that from chance."
     result = "beat" if lead[0] > 0 else "lost to" if lead[1] < 0 else "tied with"
-    return f"The gate {result} {rival}: {found} ({numbers})."
+    doubt = f" But {groups} {resampled}s are too few to rule out chance." * (groups < FEWEST_GROUPS)
+    return f"The gate {result} {rival}: {found} ({numbers}).{doubt * (result != 'tied with')}"

@@ -33,7 +33,7 @@ from selector.labels.folds import DEFAULT_FOLDS, drawn_folds
 from selector.labels.label_set import LabelSet, read_labels
 from selector.models.dividing import divide
 from selector.models.fitting import fit_model, training_scenario
-from selector.models.learners import chosen_learner, default_recipe
+from selector.models.learners import chosen_learner, chosen_learners, default_recipe
 from selector.models.model import Model
 from selector.scenario.replay import Performance, joined_performance
 from selector.scenario.scenario import Scenario
@@ -99,7 +99,7 @@ def compare(
 ) -> CrossValidation:
     """Cross-validate by the labels' own folds or by group; or with `split` alone, train and then score its test part.
 
-    `recipes` are names or a user's own, as in `train`, and `settings` go to each of them.
+    `recipes` are names or a user's own, as in `train`, and each of `settings` goes to those that have it.
     """
     check_range("--folds", folds, 2)
     check_seed(seed)
@@ -194,7 +194,7 @@ def _recipes(
             "trees" if name == "costs" and labelled.scenario.problems.feature_names and not asked else name
         ]
     recipes: dict[str, NamedLearner] = {}
-    for name, learner in (chosen_learner(recipe, settings, seed) for recipe in given):
+    for name, learner in chosen_learners(given, settings, seed):
         if name in (*recipes, SINGLE, LEARNED_SINGLE, FIXED, ORACLE):
             raise InputError(f'Two methods are called {name}. Name yours: recipes={{"NAME": ...}}.')
         if learner.steers:

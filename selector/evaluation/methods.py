@@ -7,12 +7,12 @@ import numpy as np
 
 from selector.common.wording import figure, interval, probability
 from selector.evaluation.scorer import Scorer
+from selector.evaluation.statistics import FEWEST_GROUPS
 from selector.scenario.measure import Measure
 from selector.scenario.replay import Performance
 
 SINGLE, LEARNED_SINGLE, FIXED, ORACLE = "best single", "best single in training", "fixed schedule", "oracle"
 _LEVEL = 0.05
-_FEWEST_GROUPS = 6  # with g groups, no p is below 2 / 2**g
 
 
 @dataclass(frozen=True)
@@ -97,10 +97,10 @@ def verdict(methods: Mapping[str, Method], first: str, measure: Measure, groups:
         bounds = interval(own.gap_closed_interval, ".0%")
         return f"{text} and closes {own.gap_closed:.0%} of the gap to the oracle (95% interval {bounds})"
 
-    if groups < _FEWEST_GROUPS:
+    if groups < FEWEST_GROUPS:
         return False, (
             f"There are too few groups to tell whether selecting is worth it: no lead in {groups} can reach "
-            f"p < {_LEVEL}, which takes {_FEWEST_GROUPS} or more. Here {described(first)}."
+            f"p < {_LEVEL}, which takes {FEWEST_GROUPS} or more. Here {described(first)}."
         )
     others = sorted(set(methods) - {SINGLE, ORACLE, first}, key=lambda name: (loss(name), name))
     selectors = [name for name in others if name not in (FIXED, LEARNED_SINGLE)]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+FEWEST_GROUPS = 6  # for a verdict: with g groups, no p is below 2 / 2**g
 _RESAMPLES = 2000
 _MOST_CLUSTERS = 4000
 _TOSSES = 10_000

@@ -1,5 +1,6 @@
 """From a scenario and a learner to what a model file holds: the fallback, its margin, and the description."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +13,10 @@ from selector.core.problem_set import KindProblems
 from selector.core.workers import open_workers
 from selector.labels.label_set import LabelSet
 from selector.labels.running import hard_flags
-from selector.models.model import checked_scores, with_margin
+from selector.models.model import checked_scores, schedules_of, with_margin
 from selector.scenario.completing import imputed
 from selector.scenario.problem_set import draw_flags
+from selector.scenario.replay import of_schedules
 from selector.scenario.runs import Settings
 from selector.scenario.scenario import Scenario, joined
 from selector.training.learner import FitReport, Learner, Predictor, chosen
@@ -59,7 +61,7 @@ def fit_model(
         version=VERSION,
         kind=kind.name,
         recipe=name,
-        architecture=predictor.architecture,
+        architecture=_as_json(name, predictor.architecture),
         renderer=predictor.renderer and predictor.renderer.settings(),
         feature_names=list(scenario.problems.feature_names),
         measure=described(scenario.measure, kind.measure.under(settings)),
@@ -75,7 +77,7 @@ def fit_model(
         label_settings=dict(settings),
         command=command,
         seed=learner.seed,
-        validation=_figures(report, best, margin) | report.figures,
+        validation=_figures(predictor, report, best, margin) | report.figures,
     )
     if (layout := kind.problems.layout(groups[0])) is not None:
         metadata["descriptions"] = layout
@@ -89,6 +91,13 @@ def fit_model(
         metadata["threshold"] = Threshold().fit(known).architecture
         metadata["typical_features"] = np.median(known.problems.features, axis=0).tolist()
     return StoredModel(metadata, predictor.tensors), report.used or scenario
+
+
+def _as_json(name: str, architecture: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return json.loads(json.dumps(architecture, default=lambda value: value.tolist()))
+    except (AttributeError, TypeError) as error:
+        raise InputError(f"The architecture of {name} must hold only what JSON can: {error}") from None
 
 
 def _hard(kind: Kind, scenario: Scenario) -> Scenario:
@@ -121,11 +130,22 @@ def _margin(report: FitReport, best: int) -> float:
     return max(margin for margin, cost in costs.items() if cost <= min(costs.values()) + _NEGLIGIBLE_LOSS)
 
 
-def _figures(report: FitReport, best: int, margin: float) -> dict[str, Any]:
+def _paid(predictor: Predictor, report: FitReport, best: int, margin: float) -> float:
+    """Under a cutoff: the mean target of its schedules, feature steps included."""
+    checked = report.checked
+    assert checked is not None and report.scores is not None
+    picks = with_margin(report.scores, best, margin).argmin(axis=1)
+    schedules = schedules_of(predictor, checked.problems, checked.solvers, checked.cutoff, lambda: picks)
+    return float(of_schedules(checked, schedules).values.mean() / (checked.scale or 1))
+
+
+def _figures(predictor: Predictor, report: FitReport, best: int, margin: float) -> dict[str, Any]:
     if report.checked is None:
         return {"problems": 0}
     targets, own = report.checked.targets, report.own_targets
     gated_mean = _gated(report, targets, best, margin) if own is None else float(own.mean(dtype=float))
+    if own is None and report.checked.cutoff:
+        gated_mean = _paid(predictor, report, best, margin)
     means = targets[:, best].astype(float).mean(), gated_mean, targets.min(axis=1).astype(float).mean()
     single, gated, virtual_best = map(report.checked.figure, means)
     figures = {

@@ -21,16 +21,10 @@ from selector.labels.label_set import LabelSet, read_labels
 from selector.labels.loading import as_list
 from selector.models.dividing import divide
 from selector.models.fitting import fit_model, training_scenario
-from selector.models.learners import chosen_learner, default_recipe
+from selector.models.learners import FLAGS, chosen_learner, default_recipe
 from selector.training.launching import is_follower
 from selector.training.learner import Learner, settings_of
 from selector.training.model_file import write_model
-
-_FLAGS = (
-    *("seed", "epochs", "network", "renderer", "image_size", "width", "batch_size", "learning_rate", "patience"),
-    *("outliers", "start_from", "veers", "schedule", "accelerator", "devices", "strategy"),
-)  # fmt: skip
-"""The settings that have a flag of their own. Others go by --set."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +131,7 @@ def _command(labels: list[Any], chosen: dict[str, Any], learner: Learner) -> str
     changed = {name: x for name, x in settings_of(learner).items() if x != getattr(type(learner), name, None)}
     words = ["selector", "train", *(Path(path).name for path in labels)]
     for option, value in (chosen | dict(sorted(changed.items(), key=lambda pair: pair[0] == "seed"))).items():
-        if option in changed and option not in _FLAGS:
+        if option in changed and option not in FLAGS:
             words += ["--set", f"{option}={value}"]
         elif isinstance(value, bool):
             words.append(flag(option if value else f"no_{option}"))

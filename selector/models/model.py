@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,9 @@ from selector.core.problem_set import KindProblems
 from selector.core.registry import kind_named
 from selector.core.units import Unit
 from selector.models.learners import stored_learner
-from selector.scenario.problem_set import Group
+from selector.scenario.problem_set import Group, ProblemSet
 from selector.scenario.schedule import Schedule
-from selector.training.learner import TIE
+from selector.training.learner import TIE, Predictor
 from selector.training.model_file import SHIPPED, StoredModel, damaged, model_path, read_model
 
 DEFAULT_MODEL = "portfolio"
@@ -104,12 +105,13 @@ class Model:
 
     def schedules(self, group: Group, choices: np.ndarray | None = None) -> list[Schedule]:
         """For each problem, the feature steps and runs to carry out. `choices` spares scoring it again."""
-        if (own := self.predictor.schedules(self.describer.of([group]))) is not None:
-            return own
-        choices = self.scores(group).argmin(axis=1) if choices is None else choices
-        steps = self.predictor.steps(self.describer.of([group.take(slice(1))]).descriptions)
-        limit = self.metadata.get("cutoff") or math.inf
-        return [Schedule.of(*steps, (self.agents[pick], limit)) for pick in choices]
+        return schedules_of(
+            self.predictor,
+            self.describer.of([group]),
+            self.agents,
+            self.metadata.get("cutoff"),
+            lambda: self.scores(group).argmin(axis=1) if choices is None else choices,
+        )
 
     def by_solver(self, scores: list[float]) -> dict[str, float]:
         """One row of `scores`, without the solvers of which nothing is predicted."""
@@ -125,6 +127,26 @@ def checked_scores(scores: Any, problems: int, solvers: int) -> np.ndarray:
             f"A predictor gives a score for each problem and solver: {problems, solvers}, not {np.shape(scores)}."
         )
     return np.asarray(scores)
+
+
+def schedules_of(
+    predictor: Predictor,
+    problems: ProblemSet,
+    solvers: Sequence[str],
+    cutoff: float | None,
+    choices: Callable[[], np.ndarray],
+) -> list[Schedule]:
+    """The predictor's own, or else its steps and then the chosen solver."""
+    if (own := predictor.schedules(problems)) is None:
+        steps = predictor.steps(problems.take(np.arange(1)).descriptions)
+        return [Schedule.of(*steps, (solvers[pick], cutoff or math.inf)) for pick in choices()]
+    if not (
+        isinstance(own, Sequence) and len(own) == len(problems) and all(type(x) is Schedule for x in own)
+    ):
+        raise InputError("A predictor's `schedules` must give a list with one selector.Schedule a problem.")
+    if unknown := {run.solver for schedule in own for run in schedule.runs} - set(solvers):
+        raise InputError(f"A schedule runs the solver {unknown.pop()!r}, which is not in the portfolio.")
+    return list(own)
 
 
 def with_margin(losses: np.ndarray, fallback: int, margin: float) -> np.ndarray:

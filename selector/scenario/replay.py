@@ -88,7 +88,3 @@ def _check(
             done.add(entry)
         elif entry.solver not in solvers:
             raise InputError(f"A schedule runs the solver {entry.solver!r}, which these results lack.")
-        elif not entry.seconds >= 0:
-            raise InputError(
-                f"A schedule's limit for {entry.solver!r} must be at least 0, not {entry.seconds}."
-            )

@@ -1,7 +1,7 @@
 """What to do with a problem: which descriptions to compute and which solvers to run, in what order."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from selector.common.errors import InputError
 
@@ -24,10 +24,31 @@ class Schedule:
 
     cores: tuple[tuple[Entry, ...], ...]
 
+    def __post_init__(self) -> None:
+        try:
+            cores = tuple(
+                tuple(x if isinstance(x, str) else Run(x[0], float(x[1])) for x in core)
+                for core in self.cores
+            )
+        except (TypeError, ValueError, IndexError) as error:
+            raise InputError(
+                f"A schedule holds steps by name and runs as (solver, seconds): {error}"
+            ) from None
+        object.__setattr__(self, "cores", cores)
+        for run in self.runs:
+            if not run.seconds >= 0:
+                raise InputError(
+                    f"A schedule's limit for {run.solver!r} must be at least 0, not {run.seconds}."
+                )
+
     @classmethod
     def of(cls, *entries: str | tuple[str, float]) -> "Schedule":
         """For one core."""
-        return cls((tuple(x if isinstance(x, str) else Run(*x) for x in entries),))
+        return cls((cast(tuple[Entry, ...], entries),))
+
+    @property
+    def runs(self) -> list[Run]:
+        return [entry for core in self.cores for entry in core if isinstance(entry, Run)]
 
     @property
     def entries(self) -> list[Entry]:

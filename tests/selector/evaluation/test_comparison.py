@@ -42,6 +42,8 @@ def test_verdicts():
     assert "beat" in compared(costs, [0, 1] * 10, maps).verdict
     assert "lost to" in compared(costs, [1, 0] * 10, maps).verdict
     assert "One group is too few" in compared(costs, [0, 1] * 10, maps * 0).verdict
+    assert "5 groups are too few" in compared(costs, [0, 1] * 10, maps % 5).verdict
+    assert "tied with" in compared(costs, [0, 0] * 10, maps).verdict
 
 
 def test_the_interval_counts_maps_not_problems():

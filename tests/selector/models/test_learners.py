@@ -115,3 +115,53 @@ def test_a_misspelt_member_is_refused(base, member, meant):
     with pytest.raises(InputError, match=f"Mine.{member} .* Did you mean {meant}"):
         type("Mine", (base,), {member: lambda self: None})
     type("Mine", (base,), {f"_{member}": None, meant: None})
+
+
+class Giving(NearestByFirst):
+    """Its predictor gives what the test says for schedules."""
+
+    given = None
+
+    def fit(self, scenario):
+        predictor = super().fit(scenario)
+        predictor.schedules, predictor.architecture["k"] = type(self).given, np.int64(1)
+        return predictor
+
+
+@pytest.mark.parametrize(
+    ("schedules", "message"),
+    [
+        (lambda problems: [[("left", 5)]] * len(problems), "one selector.Schedule a problem"),
+        (lambda problems: [selector.Schedule.of(("left", 5))], "one selector.Schedule a problem"),
+        (lambda problems: [selector.Schedule.of(("lift", 5))] * len(problems), "solver 'lift'"),
+        (lambda problems: [selector.Schedule.of(("left", -5))] * len(problems), "at least 0"),
+        (lambda problems: [selector.Schedule.of(("left",))] * len(problems), "solver, seconds"),
+    ],
+)
+def test_train_refuses_schedules_that_cannot_run(schedules, message, imported, tmp_path):
+    with mock.patch.object(Giving, "given", schedules), pytest.raises(InputError, match=message):
+        selector.train(imported, recipe=Giving, out=tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_validation_scores_a_predictors_own_schedules(imported, tmp_path):
+    too_short = selector.Schedule([[("left", 0.001)], [("left", 0.002)]])
+    with mock.patch.object(Giving, "given", lambda problems: [too_short] * len(problems)):
+        trained = selector.train(imported, recipe=Giving, out=tmp_path / "model")
+    assert trained.validation["gated"] == pytest.approx(1000)
+
+
+def test_a_setting_goes_to_the_compared_recipes_that_have_it(imported):
+    options = {"recipes": [NearestByFirst, "neighbours"], "baselines": (), "folds": 2}
+    near, all_ = (selector.compare(imported, k=k, **options).methods for k in (1, 1000))
+    assert near["NearestByFirst"].score < all_["NearestByFirst"].score
+    assert near["neighbours"].score == all_["neighbours"].score
+    with pytest.raises(InputError, match="no use for the setting alpha"):
+        selector.compare(imported, alpha=1, **options)
+    with pytest.raises(InputError, match="takes a number for k"):
+        selector.compare(imported, k="many", **options)
+
+
+def test_a_misspelt_override_is_caught_below_a_parent_that_overrides_too():
+    with pytest.raises(InputError, match="Did you mean scores"):
+        type("Child", (Nearest,), {"scoers": None})
