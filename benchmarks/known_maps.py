@@ -45,7 +45,7 @@ def main() -> None:
 
     labels, scenarios, workers = arguments.out / "labels", arguments.out / "scenarios", arguments.workers
     grids = [group.grid for group in groups]
-    for portfolio in ("anxiety", "portfolio"):
+    for portfolio in ("lecture", "portfolio"):
         selector.label(grids, generate=arguments.generate, portfolio=portfolio, out=labels, workers=workers)
         source = LabelFolder.open(labels)
         fresh = [not_among(group, fitted) for group, fitted in zip(groups, source.groups(), strict=True)]

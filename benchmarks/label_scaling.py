@@ -37,7 +37,7 @@ def label(corner: GridProblems, side: int, count: int) -> str:
             "label",
             folder,
             "--portfolio",
-            "anxiety",
+            "lecture",
             "--out",
             f"{folder}/labels",
             "--workers",

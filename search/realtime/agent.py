@@ -33,6 +33,7 @@ _USAGE = {
     "anxiety": "anxiety:RATE:DECAY:SPAN",
     "revisits": "revisits:RATE:DECAY:SPAN",
     "hug": "hug:PULL[:left|right]",
+    "follow": "follow:left|right",
     "lean": "lean:BETA",
     "settle": "settle:STEPS[:LEVEL]",
     "ties": "ties:DIRECTION[:DIRECTION...]",
@@ -59,6 +60,7 @@ class Agent:
     revisits: tuple[float, float, float] | None = None
     hug: float = 0.0
     hug_side: str = "both"
+    follow: bool = False  # a hug at full pull, and more
     lean: float = 0.0
     settle: tuple[float, ...] = ()
     ties: tuple[str, ...] = DIRECTIONS
@@ -78,7 +80,9 @@ class Agent:
         for name in ("lateral", "anxiety", "revisits"):
             if values := getattr(self, name):
                 blocks.append(_block(name, *values))
-        if self.hug:
+        if self.follow:
+            blocks.append(_block("follow", self.hug_side))
+        elif self.hug:
             blocks.append(_block("hug", self.hug, self.hug_side).removesuffix(":both"))
         if self.lean:
             blocks.append(_block("lean", self.lean))
@@ -142,7 +146,7 @@ def idle_blocks(agent: Agent) -> list[str]:
         least = 1 if agent.revisits else 0
         remarks.append(f"{drive} never makes it anxious. RATE must be above 0, and SPAN above {least}.")
     if agent.hug and ceiling == 0:
-        remarks.append("hug does nothing without anxiety.")
+        remarks.append(f"{'follow' if agent.follow else 'hug'} does nothing without anxiety.")
     levels = {agent.prune_level, *agent.settle[1:]} if agent.prune else set()
     if unreached := sorted(level for level in levels if level > ceiling):
         cure = "Lower the level or DECAY" if ceiling else "Write plain prune, or add anxiety or revisits"
@@ -207,6 +211,8 @@ def _block_fields(word: str, arguments: list[str]) -> dict[str, Any]:
             return {word: number(0, "PULL", 0, 1)}
         case ("hug", 2) if arguments[1] in SIDES:
             return {word: number(0, "PULL", 0, 1), "hug_side": arguments[1]}
+        case ("follow", 1) if arguments[0] in SIDES[:2]:
+            return {word: True, "hug": 1.0, "hug_side": arguments[0]}
         case ("lean", 1):
             return {word: number(0, "BETA", -0.9999, 0.9999)}
         case ("settle", 1 | 2) if number(0, "STEPS", 1, 1e15).is_integer():
@@ -236,12 +242,16 @@ def _check_combination(words: list[str], fields: dict[str, Any]) -> None:
         raise InputError("anxiety and revisits drive the same anxiety level. Keep one.")
     if words[0] == "hill" and set(words[1:]) - {"lean", "ties"}:
         raise InputError("hill learns nothing, so it combines with lean and ties only. Start with lrta.")
-    if words[0] == "lss" and {"lateral", "hug"} & set(words):
-        raise InputError("lateral and hug are defined over one cell's neighbours. Start with lrta.")
+    if words[0] == "lss" and {"lateral", "hug", "follow"} & set(words):
+        raise InputError("lateral, hug and follow are defined over one cell's neighbours. Start with lrta.")
     if words[0] == "lss" and "settle" in words:
         raise InputError("settle is defined for a lookahead of one cell. Start with lrta.")
     if "hug" in words and not {"anxiety", "revisits"} & set(words):
         raise InputError("hug pulls in proportion to anxiety. Add anxiety or revisits.")
+    if "follow" in words and "anxiety" not in words:
+        raise InputError("follow keeps to a wall while the agent is anxious. Add anxiety.")
+    if "follow" in words and "hug" in words:
+        raise InputError("follow and hug both steer along walls. Keep one.")
 
 
 def _tie_order(first: tuple[str, ...]) -> tuple[str, ...]:

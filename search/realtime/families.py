@@ -9,7 +9,7 @@ from typing import Any
 from selector.search.realtime.simd import intrinsic
 from selector.search.realtime.state import CALM, Rule
 
-_UNWEIGHTED = {"learns": True, "diagonals": True, "weighted": False}
+_UNWEIGHTED = {"learns": True, "diagonals": True, "weighted": False, "follows": False}
 _CALM = _UNWEIGHTED | {"remembers": False, "drive": CALM, "hug_sides": 0}
 _FAMILIES: tuple[dict[str, Any], ...] = (
     _CALM | {"avoid": False},

@@ -39,6 +39,7 @@ LANE_FIELDS = {
     "lean_x": np.float64,  # the lean's slope along each axis
     "lean_y": np.float64,
     "anxiety": np.float64,
+    "closest": np.float64,  # the least squared distance to the goal so far; only `follow` keeps it up
     "steps": np.int64,
     "straight_steps": np.int64,
     "surcharge": np.float64,  # what terrain has added to the length walked
@@ -78,6 +79,7 @@ class Rule(NamedTuple):
     span: float
     hug: float
     hug_sides: int
+    follows: bool
     lean: float
     settles_at: int
     settled_prune_level: float
@@ -149,6 +151,7 @@ def rule_of(agent: Agent, diagonals: bool = True) -> Rule:
         span=float(span),
         hug=float(agent.hug),
         hug_sides=1 + SIDES.index(agent.hug_side) if agent.hug else 0,
+        follows=agent.follow,
         lean=float(agent.lean),
         settles_at=int(agent.settle[0]) if agent.settle else NEVER,
         settled_prune_level=(agent.settle[1] if len(agent.settle) == 2 else agent.prune_level) * UNIT,

@@ -72,6 +72,16 @@ def worry(rule: Rule, anxiety: Any, memory: Any, h: Any) -> tuple[Any, Any]:
 
 
 @inlined
+def _worry_ahead(walkers: Any, rule: Rule, memory: Any, h: Any, best_f: Any) -> tuple[Any, Any]:
+    """As `worry`, for `follow`: being closest to the goal calms, and what is about to be learned counts already."""
+    dx, dy, due = load(walkers.dx), load(walkers.dy), greater(best_f - h, 0.0)
+    squared, closest = dx * dx + dy * dy, load(walkers.closest)
+    store(walkers.closest, lesser(squared, closest))
+    anxiety, memory = worry(rule, where(closest < squared, load(walkers.anxiety), 0.0), memory + due, h)
+    return anxiety, greater(memory - due, 0.0)
+
+
+@inlined
 def amplify(rule: Rule, value: Any) -> Any:
     return rint(value + lesser(value, WEIGHT_CEILING) * (rule.weight - 1.0))
 
@@ -196,6 +206,8 @@ def step(
     h_around = h0_around + learned_around
     f = h_around + step_costs
     best_f = target = lowest(f)
+    if rule.follows:
+        anxiety, memory = _worry_ahead(walkers, rule, old_memory, h, best_f)
     if rule.weighted:
         if rule.lateral:
             values = h_around + step_costs * rule.cost_weight
@@ -225,7 +237,10 @@ def step(
         f = where(learned_around == lowest(learned_around), f, np.inf)
         chosen_f = lowest(f)
     if rule.hug_sides:
-        beside_wall = _beside_walls(rule, _ring(walkers, rule, moves, move_bits), settled)
+        open_ring = _ring(walkers, rule, moves, move_bits)
+        if rule.follows:  # pruning eats the cells along a wall, so they count as wall
+            open_ring = open_ring & simd.as_bits(stored_around >= 0.0)
+        beside_wall = _beside_walls(rule, open_ring, settled)
         f = f - where((beside_wall << _to_sign_bit()) < 0, rint(anxiety * rule.hug), 0.0)
         chosen_f = lowest(f)
     code = simd.highest_code(where(f == chosen_f, by_direction(ties, f), 0))

@@ -21,7 +21,7 @@ def _place(walkers: Any, lane: int, rule: Rule, knowledge: Knowledge, task: Any)
     walkers.dx[lane], walkers.dy[lane] = dx, dy
     walkers.lean_x[lane] = np.rint(-rule.lean * UNIT * dy / distance)
     walkers.lean_y[lane] = np.rint(rule.lean * UNIT * dx / distance)
-    walkers.anxiety[lane] = 0.0
+    walkers.anxiety[lane], walkers.closest[lane] = 0.0, np.inf
     walkers.steps[lane] = walkers.straight_steps[lane] = walkers.idle_steps[lane] = 0
     walkers.expansions[lane] = walkers.peak_expansions[lane] = walkers.revisits[lane] = 0
     walkers.surcharge[lane], walkers.max_steps[lane] = 0.0, task.max_steps

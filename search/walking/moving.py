@@ -102,6 +102,7 @@ def _agent_move(walker: Any, number: int, agents: AgentRules, ground: Ground, ti
     lane.dx[0], lane.dy[0], lane.lean_x[0], lane.lean_y[0] = dx, dy, walker.lean_x, walker.lean_y
     lane.anxiety[0], lane.steps[0] = walker.anxiety, walker.steps - walker.agent_began
     lane.outcome[0], lane.touched_end[0], lane.idle_steps[0] = WALKING, 0, walker.idle_steps
+    lane.closest[0] = walker.closest
     lane.idle_slot[0] = WINDOW_CENTRE if walker.idle_cell == walker.cell else -1
     step(lane, rule, agents.ties[walker.agent], ground.moves, window, ground.costs)
     walker.anxiety, walker.lean_x, walker.lean_y = lane.anxiety[0], lane.lean_x[0], lane.lean_y[0]

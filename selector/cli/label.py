@@ -19,7 +19,9 @@ def label(
     ],
     portfolio: Annotated[
         str | None,
-        typer.Option(help="portfolio, anxiety, candidates, actions (for RDDL), or a file of agents."),
+        typer.Option(
+            help="portfolio, anxiety, lecture, candidates, actions (for RDDL), or a file of agents."
+        ),
     ] = None,
     agent: Annotated[list[str] | None, typer.Option(help="An agent to run. May be repeated.")] = None,
     generate: options.Generate = None,

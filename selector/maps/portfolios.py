@@ -4,6 +4,7 @@ from selector.search.realtime.agent import parse_agent
 
 CALM = "lrta+prune"
 ANXIOUS = "lrta+prune+anxiety:3000:10:0.19"
+ONE_HANDED = "lrta+prune+anxiety:3000:1:1+follow:left"
 _PATIENCE = 15_000  # steps before an agent withdraws its bet on one way round
 _MEETING_WEIGHT = 10  # 3 to 1,000 do about equally well on the validation maps
 
@@ -25,7 +26,8 @@ _STEADY, _NERVOUS, _BY_LEARNING = "revisits:0.27:0.17:5", "revisits:1:0.6:5", "a
 (TUNED,) = _hugging(_STEADY)
 
 GRID_PORTFOLIOS = {
-    "anxiety": (CALM, ANXIOUS),
+    "anxiety": (CALM, ONE_HANDED),
+    "lecture": (CALM, ANXIOUS),
     # Chosen from the candidates with `selector portfolio`; docs/models.md has the method.
     "portfolio": (
         TUNED,

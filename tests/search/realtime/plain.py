@@ -101,7 +101,10 @@ def lrta_walk(grid, start, goal, agent, limit):
 
         if setting := agent.anxiety or agent.revisits:
             rate, decay, span = setting
-            stress = memory.get(here, 0) / (h(here) if agent.anxiety else 1)
+            due = max(min(f.values()) - h(here), 0) if agent.follow else 0
+            if agent.follow and math.dist(here, goal) <= min(math.dist(cell, goal) for cell in path) + 1e-9:
+                anxiety = 0.0
+            stress = (memory.get(here, 0) + due) / (h(here) if agent.anxiety else 1)
             if stress >= span:
                 stress = memory[here] = 0
             anxiety = max(0.0, anxiety - decay * UNIT) + stress * (rate * UNIT)
@@ -125,7 +128,12 @@ def lrta_walk(grid, start, goal, agent, limit):
             moves = [move for move in moves if learned.get(ahead[move], 0) == least]
         for move in moves:
             turns = {"left": [-1], "right": [1], "both": [-1, 1]}[agent.hug_side]
-            if any(not can_move(grid.free, *here, *RING[(RING.index(move) + turn) % 8]) for turn in turns):
+            beside = [RING[(RING.index(move) + turn) % 8] for turn in turns]
+            if any(
+                not can_move(grid.free, *here, x, y)
+                or (agent.follow and (here[0] + x, here[1] + y) in removed)
+                for x, y in beside
+            ):
                 f[move] -= round(anxiety * agent.hug)
         path.append(ahead[min(moves, key=f.get)])
         if max(learned.values()) > 2**50:  # beyond this the kernel rounds, and exact integers don't

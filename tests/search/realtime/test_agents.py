@@ -35,6 +35,7 @@ SHARED_BLOCKS = (
 )
 DRIVES = ("anxiety:50:1:0.13", "anxiety:3000:10:0.19", "revisits:1:0.5:4")
 HUGS = tuple(drive + hug for drive in DRIVES for hug in ("+hug:0.7", "+hug:1:left", "+hug:0.5:right"))
+HUGS += ("anxiety:3000:1:1+follow:left", "anxiety:20:1:0.2+follow:right")
 LATERALS = ("lateral:0.5:mean", "lateral:0.6:median", "lateral:1:median", "lateral:0.3:max", "lateral:0:min")
 blocks_of_any_base = st.tuples(*SHARED_BLOCKS, maybe(*DRIVES)).map("".join)
 lookahead_one = st.tuples(
@@ -45,10 +46,28 @@ searching = st.sampled_from(["astar", "tba:2", "tba:9+weight:3+lean:0.5", "tba:4
 any_agent = lookahead_one | lookahead_more | searching
 
 
-@given(problems(), lookahead_one | st.sampled_from(GRID_PORTFOLIOS["portfolio"]))
+@given(problems(), lookahead_one | st.sampled_from(GRID_PORTFOLIOS["portfolio"] + GRID_PORTFOLIOS["anxiety"]))
 def test_walk_equals_the_plain_reference(problem, name):
     expected = lrta_walk(problem.grid, *ends(problem), parse_agent(name), 400)
     assert as_tuples(walk(problem, name).path)[: len(expected)] == expected
+
+
+@pytest.mark.parametrize("pair", ["anxiety", "lecture"])
+@given(problem=problems())
+def test_on_walks_exactly_as_off_if_its_anxiety_never_rises(problem, pair):
+    off, on = GRID_PORTFOLIOS[pair]
+    unmoved = replace(parse_agent(on), anxiety=(0.0, *parse_agent(on).anxiety[1:]))
+    assert np.array_equal(walk(problem, str(unmoved)).path, walk(problem, off).path)
+
+
+def test_following_goes_round_the_side_of_its_hand():
+    """The wall is open at the top alone, which an eastbound walker reaches with its right hand on it."""
+    free = np.ones((60, 40), bool)
+    free[20:, 20] = False
+    problem = single_problem(Grid(free), (5, 40), (35, 40))
+    on = parse_agent(GRID_PORTFOLIOS["anxiety"][1])
+    left, right = (walk(problem, str(agent)).cost / problem.optimal[0] for agent in (on, on.mirrored()))
+    assert right < 1.4 < 3 < left
 
 
 @given(problems(), any_agent)
@@ -307,6 +326,10 @@ def test_spellings(typed, canonical):
         ("astar+commit", "Start with tba"),
         ("hill+prune", "learns nothing"),
         ("lrta+hug:0.5", "Add anxiety"),
+        ("lrta+revisits:1:0.5:4+follow:left", "Add anxiety"),
+        ("lrta+anxiety:9:1:1+follow:both", "write follow as"),
+        ("lrta+anxiety:9:1:1+follow:left+hug:1", "Keep one"),
+        ("lss:5+anxiety:9:1:1+follow:left", "Start with lrta"),
         ("lrta+ties:n:n", "distinct"),
         ("lss:4+lateral:1:max", "one cell's neighbours"),
     ],

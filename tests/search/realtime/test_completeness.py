@@ -33,7 +33,9 @@ def draw_agent(random):
     if base == "lrta":
         blocks.append(random.choice(["", "", "lateral:0.5:mean", "lateral:1:max"]))
         blocks.append(random.choice(["", "", "settle:20", "settle:20:0"]))
-        blocks.append(drive and random.choice(["", "hug:1", "hug:0.5:left"]))
+        blocks.append(
+            drive and random.choice(["", "hug:1", "hug:0.5:left", *["follow:left"] * ("anxiety" in drive)])
+        )
     with warnings.catch_warnings(action="ignore", category=IdleBlockWarning):
         return parse_agent("+".join(filter(None, blocks)))
 

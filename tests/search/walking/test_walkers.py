@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selector import InputError
-from selector.maps.portfolios import GRID_PORTFOLIOS
+from selector.maps.portfolios import GRID_PORTFOLIOS, ONE_HANDED
 from selector.search.grid.generators import generate_map
 from selector.search.grid.problems import draw_problems
 from selector.search.realtime.agent import parse_agent
@@ -21,6 +21,7 @@ from selector.training.walking.policy import Pilot
 from tests.search.realtime.plain import as_tuples, ends, neighbours, problems, travel
 
 AGENTS = [parse_agent(name) for name in (*GRID_PORTFOLIOS["portfolio"], "lrta+avoid+weight:2", "lrta")]
+AGENTS.insert(-2, parse_agent(ONE_HANDED))
 
 
 def assert_sound(problem, walk):
