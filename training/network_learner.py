@@ -1,6 +1,6 @@
 """What the learners share that fit a network to each problem's image. Only fitting needs torch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from selector.scenario.problem_set import ProblemSet
 from selector.scenario.scenario import Scenario
 from selector.training.inference import NETWORKS, NetworkPredictor
 from selector.training.learner import FitReport, Learner, Predictor, settings_of
-from selector.training.model_file import StoredModel
+from selector.training.model_file import StoredModel, Tensors
 
 DEFAULT_WIDTH = 64
 
@@ -62,8 +62,12 @@ class ImageLearner(NetworkLearner):
         parts: list[tuple[Scenario, np.ndarray]],
         objectives: tuple[Callable, Callable],
         defaults: dict[str, Any],
+        source: StoredModel | None = None,
     ) -> Predictor:
-        """`parts` pairs the problems to fit, and then those to validate on, with their targets."""
+        """`parts` pairs the problems to fit, and then those to validate on, with their targets.
+
+        A `source` is a compact network to go on from.
+        """
         import torch
 
         from selector.training.image_module import ImageModule, Images
@@ -72,13 +76,17 @@ class ImageLearner(NetworkLearner):
 
         (fit, _), (validation, _) = parts
         size = {"size": self.image_size} if self.image_size else {}
-        renderer = fit.problems.renderer({"name": self.renderer, **size}, pictured_for)
+        drawn = source and source.metadata["renderer"]
+        renderer = fit.problems.renderer(drawn or {"name": self.renderer, **size}, pictured_for)
         architecture: dict[str, Any] = {"name": name}
         if name == "compact":
             architecture |= {
                 "width": self.width or DEFAULT_WIDTH,
                 "mirror": fit.problems.mirror(fit.solvers, renderer),
             }
+        if source:  # tying weights that were learned apart would spoil them
+            architecture["width"] = source.architecture["width"]
+            architecture["mirror"] = source.architecture["mirror"] and architecture["mirror"]
         if (own := None if name in NETWORKS else fit.problems.own_network(name)) is not None:
             architecture["own"] = True
         if len(fit) < 2:
@@ -88,10 +96,20 @@ class ImageLearner(NetworkLearner):
             build_network(architecture, renderer, len(fit.solvers), own),
             self._hyperparameters(**defaults),
         )
+        if source:
+            weights = _with_outputs(source, fit.solvers)
+            if {name: x.shape for name, x in network.state_dict().items()} != {
+                name: x.shape for name, x in weights.items()
+            }:
+                raise InputError(
+                    "The model of --start-from has other inputs than these problems. Leave it out."
+                )
+            network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
         images = [Images(part.problems.groups, targets, renderer) for part, targets in parts]
-        identity = repr(
-            (self.name, fit.solvers, architecture, renderer.settings(), settings_of(self))
-        ).encode()
+        identity = (
+            repr((self.name, fit.solvers, architecture, renderer.settings(), settings_of(self))).encode()
+            + repr(source and source.metadata.get("checksum")).encode()
+        )
         tensors, errors = fit_module(
             ImageModule(network, hyper, self.seed, images, *objectives),
             self.progress,
@@ -102,5 +120,16 @@ class ImageLearner(NetworkLearner):
             strategy=self.strategy,
         )
         predictor = NetworkPredictor(tensors, architecture, renderer, len(fit.solvers), own)
-        predictor.report = FitReport({"errors_by_epoch": errors, "schedule": asdict(hyper)}, fit, validation)
+        figures = {"errors_by_epoch": errors, "schedule": asdict(hyper)}
+        predictor.report = FitReport(figures, fit, validation, forebears=[source.metadata] if source else [])
         return predictor
+
+
+def _with_outputs(source: StoredModel, solvers: Sequence[str]) -> Tensors:
+    """The source's weights, with an output for each of `solvers`. Those that it lacks start at zero."""
+    known = source.metadata["portfolio"]
+    rows = [known.index(solver) if solver in known else -1 for solver in solvers]
+    outputs = {name: x for name, x in source.tensors.items() if name.startswith("head.3")}
+    return source.tensors | {
+        name: np.concatenate([x, np.zeros_like(x[:1])])[rows] for name, x in outputs.items()
+    }

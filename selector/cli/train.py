@@ -57,7 +57,7 @@ def train(
     outliers: Annotated[
         str | None, _tuning("Of the paper recipe: none, 2sigma, or a share such as 0.067%.")
     ] = None,
-    start_from: Annotated[str | None, _tuning("Of the walking recipe: a model to go on from.")] = None,
+    start_from: Annotated[str | None, _tuning("Of costs and walking: a model to go on from.")] = None,
     no_veers: Annotated[
         bool,
         typer.Option(

@@ -140,6 +140,24 @@ def test_training_is_seeded_and_an_interrupted_run_resumes_to_the_same_model(lab
     assert sorted(path.name for path in tmp_path.iterdir()) == ["again", "other", "resumed", "unbroken"]
 
 
+def test_going_on_from_a_model_keeps_its_scores_and_the_maps_that_it_has_seen(labels, tmp_path):
+    source = selector.load_model("portfolio")
+    few = {"agents": source.agents[2::-1], "sample": 40, "epochs": 1, "start_from": "portfolio"}
+    path = selector.train(labels, out=tmp_path / "m", learning_rate=1e-9, **few).path
+    stored, before = read_model(path), read_model(source.path)
+    rows = [source.agents.index(agent) for agent in stored.metadata["portfolio"]]
+    assert stored.tensors["head.3.weight"] == pytest.approx(before.tensors["head.3.weight"][rows], abs=1e-6)
+    for key in ("training_maps", "validation_maps"):
+        assert stored.metadata[key].items() > source.metadata[key].items()
+    assert "--start-from portfolio" in stored.metadata["command"]
+    for wrong, cure in (
+        ({"width": 8}, "comes with the model"),
+        ({"start_from": "walking"}, "--recipe walking"),
+    ):
+        with pytest.raises(InputError, match=cure):
+            selector.train(labels, out=tmp_path / "other", **few | wrong)
+
+
 def test_training_stops_early_and_keeps_the_best_epoch(labels, tmp_path):
     figures = selector.train(labels, out=tmp_path / "m", **SMALL | {"epochs": 60, "patience": 2}).validation
     errors = figures["errors_by_epoch"]
