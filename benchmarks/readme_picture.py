@@ -1,4 +1,4 @@
-"""Draws the README's picture: on a generated map, the median problem among those on which the gate halves travel.
+"""Draws the README's picture: on a generated map, a typical problem of those where the `anxiety` model halves travel.
 
 python -m benchmarks.readme_picture
 """
@@ -8,27 +8,31 @@ from pathlib import Path
 import numpy as np
 
 import selector
-from selector.imaging.figures import save_figure
-from selector.maps.portfolios import CALM
+from selector.imaging.choices import draw_input
+from selector.imaging.figures import new_figure, save_figure
+from selector.imaging.walk_pictures import draw_walks
+from selector.maps.portfolios import CALM, ONE_HANDED
+from selector.maps.showcase import typical_gain
+from selector.maps.solvers import recorded_walks
 from selector.search.grid.generators import generate_map
 from selector.search.grid.problems import draw_problems
 
 
 def main() -> None:
-    model = selector.load_model()
+    model = selector.load_model("anxiety")
     problems = draw_problems(generate_map("cave", 200, np.random.default_rng(5), "cave"), 300, 0)
-    costs = np.stack(
-        [model.kind.run([problems], agent, {}, stop=None)["cost"] for agent in model.agents], axis=1
-    )
-    choices = model.scores(problems).argmin(axis=1)
-    change = costs[np.arange(len(costs)), choices] / costs[:, model.agents.index(model.single_best)]
-    row = np.argsort(change)[(change < 0.5).sum() // 2]
-    solvers = {
-        "Anxiety off": CALM,
-        "Best single agent": model.single_best,
-        "Gated": model.agents[choices[row]],
+    problem, renderer = typical_gain(model, [problems]), model.predictor.renderer
+    chosen = model.agents[model.scores(problem).argmin()]
+    settings = {"Anxiety on": ONE_HANDED, "Anxiety off": CALM}
+    titled = {
+        title + ", as the network chose" * (agent == chosen): agent for title, agent in settings.items()
     }
-    save_figure(model.kind.draw_runs(problems.take(slice(row, row + 1)), solvers, {}), Path("docs/gate.png"))
+    figure = new_figure(14, 5.4)
+    left, right = figure.subfigures(1, 2, width_ratios=(1, 2.4))
+    draw_input(axes := left.subplots(), renderer.render(problem, np.arange(1))[0][0], renderer)
+    axes.set_title("What the network saw\nThe start is the left edge, and the goal the right", fontsize=11)
+    draw_walks(right, problem, recorded_walks(problem, titled))
+    save_figure(figure, Path("docs/gate.png"))
 
 
 if __name__ == "__main__":

@@ -14,10 +14,23 @@ from matplotlib.patches import Patch
 from scipy import ndimage
 
 from selector.imaging.agent_labels import short_labels
-from selector.imaging.figures import draw_map, map_height, mark_ends, new_figure, plain, save_figure
+from selector.imaging.figures import (
+    GOAL_COLOUR,
+    START_COLOUR,
+    draw_map,
+    map_height,
+    mark_ends,
+    new_figure,
+    plain,
+    save_figure,
+    show_square,
+)
 from selector.imaging.rddl_picture import CHANNELS, bands
+from selector.imaging.renderers import GoalAligned, WholeMap
+from selector.imaging.walk_pictures import draw_walks
 from selector.search.grid.grid import Grid, Point
 from selector.search.grid.problems import GridProblems
+from selector.search.realtime.walk import Walk
 
 _FOR, _AGAINST, _NEUTRAL = "#e6550d", "#2171b5", "#c3c8d0"
 _MAX_BARS = 14
@@ -25,35 +38,22 @@ _OVERLAY_SIDE = 400
 _MARGIN = 0.6  # of the map shown around the start and the goal, in their distance
 
 
-def save_explanation(
-    path: Path,
-    problem: GridProblems,
-    scores: Mapping[str, float],
-    image: np.ndarray | None,
-    evidence: np.ndarray | None,
-    *,
-    renderer: Any = None,
-) -> None:
-    """`image` is a network's input, and `evidence` how much each pixel spoke for the choice (or against it).
-
-    With the `renderer` that drew the image, the evidence is drawn where it lies on the map.
-    """
-    save_figure(explanation_figure(problem, scores, image, evidence, renderer), path)
-
-
 def explanation_figure(
     problem: GridProblems,
     scores: Mapping[str, float],
+    walks: Mapping[str, Walk],
     image: np.ndarray | None,
     evidence: np.ndarray | None,
     renderer: Any = None,
 ) -> Figure:
+    """`walks` are the chosen agent's and its rival's, and `image` is the input that `renderer` drew.
+
+    `evidence` says how much each pixel spoke for the choice. If the renderer knows where, it is drawn on the map.
+    """
     labels, ranked = short_labels(list(scores)), sorted(scores, key=scores.__getitem__)
     chosen = ranked[0]
     default = next((agent for agent in ranked if scores[agent] == 1), None)  # the scores are relative to it
-    on_map = evidence is not None and hasattr(renderer, "places")
-    apart = image is not None and evidence is not None and not on_map
-    figure = new_figure(12.5, 6.4 + 3 * apart)
+    figure = new_figure(13, 4.8 + 5.8 * bool(walks))
     gain = (
         "the default, since no other is expected to travel clearly less"
         if chosen == default
@@ -61,34 +61,61 @@ def explanation_figure(
     )
     figure.suptitle(plain(f"Chosen agent: “{labels[chosen]}”, {gain}"), fontsize=13, fontweight="bold")
     figure.supxlabel(plain(textwrap.fill(f"Its full name: {chosen}", 150)), fontsize=9, color="#555555")
-    rows = figure.subfigures(1 + apart, squeeze=False, height_ratios=(2, 1)[: 1 + apart])[:, 0]
-    left, right = rows[0].subfigures(1, 2)
-    axes = left.subplots()
+    rows = figure.subfigures(1 + bool(walks), squeeze=False, height_ratios=(4.4, 5.8)[: 1 + bool(walks)])[
+        :, 0
+    ]
+    *seen, middle, right = rows[0].subfigures(1, 2 + (image is not None))
+    axes = middle.subplots()
     _draw_problem(axes, problem)
-    handles = axes.get_legend_handles_labels()[0]
-    if evidence is not None and on_map:
-        rival = ranked[1] if chosen == default or default is None else default
-        _draw_evidence(axes, problem, evidence, renderer)
-        axes.set_title(plain(f"What on {problem.name} drove the choice"), fontsize=11)
-        handles += [
-            Patch(color=_FOR, alpha=0.7, label="speaks for the chosen agent"),
-            Patch(
-                color=_AGAINST,
-                alpha=0.7,
-                label=f"speaks for the {'default' if rival == default else 'runner-up'}",
-            ),
+    if image is not None and evidence is not None:
+        draw_input(panel := seen[0].subplots(), image, renderer)
+        panel.set_title("What the network saw", fontsize=11)
+        if renderer == GoalAligned(len(image)):
+            panel.set_xlabel(
+                "The whole map, bent so that the start is the left\nedge and the goal the right."
+            )
+        if on_map := hasattr(renderer, "places"):
+            _draw_evidence(axes, problem, evidence, renderer)
+            axes.set_title(plain(f"What on {problem.name} drove the choice"), fontsize=11)
+        else:
+            panel.imshow(np.hstack(list(np.moveaxis(_tinted(evidence), 2, 0))))
+        handles = [
+            Patch(color=colour, alpha=0.7, label=label)
+            for colour, label in ((_FOR, "for the choice"), (_AGAINST, "against it"))
         ]
-    left.legend(handles=handles, loc="outside lower center", ncols=2, frameon=False)
-    _draw_scores(right.subplots(), scores, labels, ranked, default)
-    if image is not None and evidence is not None and apart:
-        rows[1].suptitle(
-            "The network's input. Orange speaks for the choice, and blue against it.", fontsize=11
+        (middle if on_map else seen[0]).legend(
+            handles=handles, loc="outside lower center", ncols=2, frameon=False
         )
-        colours = _tinted(evidence)
-        for channel, panel in enumerate(rows[1].subplots(1, image.shape[2], squeeze=False)[0]):
-            panel.imshow(image[..., channel], cmap="gray", vmin=-120, vmax=255)
-            panel.imshow(colours[:, :, channel])
-            panel.set(xticks=[], yticks=[])
+    _draw_scores(right.subplots(), scores, labels, ranked, default)
+    if walks:
+        titles = {
+            agent: f"{'Chosen' if agent == chosen else 'Not chosen'}: {labels[agent]}" for agent in walks
+        }
+        draw_walks(rows[1], problem, {plain(titles[agent]): walk for agent, walk in walks.items()})
+    return figure
+
+
+def draw_input(axes: Axes, image: np.ndarray, renderer: Any) -> None:
+    """Channels lie side by side, unless they are a map's colours."""
+    if isinstance(renderer, WholeMap):
+        axes.imshow(image)
+    else:
+        axes.imshow(np.hstack(list(np.moveaxis(image, 2, 0))), cmap="gray", vmin=-80, vmax=255)
+    axes.set(xticks=[], yticks=[])
+    if renderer == GoalAligned(len(image)):
+        axes.spines["left"].set(color=START_COLOUR, linewidth=4)
+        axes.spines["right"].set(color=GOAL_COLOUR, linewidth=4)
+
+
+def examples_figure(examples: Mapping[str, np.ndarray], renderer: Any) -> Figure:
+    """A titled row for each set of a network's inputs."""
+    columns = max(1, *map(len, examples.values()))
+    figure = new_figure(1.9 * columns, 2.2 * len(examples))
+    rows = figure.subfigures(len(examples), squeeze=False)[:, 0]
+    for row, (title, images) in zip(rows, examples.items(), strict=True):
+        row.suptitle(plain(title))
+        for place, image in enumerate(images, 1):
+            draw_input(row.add_subplot(1, columns, place), image, renderer)
     return figure
 
 
@@ -115,10 +142,7 @@ def _draw_problem(axes: Axes, problem: GridProblems) -> None:
     draw_map(axes, grid)
     axes.plot(*np.transpose([start, goal]), color="#777777", linewidth=1, linestyle=":", zorder=4)
     mark_ends(axes, start, goal)
-    sides = np.array([grid.width, grid.height])
-    shown = np.minimum(max(np.hypot(*(goal - start)) * (1 + 2 * _MARGIN), 24), sides)
-    low = np.clip((start + goal + 1 - shown) / 2, 0, sides - shown) - 0.5
-    axes.set(xlim=(low[0], low[0] + shown[0]), ylim=(low[1] + shown[1], low[1]))
+    show_square(axes, grid, (start + goal) / 2, np.hypot(*(goal - start)) * (1 + 2 * _MARGIN))
     axes.set_title(plain(problem.name), fontsize=11)
 
 
@@ -156,9 +180,9 @@ def _draw_scores(
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     some = f": the best {len(shown)} of {len(ranked)}" * (len(shown) < len(ranked))
-    axes.set_title(f"Expected travel of each agent{some}", fontsize=11, loc="right")
+    axes.set_title(f"Expected travel{some}", fontsize=11, loc="right")
     axes.set_xlabel(
-        "Less is better. The default did best overall in training.\nLeft and right are as seen when facing the goal.",
+        "Less is better.\nThe default did best overall in training.",
         fontsize=9,
         loc="right",
     )

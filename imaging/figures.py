@@ -17,6 +17,7 @@ START_COLOUR, GOAL_COLOUR = "#1a9641", "#7b3294"
 _GROUND = ListedColormap(["#3a3f4b", "#f7f7f4", "#a8dcd1"])  # wall, land, water
 _COSTS = LinearSegmentedColormap.from_list("costs", ["#f7f7f4", "#8a9a5b"])
 _STILL = (".png", ".svg", ".pdf")
+_FEWEST_CELLS_SHOWN = 24
 
 
 def claim_picture(path: StrPath, *, overwrite: bool, animated: bool = False) -> Path:
@@ -62,6 +63,14 @@ def draw_map(axes: Axes, grid: Grid) -> None:
         notes.append(f"Darker green costs more, up to {dear.max():.3g} times.")
     if notes:
         axes.set_xlabel(" ".join(notes), fontsize=9)
+
+
+def show_square(axes: Axes, grid: Grid, centre: np.ndarray, side: float) -> None:
+    """Zoom in on a map. The square is moved and cut so as to lie within it."""
+    sides = np.array([grid.width, grid.height])
+    shown = np.minimum(max(side, _FEWEST_CELLS_SHOWN), sides)
+    low = np.clip(centre + (1 - shown) / 2, 0, sides - shown) - 0.5
+    axes.set(xlim=(low[0], low[0] + shown[0]), ylim=(low[1] + shown[1], low[1]))
 
 
 def mark_ends(axes: Axes, start: Any, goal: Any) -> None:

@@ -7,20 +7,29 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LogNorm
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter
 from PIL import Image
 
 from selector.common.files import replacing
 from selector.common.wording import quantity
-from selector.imaging.figures import draw_map, map_height, mark_ends, new_figure, plain, save_figure
+from selector.imaging.figures import (
+    draw_map,
+    map_height,
+    mark_ends,
+    new_figure,
+    plain,
+    save_figure,
+    show_square,
+)
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems
 from selector.search.grid.shortest import optimal_path
 from selector.search.realtime.walk import VEER, Walk
 
 _FRAMES = 40
+_ROOM = 1.3  # the side of what is shown, over that of what was walked
 _SWITCH_STYLES = ("ko", "ms", "c^", "bv", "gD", "yP")
 _LINE_STEPS = 20_000  # a longer line would hide the heat map, so only the walk's end is drawn as one
 
@@ -114,16 +123,21 @@ def save_walk(path: Path, problem: GridProblems, walk: Walk, agent: str) -> None
 
 
 def side_by_side(problem: GridProblems, walks: Mapping[str, Walk]) -> Figure:
-    """Several titled walks of one problem, on one colour scale."""
     figure = new_figure(5 * len(walks), map_height(problem.grid, 4.9) + 0.8)
-    heats = []
-    for axes, (title, walk) in zip(
-        figure.subplots(1, len(walks), squeeze=False)[0], walks.items(), strict=True
-    ):
+    draw_walks(figure, problem, walks)
+    return figure
+
+
+def draw_walks(figure: Figure | SubFigure, problem: GridProblems, walks: Mapping[str, Walk]) -> None:
+    """Several titled walks of one problem, on one colour scale, and as much of the map as they need."""
+    heats, drawn, panels = [], [], figure.subplots(1, len(walks), squeeze=False)[0]
+    for axes, (title, walk) in zip(panels, walks.items(), strict=True):
         assert walk.path is not None
         heats.append(draw_walk(axes, problem, walk.path))
         axes.set_title(f"{title}\n{describe_walk(problem, walk)}", fontsize=11)
-    for heat in heats:
+        drawn += [walk.path, *(np.asarray(line.get_xydata()) for line in axes.lines)]
+    low, high = np.concatenate(drawn).min(axis=0), np.concatenate(drawn).max(axis=0)
+    for axes, heat in zip(panels, heats, strict=True):
         heat.set_clim(vmax=max(other.get_clim()[1] for other in heats))
+        show_square(axes, problem.grid, (low + high) / 2, _ROOM * (high - low).max())
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
-    return figure

@@ -38,7 +38,7 @@ def predict(
     plot: Annotated[
         Path | None,
         typer.Option(
-            help="Draw the input and what drove the choice; with --goal alone, the choice at every start."
+            help="Draw the input, the reasons and both walks; with --goal alone, the choice at every start."
         ),
     ] = None,
     overwrite: options.Overwrite = False,

@@ -9,6 +9,7 @@ from selector.common.errors import InputError
 from selector.common.files import StrPath
 from selector.common.sources import SkippedRow, named_source
 from selector.core.portfolio import is_own
+from selector.maps.solvers import recorded_walks
 from selector.models.model import Model, ModelLike, model_for
 from selector.search.grid.collection import rows_for_map
 from selector.search.grid.grid import Point
@@ -53,8 +54,8 @@ def predict_route(
     gate = grid_model(model)
     (prediction,) = predictions(gate, problem)
     if plot is not None:
-        from selector.imaging.choices import save_explanation
-        from selector.imaging.figures import claim_picture
+        from selector.imaging.choices import explanation_figure
+        from selector.imaging.figures import claim_picture, save_figure
 
         path = claim_picture(plot, overwrite=overwrite)
         chosen, runner_up = np.argsort(
@@ -62,7 +63,11 @@ def predict_route(
         )[:2]
         rival = runner_up if prediction.agent == gate.single_best else gate.agents.index(gate.single_best)
         image, evidence = gate.predictor.evidence(problem, int(chosen), int(rival)) or (None, None)
-        save_explanation(path, problem, prediction.scores, image, evidence, renderer=gate.predictor.renderer)
+        problem = single_problem(problem.grid, start, goal)  # the choice is made, so the length may be known
+        both = (gate.agents[chosen], gate.agents[rival])
+        walks = recorded_walks(problem, {agent: agent for agent in both if agent in prediction.scores})
+        renderer = gate.predictor.renderer
+        save_figure(explanation_figure(problem, prediction.scores, walks, image, evidence, renderer), path)
     return prediction
 
 

@@ -81,12 +81,17 @@ class Agents(Solvers):
     def draw_runs(self, problem: GridProblems, solvers: Mapping[str, Any], settings: Settings) -> Any:
         from selector.imaging.walk_pictures import side_by_side
 
-        cap = min(
-            settings.get("max_steps") or default_max_steps(problem.grid.free.size), MAX_RECORDED_STEPS // 2
-        )
-        walks = {title: _recorded(problem, name, cap) for title, name in solvers.items()}
-        known = {title: walk for title, walk in walks.items() if walk is not None}
-        return side_by_side(problem, known) if known else None
+        walks = recorded_walks(problem, solvers, settings.get("max_steps"))
+        return side_by_side(problem, walks) if walks else None
+
+
+def recorded_walks(
+    problem: GridProblems, solvers: Mapping[str, Any], max_steps: int | None = None
+) -> dict[str, Walk]:
+    """With their paths, under the same keys. An agent that can't be run here is left out."""
+    cap = min(max_steps or default_max_steps(problem.grid.free.size), MAX_RECORDED_STEPS // 2)
+    walks = {title: _recorded(problem, name, cap) for title, name in solvers.items()}
+    return {title: walk for title, walk in walks.items() if walk is not None}
 
 
 def _recorded(problem: GridProblems, name: Any, cap: int) -> Walk | None:

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from selector.imaging.agent_labels import short_labels
-from selector.imaging.choices import evidence_at, explanation_figure, save_explanation
+from selector.imaging.choices import evidence_at, explanation_figure
 from selector.imaging.renderers import GoalAligned, WholeMap
 from selector.maps.portfolios import GRID_PORTFOLIOS
+from selector.maps.solvers import recorded_walks
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import single_problem
 
@@ -44,10 +45,16 @@ def test_evidence_lands_on_the_cells_that_the_pixels_show(renderer):
 def test_the_explanation_names_the_choice_and_its_gain(cup, tmp_path):
     problem, scores = single_problem(Grid(cup), (6, 5), (12, 5)), {"lrta": 1.0, "lrta+lean:0.5": 0.75}
     image = GoalAligned().render(problem, np.arange(1))[0][0]
-    figure = explanation_figure(problem, scores, image, image / 255, GoalAligned())
+    walks = recorded_walks(problem, {agent: agent for agent in scores})
+    figure = explanation_figure(problem, scores, walks, image, image / 255, GoalAligned())
     assert figure.get_suptitle().endswith(
         "“veers right 0.5, no anxiety”, expected to travel 25% less than the default"
     )
-    assert [len(axes.images) for axes in figure.axes] == [2, 0]
-    save_explanation(tmp_path / "apart.svg", problem, scores | {"lrta+lean:0.5": 1.1}, image, image / 255)
-    assert "the default, since" in (tmp_path / "apart.svg").read_text("utf-8")
+    seen, _, _, *panels = figure.axes
+    assert np.array_equal(seen.images[0].get_array(), image[..., 0])
+    assert [axes.get_title().split(":")[0] for axes in panels] == ["Not chosen", "Chosen"]
+    for axes, walk in zip(panels, walks.values(), strict=True):
+        assert np.array_equal(axes.lines[0].get_xydata(), walk.path)
+    apart = explanation_figure(problem, scores | {"lrta+lean:0.5": 1.1}, {}, image, image / 255)
+    assert "the default, since" in apart.get_suptitle()
+    assert [len(axes.images) for axes in apart.axes] == [2, 1, 0]

@@ -11,7 +11,7 @@ from selector import InputError
 from selector.imaging.pyramid import pyramid_of
 from selector.imaging.surroundings import Surroundings
 from selector.maps.measure import DECISION_EXPANSIONS
-from selector.maps.portfolios import TUNED, portfolio_within
+from selector.maps.portfolios import GRID_PORTFOLIOS, TUNED, portfolio_within
 from selector.search.grid.problems import draw_problems
 from selector.search.realtime.agent import parse_agent
 from selector.search.walking.walkers import Walkers
@@ -94,7 +94,7 @@ def test_a_budgets_portfolio_keeps_to_it(budget):
 
 def test_the_anxiety_gate_only_switches_anxiety(cup):
     walk = selector.solve(cup, (6, 5), (12, 5), model="walking-anxiety")
-    assert {leg for _, leg in walk.switches} <= {"lrta+prune", "lrta+prune+anxiety:3000:10:0.19"}
+    assert {leg for _, leg in walk.switches} <= set(GRID_PORTFOLIOS["anxiety"])
     assert walk.switches
 
 

@@ -191,9 +191,10 @@ def test_download_from_a_loopback_server(cli, maps, tmp_path, monkeypatch):
     assert selector.label(folder, agents=["lrta+prune"], out=tmp_path / "labels").problems == 150
 
 
-def test_the_demo_leaves_pictures(cli, tmp_path):
+def test_the_demo_fits_on_two_screens_and_leaves_pictures(cli, tmp_path):
     status, output, _ = cli("demo", "--maps", 3)
     assert status == 0
-    assert "the best single agent" in output
-    assert len([*tmp_path.glob("demo/*.png"), *tmp_path.glob("demo/*.gif")]) == 6
-    assert "With factored actions, the round returned" in output
+    assert all(words in output for words in ("always on", "always off", "which the network chose"))
+    assert len(output.splitlines()) < 70
+    assert max(map(len, output.splitlines())) <= 100
+    assert sorted(path.name for path in tmp_path.glob("demo/*.png")) == ["examples.png", "prediction.png"]

@@ -8,6 +8,7 @@ import selector
 from selector.labels.splits import read_split
 from selector.maps.portfolios import GRID_PORTFOLIOS
 from selector.models.model import with_margin
+from selector.training.model_file import SHIPPED, model_path, read_model
 
 
 def test_a_slight_gain_goes_to_the_best_single_agent():
@@ -58,12 +59,20 @@ def test_the_default_model_wins_on_maps_that_it_never_saw(tmp_path):
     assert result.all.ratio_interval[1] < 0.95
 
 
-def test_no_shipped_model_saw_a_test_map(movingai):
-    split = read_split(movingai / "split.csv")
-    for name in ("anxiety", "portfolio"):
-        metadata = selector.load_model(name).metadata
-        fitted, validated = (
-            {split.get(name).part for name in metadata[key].values() if split.get(name)}
-            for key in ("training_maps", "validation_maps")
-        )
-        assert (fitted, validated) == ({"train"}, {"validation"})
+def test_the_anxiety_switch_wins_on_maps_that_it_never_saw(tmp_path):
+    selector.generate(tmp_path, styles=["cave"], maps=18, size=150, problems=40, seed=987)
+    result = selector.evaluate(tmp_path, model="anxiety")
+    assert result.maps_seen_in_training == 0
+    assert result.all.ratio_interval[1] < 0.9
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in SHIPPED.glob("*.safetensors")))
+def test_no_shipped_model_saw_a_test_map(movingai, name):
+    split, metadata = read_split(movingai / "split.csv"), read_model(model_path(name)).metadata
+    fitted, validated = (
+        {split.get(seen).part for seen in metadata[key].values() if split.get(seen)}
+        for key in ("training_maps", "validation_maps")
+    )
+    assert (fitted, validated) == (
+        ({"train"}, {"validation"}) if metadata["kind"] == "grid" else (set(), set())
+    )
