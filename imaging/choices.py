@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy import ndimage
 
-from selector.imaging.agent_labels import short_labels
 from selector.imaging.figures import (
     GOAL_COLOUR,
     START_COLOUR,
@@ -30,6 +29,7 @@ from selector.imaging.renderers import GoalAligned, WholeMap
 from selector.imaging.walk_pictures import draw_walks
 from selector.search.grid.grid import Grid, Point
 from selector.search.grid.problems import GridProblems
+from selector.search.realtime.short_names import short_names
 from selector.search.realtime.walk import Walk
 
 _FOR, _AGAINST, _NEUTRAL = "#e6550d", "#2171b5", "#c3c8d0"
@@ -50,7 +50,7 @@ def explanation_figure(
 
     `evidence` says how much each pixel spoke for the choice. If the renderer knows where, it is drawn on the map.
     """
-    labels, ranked = short_labels(list(scores)), sorted(scores, key=scores.__getitem__)
+    labels, ranked = short_names(list(scores)), sorted(scores, key=scores.__getitem__)
     chosen = ranked[0]
     default = next((agent for agent in ranked if scores[agent] == 1), None)  # the scores are relative to it
     figure = new_figure(13, 4.8 + 5.8 * bool(walks))
@@ -193,7 +193,7 @@ def save_choice_map(path: Path, grid: Grid, goal: Point, choices: np.ndarray, ag
     shares = np.bincount(choices[choices >= 0], minlength=len(agents)) / max((choices >= 0).sum(), 1)
     used = [index for index in np.argsort(-shares) if shares[index] > 0]
     palette = [colormaps["tab20"]((2 * index + index // 10) % 20) for index in range(len(agents))]
-    figure = new_figure(8, map_height(grid, 7.5) + 0.6 + 0.36 * len(used))
+    figure = new_figure(8, map_height(grid, 7.5) + 0.6 + 0.2 * len(used))
     axes = figure.subplots()
     draw_map(axes, grid)
     colours = ListedColormap(palette)
@@ -206,11 +206,11 @@ def save_choice_map(path: Path, grid: Grid, goal: Point, choices: np.ndarray, ag
     )
     mark_ends(axes, None, goal)
     axes.set_title(plain(f"{grid.name}: the agent chosen at each start, for the goal {goal[0]},{goal[1]}"))
-    labels = short_labels(agents)
+    labels = short_names(agents)
     handles = [
         Patch(
             color=palette[index],
-            label=plain(f"{shares[index]:.0%}  {labels[agents[index]]}\n{agents[index]}"),
+            label=plain(f"{shares[index]:.0%}  {labels[agents[index]]}"),
         )
         for index in used
     ]
