@@ -18,6 +18,9 @@ MAX_LOOKAHEAD = 100_000
 MAX_TRACE = 10**9
 
 _BASES = ("lrta", "hill", "lss", "astar", "tba")
+_FOLLOWING_PULL = (
+    0.8  # at 1 it keeps pace with learning, and a walker can circle an island for millions of steps
+)
 _USAGE = {
     "lrta": "lrta",
     "hill": "hill",
@@ -60,7 +63,7 @@ class Agent:
     revisits: tuple[float, float, float] | None = None
     hug: float = 0.0
     hug_side: str = "both"
-    follow: bool = False  # a hug at full pull, and more
+    follow: bool = False  # a one-handed hug that lasts until the agent is closer than ever
     lean: float = 0.0
     settle: tuple[float, ...] = ()
     ties: tuple[str, ...] = DIRECTIONS
@@ -212,7 +215,7 @@ def _block_fields(word: str, arguments: list[str]) -> dict[str, Any]:
         case ("hug", 2) if arguments[1] in SIDES:
             return {word: number(0, "PULL", 0, 1), "hug_side": arguments[1]}
         case ("follow", 1) if arguments[0] in SIDES[:2]:
-            return {word: True, "hug": 1.0, "hug_side": arguments[0]}
+            return {word: True, "hug": _FOLLOWING_PULL, "hug_side": arguments[0]}
         case ("lean", 1):
             return {word: number(0, "BETA", -0.9999, 0.9999)}
         case ("settle", 1 | 2) if number(0, "STEPS", 1, 1e15).is_integer():

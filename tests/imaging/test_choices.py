@@ -29,11 +29,11 @@ def test_the_explanation_names_the_choice_and_its_gain(cup, tmp_path):
     walks = recorded_walks(problem, {agent: agent for agent in scores})
     figure = explanation_figure(problem, scores, walks, image, image / 255, GoalAligned())
     assert figure.get_suptitle().endswith("“lrta+lean:0.5”, expected to travel 25% less than the default")
-    seen, _, _, *panels = figure.axes
+    _, seen, _, *panels = figure.axes
     assert np.array_equal(seen.images[0].get_array(), image[..., 0])
     assert [axes.get_title().split(":")[0] for axes in panels] == ["Not chosen", "Chosen"]
     for axes, walk in zip(panels, walks.values(), strict=True):
         assert np.array_equal(axes.lines[0].get_xydata(), walk.path)
     apart = explanation_figure(problem, scores | {"lrta+lean:0.5": 1.1}, {}, image, image / 255)
     assert "the default, since" in apart.get_suptitle()
-    assert [len(axes.images) for axes in apart.axes] == [2, 1, 0]
+    assert [len(axes.images) for axes in apart.axes] == [1, 2, 0]
