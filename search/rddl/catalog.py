@@ -66,6 +66,9 @@ def domain_named(typed: str) -> str:
         return found[0]
     others = {name: (_plain(name), _plain(name.rpartition("_")[0])) for name in other_problems()}
     found = found or [name for name, spellings in others.items() if _plain(typed) in spellings]
+    found = [
+        name for name in found if name.endswith("_standalone")
+    ] or found  # its whole name in the repository
     if len(found) == 1:
         return found[0]
     if found:
