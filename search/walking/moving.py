@@ -48,6 +48,7 @@ class AgentRules(NamedTuple):
     search_budget: int
     search_weight: float
     counts_revisits: bool
+    costs: np.ndarray  # as the agents see them
 
 
 @inlined
@@ -103,7 +104,7 @@ def _agent_move(walker: Any, number: int, agents: AgentRules, ground: Ground, ti
     lane.anxiety[0], lane.steps[0] = walker.anxiety, walker.steps - walker.agent_began
     lane.outcome[0], lane.touched_end[0], lane.idle_steps[0] = WALKING, 0, walker.idle_steps
     lane.idle_slot[0] = WINDOW_CENTRE if walker.idle_cell == walker.cell else -1
-    step(lane, rule, agents.ties[walker.agent], ground.moves, window, ground.costs)
+    step(lane, rule, agents.ties[walker.agent], ground.moves, window, agents.costs)
     walker.anxiety, walker.lean_x, walker.lean_y = lane.anxiety[0], lane.lean_x[0], lane.lean_y[0]
     walker.idle_steps = lane.idle_steps[0]
     if lane.idle_slot[0] == WINDOW_CENTRE:
@@ -151,7 +152,7 @@ def _remember(walker: Any, history: Any) -> None:
 
 
 @inlined
-def _take(walker: Any, history: Any, ground: Ground, direction: int) -> None:
+def take_move(walker: Any, history: Any, ground: Ground, direction: int) -> None:
     walker.cost += move_cost(ground, walker.cell, direction)
     walker.cell = neighbour(ground, walker.cell, direction)
     walker.x, walker.y, walker.steps = walker.x + DX[direction], walker.y + DY[direction], walker.steps + 1
@@ -221,7 +222,7 @@ def advance(
             walker.peak_expansions = max(walker.peak_expansions, spent)
             if agents.counts_revisits and walker.steps == 0:
                 _mark(walker, number, tiles)
-            _take(walker, histories[number], ground, direction)
+            take_move(walker, histories[number], ground, direction)
             if agents.counts_revisits:
                 walker.revisits += _mark(walker, number, tiles)
             if walker.steps < len(path):

@@ -18,7 +18,10 @@ WALKER = np.dtype(
         *((name, np.int32) for name in ("outcome", "x", "y", "goal_x", "goal_y", "cell")),
         ("agent", np.int32),  # the one that walks whenever no veer does
         ("veering", np.int32),
-        ("store", np.int32),  # the store that holds what it learns: its own, or one that it shares
+        (
+            "store",
+            np.int32,
+        ),  # the store that holds what it learns: its own, unless a saved crowd of format 1 pooled it
         ("has_pruned", np.int32),
         ("spacing", np.int32),  # steps between the points of `trail`
         ("closest", np.int32),  # its least squared distance to the goal
@@ -65,10 +68,6 @@ def own_store(number: int) -> int:
 @inlined
 def search_store(number: int) -> int:
     return 3 * number + 1
-
-
-def shared_store(number: Any) -> Any:
-    return 3 * number + 2
 
 
 @inlined

@@ -29,7 +29,7 @@ from selector.search.walking.records import (
 )
 from selector.search.walking.tiles import WINDOW_STRIDE, Tiles, copy_store, forget, no_tiles, room, with_room
 
-_TILES_PER_WALKER = 256
+_TILES_PER_WALKER, _MOST_SPARE_TILES = 256, 1 << 20
 _FIRST_QUEUE = 2048
 _NO_PATH = np.empty(0, np.int64)
 
@@ -59,6 +59,7 @@ class Walkers:
             expansions - 1,  # the walker's own cell is one
             float(weight) * grid.cheapest,
             counts_revisits,
+            costs,
         )
 
     def reserve(self, count: int) -> None:
@@ -71,7 +72,7 @@ class Walkers:
 
     def spare_tiles(self, count: int) -> int:
         """Enough that the pool rarely grows in mid-walk, which takes milliseconds."""
-        return _TILES_PER_WALKER * count * (4 if self.agents.search_budget else 1)
+        return min(_TILES_PER_WALKER * count * (4 if self.agents.search_budget else 1), _MOST_SPARE_TILES)
 
     def widen_queues(self, size: int) -> None:
         if size > self.queues.shape[1]:

@@ -10,26 +10,28 @@ import numpy as np
 from selector.common.errors import InputError, check_range
 from selector.common.files import StrPath, claim_output, write_atomically
 from selector.maps import crowd_file
-from selector.maps.guides import ChoosingOnce, Guide, Steering
+from selector.maps.guides import Guide, default_guide, guide_by
 from selector.models.model import ModelLike, model_for
 from selector.search.grid.grid import Point, as_point
 from selector.search.grid.map_file import MapLike, load_map
 from selector.search.grid.reading import CostsLike, WallLike
 from selector.search.realtime.agent import Agent, parse_agent
-from selector.search.realtime.state import ARRIVED, STUCK
-from selector.search.walking.doors import WALL
-from selector.search.walking.records import ABSENT, WALLED_OFF
+from selector.search.realtime.state import ARRIVED, WALKING
+from selector.search.walking.patches import WALL
+from selector.search.walking.records import ABSENT
 from selector.search.walking.units import Units
 
 MAX_UNITS = 100_000
-DEFAULT_MODEL = "walking"
+MAX_BUDGET = 10**9
+_LEAST_BUDGET, _BUDGET_A_UNIT = 5_000, 20
 
 
 class Crowd:
     """Units are numbered from 0, and each array has a row a number. They pass through each other.
 
-    The gate decides for at most `decisions_per_step` units a step, and the others walk on until their turn.
-    With `share`, units that have one goal pool what they learn.
+    Each step spends up to `budget` expansions on searches from the goals, and a unit that one has reached follows its
+    route. Until then the `model` or the `agent` steers it. If you name either, there is no search without a `budget`
+    or `share`, which gives the default one. The gate decides for at most `decisions_per_step` units a step.
     """
 
     def __init__(
@@ -38,6 +40,7 @@ class Crowd:
         model: ModelLike | None = None,
         *,
         agent: str | Agent | None = None,
+        budget: int | None = None,
         share: bool = False,
         decisions_per_step: int = 1,
         wall: WallLike | None = None,
@@ -47,23 +50,25 @@ class Crowd:
         if agent is not None and model is not None:
             raise InputError("Give an agent or a model, not both.")
         check_range("decisions_per_step", decisions_per_step, 1, MAX_UNITS)
+        check_range("budget", budget, 0, MAX_BUDGET)
         grid = load_map(map, wall=wall, costs=costs, moves=moves)
-        self._gate, self._decisions = None, operator.index(decisions_per_step)
+        self._named = named = agent is not None or model is not None
         if agent is not None:
             self._guide = Guide([parse_agent(agent)])
         else:
-            self._gate = gate = model_for("grid", DEFAULT_MODEL if model is None else model)
-            gate.check_rules(grid)
-            self._guide = Steering(gate, grid) if gate.steering else ChoosingOnce(gate)
-        self._units = Units(grid, self._guide.agents, self._guide.first, share=bool(share))
+            self._guide = guide_by(model_for("grid", model), grid) if named else default_guide(grid)
+        self._budget = operator.index(budget) if budget is not None else 0 if named and not share else None
+        self._decisions = operator.index(decisions_per_step)
+        # An agent that heeds costs must learn its way across every dear field, since its heuristic ignores them.
+        self._units = Units(grid, self._guide.agents, self._guide.first, heed_costs=named)
         self._rehearse()
 
     def __len__(self) -> int:
-        return int((self._units.records["outcome"] != ABSENT).sum())
+        return self._units.count - len(self._units.vacant)
 
     def add(self, start: Sequence[int], goal: Sequence[int]) -> int:
         """The new unit's number: the lowest that is free. A goal that it can't reach leaves it `walled_off`."""
-        if self._units.count >= MAX_UNITS and len(self) >= MAX_UNITS:
+        if len(self) >= MAX_UNITS:
             raise InputError(f"A crowd holds up to {MAX_UNITS:,} units. Remove some, or make a second crowd.")
         return self._units.add(self._open(start, "start"), self._open(goal, "goal"))
 
@@ -90,6 +95,8 @@ class Crowd:
     def step(self) -> np.ndarray:
         """Move every unit that is on its way by one cell, and return `positions`."""
         self._units.notice_walls()
+        if self._budget != 0:
+            self._units.search(self._budget or max(_LEAST_BUDGET, _BUDGET_A_UNIT * len(self)))
         self._guide.decide(self._units, self._decisions)
         self._units.step()
         return self.positions
@@ -104,11 +111,15 @@ class Crowd:
         return self._units.records["outcome"] == ARRIVED
 
     @property
-    def walled_off(self) -> np.ndarray:
-        """No path leads to the unit's goal. It waits, and walks on once one does."""
+    def walking(self) -> np.ndarray:
+        """The next step moves the unit."""
         self._units.notice_walls()
-        outcomes = self._units.records["outcome"]
-        return (outcomes == WALLED_OFF) | (outcomes == STUCK)
+        return self._units.records["outcome"] == WALKING
+
+    @property
+    def walled_off(self) -> np.ndarray:
+        """No path leads to the unit's goal. It waits, and walks on once one does. A removed unit has no path either."""
+        return ~(self.walking | self.arrived)
 
     @property
     def steps(self) -> np.ndarray:
@@ -120,27 +131,43 @@ class Crowd:
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """The map, its walls, and every unit with what it has learned. The model is only named."""
-        write_atomically(claim_output(path, overwrite=overwrite), self.__getstate__())
+        path = claim_output(path, overwrite=overwrite)
+        write_atomically(path, self._packed(path.parent))
 
     @classmethod
     def load(cls, path: StrPath, *, model: ModelLike | None = None) -> "Crowd":
-        """It walks on as the saved one would have. Give `model` if its file has moved."""
-        crowd = cls.__new__(cls)
-        crowd._restore(crowd_file.unpacked(Path(path).read_bytes(), path), model)
+        """It walks on as the saved one would have. Give `model` if its file has moved, as seen from the save."""
+        crowd, saved = cls.__new__(cls), crowd_file.unpacked(Path(path).read_bytes(), path)
+        crowd._restore(saved, saved.gate(model, Path(path).parent))
         return crowd
 
     def __getstate__(self) -> bytes:
-        settings: dict[str, Any] = {"share": self._units.share, "decisions_per_step": self._decisions}
-        settings["agent"] = None if self._gate else str(self._guide.agents[0])
-        return crowd_file.packed(self._units.grid, self._gate, settings, self._units.state())
+        return self._packed(None)
 
     def __setstate__(self, content: bytes) -> None:
-        self._restore(crowd_file.unpacked(content, "The pickle"), None)
+        saved = crowd_file.unpacked(content, "The pickle")
+        self._restore(saved, saved.gate(None, Path()))
+
+    @property
+    def _checksum(self) -> str | None:
+        return None if self._guide.gate is None else self._guide.gate.metadata["checksum"]
+
+    def _packed(self, folder: Path | None) -> bytes:
+        units, gate = self._units, self._guide.gate
+        settings: dict[str, Any] = {"budget": self._budget, "share": self._budget is None}
+        settings["agent"] = str(self._guide.agents[0]) if self._named and gate is None else None
+        settings["decisions_per_step"] = self._decisions
+        model = crowd_file.model_entry(gate if self._named else None, folder)
+        return crowd_file.packed(
+            crowd_file.SavedCrowd(units.grid, model, self._checksum, settings, units.state())
+        )
 
     def _restore(self, saved: crowd_file.SavedCrowd, model: ModelLike | None) -> None:
-        Crowd.__init__(self, saved.grid, saved.gate(model), **saved.settings)
+        Crowd.__init__(self, saved.grid, model, **saved.settings)
         was_wall = self._units.terrain == WALL
         self._units.restore(saved.state)
+        if self._checksum != saved.checksum:
+            self._units.change_agents()
         changed = np.flatnonzero(was_wall != (self._units.terrain == WALL))
         for (x, y), cleared in zip(saved.grid.points(changed).tolist(), was_wall[changed], strict=True):
             self._guide.see((x, y), not cleared)
@@ -148,7 +175,7 @@ class Crowd:
     def _rehearse(self) -> None:
         """Load or compile every kernel now, rather than in the middle of a game."""
         grid = self._units.grid
-        units, corner = Units(grid, self._guide.agents, self._guide.first, share=False), (0, 0)
+        units, corner = Units(grid, self._guide.agents, self._guide.first), (0, 0)
         units.set_wall(corner, True)
         units.set_wall(corner, False)
         self._guide.see(corner, not grid.is_free(corner))
@@ -159,6 +186,7 @@ class Crowd:
         units.step()
         units.positions()
         units.remove(0)
+        units.search(1)
 
     def _rows(self, units: Any) -> np.ndarray:
         given, outcomes = np.asarray(list(units)), self._units.records["outcome"]

@@ -4,17 +4,21 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.imaging.pyramid import private_pyramid, repaint, shade
-from selector.models.model import Model
+from selector.maps.portfolios import TUNED
+from selector.models.model import Model, model_for
 from selector.search.grid.grid import Grid, Point
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent, parse_agent
 from selector.search.walking.units import Units
 
 _SHORT_QUEUE = 8  # frames
+_DEFAULT_MODEL = "walking"
 
 
 class Guide:
     """Leaves every unit to one agent."""
+
+    gate: Model | None = None
 
     def __init__(self, agents: list[Agent], first: int = 0) -> None:
         if unfit := [agent for agent in agents if agent.base != "lrta" or agent.meet != agents[0].meet]:
@@ -34,9 +38,11 @@ class Guide:
 class ChoosingOnce(Guide):
     """A unit walks with the best single agent until its turn comes. The gate sees the map as it was given."""
 
+    gate: Model
+
     def __init__(self, gate: Model) -> None:
         super().__init__([parse_agent(name) for name in gate.agents], gate.agents.index(gate.single_best))
-        self._gate = gate
+        self.gate = gate
 
     def decide(self, units: Units, most: int) -> None:
         rows, _ = units.longest_waiting(most)
@@ -46,7 +52,7 @@ class ChoosingOnce(Guide):
                 np.int64
             )
             problems = GridProblems(units.grid, ends[:, :2], ends[:, 2:], np.full(len(rows), np.nan))
-            for index, agent in enumerate(self._gate.scores(problems).argmin(axis=1)):
+            for index, agent in enumerate(self.gate.scores(problems).argmin(axis=1)):
                 units.walkers.hand_over(rows[index : index + 1], agent)
 
 
@@ -54,6 +60,7 @@ class Steering(Guide):
     def __init__(self, gate: Model, grid: Grid) -> None:
         self._policy, self._grid, self._pyramid = gate.steering.policy, grid, private_pyramid(grid)
         super().__init__(list(self._policy.agents))
+        self.gate = gate
 
     def decide(self, units: Units, most: int) -> None:
         rows, asking = units.longest_waiting(most)
@@ -65,3 +72,14 @@ class Steering(Guide):
         grid, (x, y) = self._grid, point
         light = shade(1.0 if grid.costs is None else grid.costs[y, x])
         repaint(self._pyramid, x, y, 0 if blocked or grid.on_water(point) else int(light))
+
+
+def guide_by(gate: Model, grid: Grid) -> Guide:
+    gate.check_rules(grid)
+    return Steering(gate, grid) if gate.steering else ChoosingOnce(gate)
+
+
+def default_guide(grid: Grid) -> Guide:
+    """The shipped gate in the setting that it was trained for, and elsewhere the tuned agent."""
+    gate = model_for("grid", _DEFAULT_MODEL)
+    return guide_by(gate, grid) if gate.trained_for(grid) else Guide([parse_agent(TUNED)])

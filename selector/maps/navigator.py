@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError
-from selector.maps.crowd import DEFAULT_MODEL, Crowd
+from selector.maps.crowd import Crowd
 from selector.models.model import ModelLike, model_for
 from selector.search.grid.grid import Grid, Point, as_point
 from selector.search.grid.map_file import MapLike, load_map
@@ -19,9 +19,9 @@ from selector.search.realtime.stepper import Stepper
 
 
 class Navigator:
-    """Walks as `solve` does, one move a call. A copy, shallow or deep or pickled, walks on by itself.
+    """One move a call. A copy, shallow or deep or pickled, walks on by itself.
 
-    With neither `agent` nor `model`, the shipped model `walking` steers it.
+    With an `agent` or a `model` it walks as `solve` does. With neither, or with a `budget`, it is a `Crowd` of one.
     """
 
     def __init__(
@@ -32,6 +32,7 @@ class Navigator:
         *,
         agent: str | Agent | None = None,
         model: ModelLike | None = None,
+        budget: int | None = None,
         wall: WallLike | None = None,
         costs: CostsLike | None = None,
         moves: int | None = None,
@@ -40,10 +41,13 @@ class Navigator:
             raise InputError("Give an agent or a model, not both.")
         self._grid = grid = load_map(map, wall=wall, costs=costs, moves=moves)
         start, goal = grid.endpoints(start, goal)
-        gate = model_for("grid", DEFAULT_MODEL if model is None else model) if agent is None else None
-        self._agent, self._model = agent, gate and gate.name
+        self._agent, self._model = agent, None if model is None else model_for("grid", model).name
         self._walls: dict[Point, bool] = {}
-        self._unit = self._unit_for(grid, start, goal)
+        if budget not in (None, 0) or (agent is None and model is None):
+            crowd = Crowd(grid, model, agent=agent, budget=budget)
+            self._unit: Any = _Loner(crowd, start, goal, keeps_its_guide=True)
+        else:
+            self._unit = self._unit_for(grid, start, goal)
 
     def __copy__(self) -> "Navigator":
         return copy.deepcopy(self, {id(self._grid): self._grid})

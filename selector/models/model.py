@@ -67,8 +67,13 @@ class Model:
         """Whether it was used to fit or to validate this model, under any name; or its family was."""
         return unit.fingerprint in self._seen or unit.family in self._families
 
+    def trained_for(self, group: Any) -> bool:
+        """Whether it was trained for the moves and costs of a `Grid` or a group."""
+        problems = self.kind.problems
+        return problems.rules_in_words(problems.rules(group)) in self._rules
+
     def check_rules(self, group: Any) -> bool:
-        """Whether it was trained for the moves and costs of a `Grid` or a group. If not, it warns, once a setting."""
+        """As `trained_for`, but if not it warns, once a setting."""
         problems = self.kind.problems
         met = problems.rules_in_words(problems.rules(group))
         if met not in self._rules and met not in self._warned:
