@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from selector.search.grid.grid import DX, DY, MOVE_COSTS, SQRT2, Grid
 from selector.search.jit import inlined, kernel
@@ -153,7 +154,7 @@ def begin_search(search: GoalSearch, patches: Patches, walker: Any, rough: bool)
     if rough:
         status.phase, status.weight = OVER_PATCHES, ROUGH_WEIGHT * search.usual_cost
         status.scale, patch = 1 / search.usual_cost, patches.records[patch_at(patches, walker.x, walker.y)]
-        patch.mark, patch.entry_cost, patch.before_cost = status.number << _NUMBER_SHIFT, 0.0, 0.0
+        patch.mark, patch.entry_cost = status.number << _NUMBER_SHIFT, 0.0
         patch.entry_x, patch.entry_y, patch.before_x, patch.before_y = walker.x, walker.y, walker.x, walker.y
         _empty_queue(search)
         _push(search, status, 0.0, walker.x, walker.y)
@@ -196,7 +197,7 @@ def cross_patches(search: GoalSearch, ground: Ground, patches: Patches, credit: 
             rest = _distance(ground, abs(other.entry_x - goal_x), abs(other.entry_y - goal_y))
             if other.mark != seen or value < other.entry_cost + search.usual_cost * rest:
                 other.mark, other.entry_cost, other.entry_x, other.entry_y = seen, cost, next_x, next_y
-                other.before_cost, other.before_x, other.before_y = patch.entry_cost, x, y
+                other.before_x, other.before_y = x, y
                 _push(search, status, value, next_x, next_y)
     if credit > 0:
         status.scale = 2 / search.usual_cost
@@ -212,8 +213,11 @@ def _estimate(status: Any, ground: Ground, patches: Patches, along_patches: bool
     patch = patches.records[np.uintp(patch_at(patches, x, y))]
     if patch.mark >> _NUMBER_SHIFT != status.number:
         return -1.0
+    # Heading for where the way entered the patch before cuts the corner at this one's entry.
     ahead = _distance(ground, abs(x - patch.before_x), abs(y - patch.before_y))
-    return ROUGH_WEIGHT * (patch.before_cost + patch.cost * ahead)
+    ahead -= _distance(ground, abs(patch.entry_x - patch.before_x), abs(patch.entry_y - patch.before_y))
+    ahead = max(ahead, _distance(ground, abs(x - patch.entry_x), abs(y - patch.entry_y)) / 2)
+    return ROUGH_WEIGHT * (patch.entry_cost + patch.cost * ahead)
 
 
 @kernel
@@ -233,6 +237,11 @@ def aim_search(search: GoalSearch, ground: Ground, patches: Patches, box: tuple[
 
 
 @inlined
+def _length(costs: np.ndarray, cell: Any, other: Any, direction: Any) -> float:
+    return MOVE_COSTS[direction] * ((costs[cell] + costs[other]) * 0.5 if len(costs) else 1.0)
+
+
+@inlined
 def _expand(
     search: GoalSearch, ground: Ground, patches: Patches, along_patches: bool, wanted: int, credit: int
 ) -> int:
@@ -246,18 +255,22 @@ def _expand(
             continue
         cells[cell].mark, wanted = mark | CLOSED, wanted - (mark & WANTED != 0)
         credit -= passed + (_ROUGH_WORK if along_patches else 1)
+        better = 0  # found without a branch, since the processor can't guess which neighbours they are
         for direction in range(8):
             other = np.uintp(np.int64(cell) + DY[direction] * stride + DX[direction])
-            length = MOVE_COSTS[direction] * ((costs[cell] + costs[other]) / 2 if len(costs) else 1.0)
-            cost, known = np.float32(own + length), cells[other]
-            is_better = (known.mark < seen) | ((known.mark & CLOSED == 0) & (cost < known.cost))
-            if (bits >> direction & 1 == 1) & is_better:
-                known.cost, known.mark = cost, seen | known.mark & WANTED | direction
-                next_x, next_y = x + DX[direction], y + DY[direction]
-                rest = _estimate(status, ground, patches, along_patches, next_x, next_y)
-                # Ground off the patches that were crossed is a last resort.
-                value = cost + rest if rest >= 0 else status.lowest / status.scale + 2 * SIDE * status.weight
-                _push(search, status, value, next_x, next_y)
+            known, cost = cells[other], np.float32(own + _length(costs, cell, other, direction))
+            better |= ((known.mark < seen) | (known.mark & CLOSED == 0) & (cost < known.cost)) << direction
+        better &= bits
+        while better:
+            direction, better = np.uintp(trailing_zeros(better)), better & better - 1
+            next_x, next_y = x + DX[direction], y + DY[direction]
+            other = cell_at(stride, next_x, next_y)
+            known, cost = cells[other], np.float32(own + _length(costs, cell, other, direction))
+            known.cost, known.mark = cost, seen | known.mark & WANTED | np.int64(direction)
+            rest = _estimate(status, ground, patches, along_patches, next_x, next_y)
+            if along_patches and rest < 0:  # ground off the patches that were crossed is a last resort
+                rest = status.lowest / status.scale + 2 * SIDE * status.weight - cost
+            _push(search, status, cost + rest, next_x, next_y)
     return credit
 
 

@@ -24,10 +24,10 @@ _PATCH = np.dtype(
         ("region", np.int64),
         ("raced", np.int64),
         ("cost", np.float32),  # the harmonic mean, since paths keep to the cheaper cells
-        # Of the last search over patches that came here: where it entered and at what cost, and the same for the
-        # patch before.
+        # Of the last search over patches that came here: at what cost and where it entered, and where it entered
+        # the patch before.
         ("mark", np.uint32),
-        *((name, np.float32) for name in ("entry_cost", "before_cost")),
+        ("entry_cost", np.float32),
         *((name, np.int16) for name in ("entry_x", "entry_y", "before_x", "before_y")),
     ]
 )

@@ -28,6 +28,7 @@ from selector.search.walking.walkers import Walkers
 
 _FIRST_CAPACITY = 16
 _SPARE_STEPS = 1 << 20
+_MANY, _TOUCHED_BYTES = 256, 8 << 20
 
 
 class Units:
@@ -157,6 +158,10 @@ class Units:
         self.walkers.reserve(count)
         more = np.zeros(len(self.walkers.records) - len(self._routes.records), ROUTE)
         self._routes = self._routes._replace(records=np.concatenate([self._routes.records, more]))
+        if count >= _MANY:  # the first touch of a large page can take milliseconds, so not in a frame
+            for array in (self.walkers.tiles.pool, self._search.cells, self._routes.steps):
+                array.view(np.uint8)[:_TOUCHED_BYTES:4096] |= 0
+            self._search.entries[0] = 0
 
 
 @kernel
