@@ -23,6 +23,7 @@ class Kind:
     """`solvers` may be plain functions, listed or by name, and `measure` a measurement's name or a function.
 
     `verbs` are its own forms of `predict` and `solve`, for problems that are given otherwise than as data.
+    `default_solver` stands in for the default model in a setting that this wasn't trained for.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Kind:
         *,
         terms: Terms | None = None,
         default_model: str | None = None,
+        default_solver: str | None = None,
         default_recipe: str | None = None,
         verbs: Mapping[str, Callable] | None = None,
     ) -> None:
@@ -45,7 +47,7 @@ class Kind:
         self.solvers = solvers if isinstance(solvers, Solvers) else FunctionSolvers(problems, solvers)
         self.measure = measure if isinstance(measure, Measure) else Measure(measure)
         self.terms, self.default_model, self.default_recipe = terms or Terms(), default_model, default_recipe
-        self.verbs = verbs or {}
+        self.default_solver, self.verbs = default_solver, verbs or {}
 
     def __repr__(self) -> str:
         return f"Kind({self.name!r})"

@@ -1,4 +1,4 @@
-"""Many units on one map, for a game loop. docs/crowds.md is the manual."""
+"""Many units on one map, for a game loop. docs/maps/games.md is the manual."""
 
 import operator
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,7 @@ from selector.search.grid.grid import Point, as_point
 from selector.search.grid.map_file import MapLike, load_map
 from selector.search.grid.reading import CostsLike, WallLike
 from selector.search.realtime.agent import Agent, parse_agent
+from selector.search.realtime.short_names import spelled_out
 from selector.search.realtime.state import ARRIVED, WALKING
 from selector.search.walking.patches import WALL
 from selector.search.walking.records import ABSENT
@@ -54,7 +55,7 @@ class Crowd:
         grid = load_map(map, wall=wall, costs=costs, moves=moves)
         self._named = named = agent is not None or model is not None
         if agent is not None:
-            self._guide = Guide([parse_agent(agent)])
+            self._guide = Guide([parse_agent(spelled_out(str(agent)))])
         else:
             self._guide = guide_by(model_for("grid", model), grid) if named else default_guide(grid)
         self._budget = operator.index(budget) if budget is not None else 0 if named and not share else None
@@ -174,11 +175,9 @@ class Crowd:
 
     def _rehearse(self) -> None:
         """Load or compile every kernel now, rather than in the middle of a game."""
-        grid = self._units.grid
-        units, corner = Units(grid, self._guide.agents, self._guide.first), (0, 0)
-        units.set_wall(corner, True)
-        units.set_wall(corner, False)
-        self._guide.see(corner, not grid.is_free(corner))
+        units, grid, corner = self._units, self._units.grid, (0, 0)
+        for blocked in (grid.is_free(corner), not grid.is_free(corner)):
+            self.set_wall(corner, blocked)
         far = (grid.width - 1, grid.height - 1)
         units.add(corner, far)
         units.records["outcome"], units.records["leg_end"] = far == corner, 0
@@ -186,7 +185,8 @@ class Crowd:
         units.step()
         units.positions()
         units.remove(0)
-        units.search(1)
+        units.count, units.vacant = 0, []
+        units.search(0)
 
     def _rows(self, units: Any) -> np.ndarray:
         given, outcomes = np.asarray(list(units)), self._units.records["outcome"]

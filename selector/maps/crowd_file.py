@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError
+from selector.maps.guides import DEFAULT_GUIDE
 from selector.models.model import Model, ModelLike, model_for
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems
@@ -36,7 +37,7 @@ class SavedCrowd:
         """A shipped model is taken as it now is, and a user's own only as it was."""
         if given is None and self.model is None:
             return None
-        shipped = None if self.model is None else self.model.get("shipped")
+        shipped = DEFAULT_GUIDE if self.model is None else self.model.get("shipped")
         if given is None and self.model is not None:
             given = SHIPPED / f"{shipped}.safetensors" if shipped else folder / self.model["file"]
             if not given.is_file():
@@ -90,7 +91,7 @@ def _migrate_version_1(header: dict[str, Any], arrays: dict[str, np.ndarray]) ->
     """It had no routes, and its `share` pooled what units learned, which rules out pruning."""
     model, old = header["model"], arrays["records"]
     header["checksum"] = model and model["checksum"]
-    if model and model["name"] == "walking":  # the default then, so it gets the default now
+    if model and model["name"] == DEFAULT_GUIDE:  # the default then, so it gets the default now
         header["model"] = None
     elif model:
         header["model"] = {"file" if os.path.isabs(model["name"]) else "shipped": model["name"]}

@@ -12,7 +12,7 @@ from selector.search.realtime.agent import Agent, parse_agent
 from selector.search.walking.units import Units
 
 _SHORT_QUEUE = 8  # frames
-_DEFAULT_MODEL = "walking"
+DEFAULT_GUIDE = "walking"
 
 
 class Guide:
@@ -81,5 +81,5 @@ def guide_by(gate: Model, grid: Grid) -> Guide:
 
 def default_guide(grid: Grid) -> Guide:
     """The shipped gate in the setting that it was trained for, and elsewhere the tuned agent."""
-    gate = model_for("grid", _DEFAULT_MODEL)
+    gate = model_for("grid", DEFAULT_GUIDE)
     return guide_by(gate, grid) if gate.trained_for(grid) else Guide([parse_agent(TUNED)])

@@ -15,5 +15,6 @@ KIND = Kind(
     Suboptimality(),
     terms=Terms(solver="agent", quantity="travel", when_seen=_SEEN),
     default_model="portfolio",
+    default_solver="tba:2000+commit",  # on terrain, agents that expand one cell a move wander far
     verbs={"predict": predict_route, "solve": walk_one},
 )

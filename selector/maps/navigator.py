@@ -15,6 +15,7 @@ from selector.search.grid.map_file import MapLike, load_map
 from selector.search.grid.problems import GridProblems
 from selector.search.grid.reading import CostsLike, WallLike
 from selector.search.realtime.agent import Agent, parse_agent
+from selector.search.realtime.short_names import spelled_out
 from selector.search.realtime.stepper import Stepper
 
 
@@ -41,7 +42,8 @@ class Navigator:
             raise InputError("Give an agent or a model, not both.")
         self._grid = grid = load_map(map, wall=wall, costs=costs, moves=moves)
         start, goal = grid.endpoints(start, goal)
-        self._agent, self._model = agent, None if model is None else model_for("grid", model).name
+        self._agent = agent and spelled_out(str(agent))
+        self._model = None if model is None else model_for("grid", model).name
         self._walls: dict[Point, bool] = {}
         if budget not in (None, 0) or (agent is None and model is None):
             crowd = Crowd(grid, model, agent=agent, budget=budget)

@@ -72,6 +72,10 @@ class Model:
         problems = self.kind.problems
         return problems.rules_in_words(problems.rules(group)) in self._rules
 
+    def stand_in(self, group: Any) -> str | None:
+        """The solver that runs in its place as the default, in a setting that it wasn't trained for."""
+        return None if self.trained_for(group) else self.kind.default_solver
+
     def check_rules(self, group: Any) -> bool:
         """As `trained_for`, but if not it warns, once a setting."""
         problems = self.kind.problems

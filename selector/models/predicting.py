@@ -90,7 +90,7 @@ def predict(
             raise InputError("--features and --images stand for the problems. Give only --model with them.")
         return kind_named("table").verbs["predict"](model, features, images)
     if map is None:
-        raise InputError("Say what to choose for: files of problems, a map, --features or --images.")
+        raise InputError("Say what to choose for: files of problems, --features or --images.")
     if start is None and goal is None and plot is None:
         return choose(map, model=model, kind=kind, **reading)
     return kind_named("grid").verbs["predict"](
@@ -112,10 +112,13 @@ def choose(
     settings = gate.metadata["label_settings"]
     with open_workers() as pool:
         groups = prepared(loaded, settings, pool, silent, gate.metadata.get("descriptions")).groups
-    return tuple(choice for group in groups for choice in choices(gate, group))
+    return tuple(choice for group in groups for choice in choices(gate, group, is_default=model is None))
 
 
-def choices(gate: Model, group: Any) -> Iterator[Choice]:
+def choices(gate: Model, group: Any, *, is_default: bool = False) -> Iterator[Choice]:
+    if is_default and (solver := gate.stand_in(group)):
+        yield from (Choice(name, solver, {solver: 1.0}) for name in gate.kind.problems.each(group))
+        return
     problems, scores = gate.kind.problems, gate.scores(group)
     picks, timed = scores.argmin(axis=1), gate.metadata.get("cutoff") or "descriptions" in gate.metadata
     schedules = [x.entries for x in gate.schedules(group, picks)] if timed else [None] * len(group)
