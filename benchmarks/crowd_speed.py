@@ -1,17 +1,18 @@
 """The default crowd beside a flow field: travel, time a frame and memory, with a door that shuts.
 
-    python -m benchmarks.crowd_speed DATA [--scenes N] [--plot FILE]
+    python -m benchmarks.crowd_speed DATA [--budget N] [--out FILE.json]
 
-Ten orders: 1,000 units cross a generated 256 x 256 town, which a wall with three doors divides. The middle door shuts
-in frame 60, or as soon after as nobody stands in it. Travel is over that of the flow field, which is the least for units
-that don't know of the door beforehand. Own goals: 1,000 scenario problems on each of some validation maps of 512 x 512.
+Ten orders: 1,000 units cross generated maps of 256 x 256, which a wall with three doors divides. The middle door shuts
+in frame 60, or as soon after as nobody stands in it. Travel is over that of the flow field, which is the least for
+units that learn of the door then. Own goals: 1,000 scenario problems on each of some validation maps of 512 x 512.
 The door is a cell on one unit's way, and travel is over the optimum with it open.
 
-Times are the thread's, and include the change of wall. Intervals are 95%, by Student's t over the scenes. Memory is how
-far the process's peak grows beyond a crowd on a tiny map, so each row has a process of its own.
+Times are the thread's, and include the change of wall. A figure is its mean and 95% interval, by Student's t over the
+maps. Memory is how far the process's peak grows beyond a crowd on a tiny map, so each row has a process of its own.
 """
 
 import argparse
+import json
 import multiprocessing
 import time
 from pathlib import Path
@@ -23,13 +24,13 @@ from scipy.sparse.csgraph import dijkstra
 
 from selector import Crowd, Grid
 from selector.search.grid.collection import read_scenarios
-from selector.search.grid.generators import largest_area, noise
+from selector.search.grid.generators import STYLES, largest_area, noise
 from selector.search.grid.grid import MOVE_COSTS
-from selector.search.grid.shortest import optimal_costs, optimal_path
+from selector.search.grid.shortest import optimal_path
 
-UNITS, ORDERS, TOWN, DOOR_FRAME, LAST_FRAME = 1000, 10, 256, 60, 6000
+UNITS, ORDERS, SIZE, DOOR_FRAME, LAST_FRAME = 1000, 10, 256, 60, 6000
+MAP_STYLES = ("town", "town", "room", "office", "cave", "maze")
 VALIDATION_MAPS = ("AR0011SR", "AR0202SR", "AR0602SR", "Caldera", "gnollwood", "divideandconquer")
-PLOTTED_BUDGETS = (0, 1000, 4000, 100_000)
 
 
 class Scene(NamedTuple):
@@ -47,23 +48,27 @@ class Run(NamedTuple):
     shut_in: int = 0
 
 
-def town(seed: int, terrain: bool, moves: int) -> Scene:
-    """Houses of any size, some of which touch. Its terrain is grass, mud that costs 5, and roads that cost 1."""
-    random, free, middle = np.random.default_rng(seed), np.ones((TOWN, TOWN), bool), TOWN // 2
-    for (x, y), (width, height) in zip(
-        random.integers(TOWN, size=(170, 2)), random.integers(4, 20, (170, 2)), strict=True
-    ):
+def town(size: int, random: np.random.Generator) -> np.ndarray:
+    """Houses of any size, some of which touch."""
+    free = np.ones((size, size), bool)
+    for x, y, width, height in random.integers((0, 0, 4, 4), (size, size, 20, 20), (size**2 // 400, 4)):
         free[y : y + height, x : x + width] = False
+    return free
+
+
+def ten_orders(style: str, seed: int, terrain: bool, moves: int) -> Scene:
+    """The terrain is grass that costs 2, mud that costs 5, and roads that cost 1."""
+    random, middle = np.random.default_rng(seed), SIZE // 2
+    free = (STYLES | {"town": town})[style](SIZE, random)
     free[:, middle - 2 : middle + 3] = True
-    free[:, middle] = np.isin(np.arange(TOWN), (20, middle, TOWN - 20))
-    free, costs = largest_area(free), np.where(noise(TOWN, 24, random) > 0.6, 5.0, 2.0)
-    costs[random.integers(TOWN, size=6)] = costs[:, random.integers(TOWN, size=6)] = 1.0
+    free[:, middle] = np.isin(np.arange(SIZE), (20, middle, SIZE - 20))
+    free, costs = largest_area(free), np.where(noise(SIZE, 24, random) > 0.6, 5.0, 2.0)
+    costs[random.integers(SIZE, size=6)] = costs[:, random.integers(SIZE, size=6)] = 1.0
     cells = np.argwhere(free)[:, ::-1]
     starts = random.choice(cells[cells[:, 0] < middle], UNITS)
     goals = random.choice(cells[cells[:, 0] > middle], ORDERS, replace=False)[np.arange(UNITS) % ORDERS]
-    return Scene(
-        Grid(free, costs=costs if terrain else None, diagonals=moves == 8), starts, goals, (middle, middle)
-    )
+    grid = Grid(free, costs=costs if terrain else None, diagonals=moves == 8)
+    return Scene(grid, starts, goals, (middle, middle))
 
 
 def own_goals(data: str, names: tuple[str, ...]) -> list[Scene]:
@@ -132,95 +137,56 @@ def megabytes(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
-def crowd_runs(scenes: list[Scene]) -> tuple[list[Run], float]:
+def crowd_runs(scenes: list[Scene], budget: int | None) -> tuple[list[Run], float]:
     Crowd(np.ones((4, 4), bool))  # loads the libraries and the kernels
     before = megabytes("VmRSS")
-    runs = [by_crowd(scene) for scene in scenes]
+    runs = [by_crowd(scene, budget=budget) for scene in scenes]
     return runs, megabytes("VmHWM") - before
 
 
-def interval(values: Any, digits: int) -> str:
+def interval(values: Any) -> list[float]:
     mean, half = np.mean(values), stats.sem(values) * stats.t.ppf(0.975, len(values) - 1)
-    return f"{mean:.{digits}f} ({mean - half:.{digits}f} to {mean + half:.{digits}f})"
+    return [round(float(value), 4) for value in (mean, mean - half, mean + half)]
 
 
-def report(title: str, scenes: list[Scene]) -> None:
+def measured(scenes: list[Scene], budget: int | None = None) -> dict[str, Any]:
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        runs, memory = pool.apply(crowd_runs, (scenes,))
+        runs, memory = pool.apply(crowd_runs, (scenes, budget))
     optima, longest = [scene.optimal for scene in scenes], np.array([run.milliseconds.max() for run in runs])
-    lines = {"ms a frame, mean": interval([run.milliseconds.mean() for run in runs], 2)}
-    lines["the same in the first 100 frames"] = interval([run.milliseconds[:100].mean() for run in runs], 2)
-    lines["longest frame"] = f"{interval(longest, 2)}, at most {longest.max():.2f}"
+    figures = {
+        "mean_frame_ms": [run.milliseconds.mean() for run in runs],
+        "first_100_frames_ms": [run.milliseconds[:100].mean() for run in runs],
+        "longest_frame_ms": longest,
+    }
     if optima[0] is None:
         fields = [by_flow_field(scene, run.shut_in) for scene, run in zip(scenes, runs, strict=True)]
-        # The faster of its two rebuilds.
-        rebuilds = np.array([np.sort(field.milliseconds)[-2] for field in fields])
+        rebuilds = np.array([np.sort(field.milliseconds)[-2] for field in fields])  # the faster of its two
         optima = [field.costs for field in fields]
-        lines["flow field, ms a frame"] = interval([field.milliseconds.mean() for field in fields], 2)
-        lines["flow field, rebuild"] = interval(rebuilds, 1)
-        lines["longest frame over rebuild"] = interval(longest / rebuilds, 3)
-    lines["travel over optimal"] = interval(list(map(travel, runs, optima)), 3)
-    print(f"{title}: {len(scenes)} scenes, {sum(run.lost for run in runs)} units lost, {memory:.0f} MB")
-    print(*(f"    {name}: {value}" for name, value in lines.items()), sep="\n", flush=True)
-
-
-def plotted(scene: Scene) -> dict[str, tuple[float, float]]:
-    """The longest frame and the travel of crowds with several budgets, and of the exact rival."""
-    points = {}
-    for budget in (*PLOTTED_BUDGETS, None):
-        run = by_crowd(scene, budget=budget)
-        field = by_flow_field(scene, run.shut_in) if scene.optimal is None else None
-        name = "default Crowd" if budget is None else f"budget {budget:,}" if budget else "no search"
-        name += f" ({run.lost} lost)" * (run.lost > 0)
-        points[name] = run.milliseconds.max(), travel(run, field.costs if field else scene.optimal)
-    if field:
-        return points | {"scipy flow field": (np.sort(field.milliseconds)[-2], 1.0)}
-    began = time.thread_time()
-    optimal_costs(scene.grid, scene.starts, scene.goals)
-    return points | {"A* for each": (1e3 * (time.thread_time() - began), 1.0)}
-
-
-def draw(scenes: dict[str, Scene], path: Path) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import FormatStrFormatter, NullFormatter
-
-    figure = Figure(figsize=(10, 4.2), layout="constrained")
-    for axes, (title, scene) in zip(figure.subplots(1, 2), scenes.items(), strict=True):
-        print(f"{title}: longest frame, travel")
-        for name, (x, y) in plotted(scene).items():
-            print(f"    {x:8.2f} {y:6.3f} {name}", flush=True)
-            ours, below = "flow" not in name and "A*" not in name, name == f"budget {PLOTTED_BUDGETS[-1]:,}"
-            colour = "tab:red" if name == "default Crowd" else "tab:grey" if ours else "tab:blue"
-            axes.plot(x, y, "s" if ours else "o", color=colour)
-            offset = (6, -11) if below else (6, 4)
-            axes.annotate(name, (x, y), offset, textcoords="offset points", color=colour, fontsize=8)
-        axes.set(xscale="log", yscale="log", title=title, xlabel="The longest frame, in milliseconds")
-        axes.set_xlim(right=4 * axes.get_xlim()[1])
-        axes.set_yticks([tick for tick in (1, 1.2, 1.5, 2, 3, 5, 10) if tick < axes.get_ylim()[1]])
-        axes.set_ylim(bottom=0.93)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
-        axes.grid(alpha=0.3)
-    figure.supylabel("Travel over optimal, geometric mean", fontsize=10)
-    figure.suptitle("1,000 units, and a door that shuts. Lower and further left is better")
-    figure.savefig(path, dpi=100)
+        figures["flow_field_mean_frame_ms"] = [field.milliseconds.mean() for field in fields]
+        figures |= {"flow_field_rebuild_ms": rebuilds, "longest_frame_over_rebuild": longest / rebuilds}
+    figures["travel"] = list(map(travel, runs, optima))
+    counts = {"lost": sum(run.lost for run in runs), "megabytes": round(memory)}
+    return {name: interval(values) for name, values in figures.items()} | counts
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    parser.add_argument("--scenes", type=int, default=6, choices=range(2, len(VALIDATION_MAPS) + 1))
-    parser.add_argument("--plot", type=Path)
-    arguments = parser.parse_args()
-    for terrain in (False, True):
-        for moves in (8, 4):
-            title = f"Ten orders, {moves} moves, {'terrain' if terrain else 'uniform costs'}"
-            report(title, [town(seed, terrain, moves) for seed in range(arguments.scenes)])
-    maps = own_goals(arguments.data, VALIDATION_MAPS[: arguments.scenes])
-    report("Own goals", maps)
-    if arguments.plot:
-        panels = {"Ten orders in a town with terrain, 256 x 256": town(0, True, 8)}
-        draw(panels | {f"A goal each on {maps[0].grid.name}, 512 x 512": maps[0]}, arguments.plot)
+    parser.add_argument("--out", type=Path)
+    parser.add_argument("--budget", type=int)
+    arguments, results = parser.parse_args(), {}
+    rows = {
+        f"ten orders, {moves} moves, {'terrain' if terrain else 'uniform costs'}": [
+            ten_orders(style, seed, terrain, moves) for seed, style in enumerate(MAP_STYLES)
+        ]
+        for terrain in (False, True)
+        for moves in (8, 4)
+    }
+    for title, scenes in (rows | {"own goals": own_goals(arguments.data, VALIDATION_MAPS)}).items():
+        results[title] = figures = measured(scenes, arguments.budget)
+        print(title, *(f"    {name}: {value}" for name, value in figures.items()), sep="\n", flush=True)
+    if arguments.out:
+        arguments.out.write_text(json.dumps(results, indent=1))
 
 
 if __name__ == "__main__":

@@ -66,6 +66,11 @@ class StoredModel:
         return self.metadata.get("scale") or 1.0
 
 
+def shipped_path(name: str) -> Path:
+    """Where the shipped model of that name is, if there is one."""
+    return SHIPPED / f"{name.lower()}.safetensors"
+
+
 def model_path(name: StrPath) -> Path:
     """Of a model file, or of a shipped model by its name."""
     if Path(name).is_file():

@@ -37,7 +37,7 @@ _STATUS = np.dtype(
 
 
 class GoalSearch(NamedTuple):
-    """The queue is a ring of `buckets`, each a list of `entries`. Keys a ring apart share one, which only costs order."""
+    """The queue is a ring of `buckets`, lists of `entries`. Keys a ring apart share one, and lose their order."""
 
     cells: np.ndarray
     buckets: np.ndarray

@@ -35,7 +35,7 @@ SEARCH_FIELDS = list(_PATCH.fields or ())[3:]
 
 
 class Patches(NamedTuple):
-    """`terrain` and `labels` are over padded flat cells. A patch's number is its label times `sectors`, plus its sector.
+    """`terrain` and `labels` are over padded flat cells. A patch's number is label x `sectors` + sector.
 
     `gaps` and `lists` are scratch.
     """
@@ -119,7 +119,7 @@ def _bounds(patches: Patches, sector: int) -> tuple[int, int, int, int]:
 
 @inlined
 def find_gaps(patches: Patches, patch: int) -> int:
-    """Count the openings out of a patch. Each row of `gaps` gets the next patch, and x and y of its first and last cell."""
+    """Count a patch's openings. Each row of `gaps` gets the next patch, and x and y of the first and last cell."""
     sector, count = np.int64(np.uint32(patch) % np.uint32(patches.sectors)), 0
     row = np.int64(np.uint32(sector) // np.uint32(patches.across))
     left, top = (sector - row * patches.across) * SIDE, row * SIDE

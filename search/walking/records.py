@@ -18,10 +18,7 @@ WALKER = np.dtype(
         *((name, np.int32) for name in ("outcome", "x", "y", "goal_x", "goal_y", "cell")),
         ("agent", np.int32),  # the one that walks whenever no veer does
         ("veering", np.int32),
-        (
-            "store",
-            np.int32,
-        ),  # the store that holds what it learns: its own, unless a saved crowd of format 1 pooled it
+        ("store", np.int32),  # of what it learns: its own, unless a saved crowd of format 1 pooled it
         ("has_pruned", np.int32),
         ("spacing", np.int32),  # steps between the points of `trail`
         ("closest", np.int32),  # its least squared distance to the goal

@@ -18,7 +18,7 @@ from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems
 from selector.search.walking.records import WALKER
 from selector.search.walking.routes import ROUTE, no_routes
-from selector.training.model_file import SHIPPED
+from selector.training.model_file import shipped_path
 
 VERSION = 2
 
@@ -39,7 +39,7 @@ class SavedCrowd:
             return None
         shipped = DEFAULT_GUIDE if self.model is None else self.model.get("shipped")
         if given is None and self.model is not None:
-            given = SHIPPED / f"{shipped}.safetensors" if shipped else folder / self.model["file"]
+            given = shipped_path(shipped) if shipped else folder / self.model["file"]
             if not given.is_file():
                 raise InputError(
                     f"The crowd was saved with the model {given}, which is gone. Give it as `model`."
@@ -56,8 +56,8 @@ def model_entry(gate: Model | None, folder: Path | None) -> dict[str, str] | Non
     """A file is named from the folder of the save, so that a game's folder can move to another machine."""
     if gate is None:
         return None
-    if gate.path.parent == SHIPPED:
-        return {"shipped": gate.name}
+    if gate.path.resolve() == shipped_path(gate.path.stem).resolve():
+        return {"shipped": gate.path.stem}
     return {"file": gate.name if folder is None else os.path.relpath(gate.path.resolve(), folder.resolve())}
 
 

@@ -10,6 +10,7 @@ from selector.search.grid.grid import Grid, Point
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent, parse_agent
 from selector.search.walking.units import Units
+from selector.training.model_file import shipped_path
 
 _SHORT_QUEUE = 8  # frames
 DEFAULT_GUIDE = "walking"
@@ -81,5 +82,5 @@ def guide_by(gate: Model, grid: Grid) -> Guide:
 
 def default_guide(grid: Grid) -> Guide:
     """The shipped gate in the setting that it was trained for, and elsewhere the tuned agent."""
-    gate = model_for("grid", DEFAULT_GUIDE)
+    gate = model_for("grid", shipped_path(DEFAULT_GUIDE))
     return guide_by(gate, grid) if gate.trained_for(grid) else Guide([parse_agent(TUNED)])

@@ -19,7 +19,7 @@ from selector.models.learners import stored_learner
 from selector.scenario.problem_set import Group
 from selector.scenario.schedule import Schedule
 from selector.training.learner import TIE
-from selector.training.model_file import SHIPPED, StoredModel, damaged, model_path, read_model
+from selector.training.model_file import SHIPPED, StoredModel, damaged, model_path, read_model, shipped_path
 
 DEFAULT_MODEL = "portfolio"
 
@@ -151,7 +151,7 @@ def load_model(model: ModelLike = DEFAULT_MODEL) -> Model:
     if isinstance(model, Model):
         return model
     path = Path(model)
-    if path.is_dir():
+    if path.is_dir() and not shipped_path(str(model)).is_file():
         from selector.labels.folder import is_label_folder  # with pyarrow, which would cost a game 40 MB
 
         if is_label_folder(path):

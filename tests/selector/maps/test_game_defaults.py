@@ -7,7 +7,6 @@ import pytest
 
 import selector
 from selector import Crowd, Grid, InputError, Navigator
-from selector.maps import crowd_file
 from selector.search.grid.generators import generate_map, noise
 from selector.search.grid.shortest import optimal_costs
 from selector.search.walking import units
@@ -158,7 +157,7 @@ def as_version_1(path, name):
 @pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize(("name", "now"), [("walking", "walking-anxiety"), ("portfolio", "anxiety")])
 def test_a_crowd_opens_whole_after_its_shipped_model_was_retrained(name, now, version, tmp_path, monkeypatch):
-    crowd = crowd_of(*scene(False, 8, orders=40, count=40), model=name, decisions_per_step=40)
+    crowd = crowd_of(*scene(False, 8, orders=40, count=40), model=name)
     for _ in range(30):
         crowd.step()
     crowd._units.records["agent"][:9] = 4  # which the new model lacks
@@ -166,7 +165,7 @@ def test_a_crowd_opens_whole_after_its_shipped_model_was_retrained(name, now, ve
     if version == 1:
         as_version_1(path, name)
     shutil.copy(selector.load_model(now).path, tmp_path / f"{name}.safetensors")
-    for module in (model_file, crowd_file, selector.models.model):
+    for module in (model_file, selector.models.model):
         monkeypatch.setattr(module, "SHIPPED", tmp_path)
     for loaded in (Crowd.load(path), Crowd.load(path, model=name)):
         assert len(loaded._guide.agents) == 2 > loaded._units.records["agent"].max()
