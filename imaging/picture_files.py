@@ -17,10 +17,13 @@ Shape = tuple[int, int, int]
 """Height, width, and 1 or 3 channels."""
 
 
-def load_pictures(paths: Sequence[Path | None], shape: Shape | None = None) -> np.ndarray:
+def load_pictures(
+    paths: Sequence[Path | None], shape: Shape | None = None, white: int | None = None
+) -> np.ndarray:
     """[n, height, width, channels] as bytes, and black for None.
 
     Without a shape: the commonest size, shrunk to MAX_SIDE, and in colour if any picture is.
+    `white` is for pictures of 16 or 32 bits, and by default their `white_level`.
     """
     shape = shape or _common_shape([path for path in paths if path])
     if len(paths) * np.prod(shape) > MAX_BYTES:
@@ -28,12 +31,26 @@ def load_pictures(paths: Sequence[Path | None], shape: Shape | None = None) -> n
             f"{len(paths):,} pictures of {shape[1]} x {shape[0]} are over the limit of {MAX_BYTES >> 30} GiB. "
             "Use smaller pictures, or fewer."
         )
+    white = white or white_level(paths)
     pictures = np.zeros((len(paths), *shape), np.uint8)
     for picture, path in zip(pictures, paths, strict=True):
         if path:
             with _opened(path) as image:
-                picture[:] = _pixels(image, shape)
+                picture[:] = _pixels(image, shape, white)
     return pictures
+
+
+def white_level(paths: Sequence[Path | None]) -> int:
+    """For all pictures of 16 or 32 bits alike: the highest level that the bits in use can hold."""
+    highest = 0.0
+    for path in filter(None, paths):
+        with _opened(path) as image:
+            highest = max(highest, _levels(image).max()) if image.mode.startswith(("I", "F")) else highest
+    return 1 if 0 < highest <= 1 else 2 ** max(8, int(highest).bit_length()) - 1
+
+
+def _levels(image: Image.Image) -> np.ndarray:
+    return np.nan_to_num(np.asarray(image, float), posinf=0, neginf=0)
 
 
 @contextmanager
@@ -69,12 +86,10 @@ def _common_shape(paths: Sequence[Path]) -> Shape:
     return max(1, round(height * scale)), max(1, round(width * scale)), 3 if colour else 1
 
 
-def _pixels(image: Image.Image, shape: Shape) -> np.ndarray:
+def _pixels(image: Image.Image, shape: Shape, white: int) -> np.ndarray:
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255
-        levels = np.nan_to_num(np.asarray(image, np.float32))
-        white = 65535 if image.mode != "F" else 1 if levels.max() <= 1 else 255
-        image = Image.fromarray((levels * (255 / white)).round().clip(0, 255).astype(np.uint8))
+        image = Image.fromarray((_levels(image) * (255 / white)).round().clip(0, 255).astype(np.uint8))
     elif image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image = image.convert("L" if shape[2] == 1 else "RGB").resize(

@@ -10,6 +10,8 @@ from selector.cli import options
 from selector.cli.output import note, print_json, progress_bar
 from selector.common.wording import quantity
 
+_SHOWN = 20
+
 
 def import_results(
     source: Annotated[
@@ -31,7 +33,41 @@ def import_results(
     minimize: Annotated[
         bool, typer.Option("--minimize", help="The values are qualities, and lower is better.")
     ] = False,
-    measure: Annotated[str | None, typer.Option(help="The column that counts, in a long table.")] = None,
+    measure: Annotated[
+        str | None, typer.Option(help="The column that counts, where a run has several.")
+    ] = None,
+    gaps: Annotated[
+        bool | None,
+        typer.Option(
+            "--gaps/--no-gaps",
+            help="Compare qualities as gaps to each problem's best. By default, their scales decide.",
+            show_default=False,
+        ),
+    ] = None,
+    unit: Annotated[str | None, typer.Option(help="The unit of the times: ns, us, ms, s, min or h.")] = None,
+    decimal: Annotated[str | None, typer.Option(help="The decimal mark, '.' or ','.")] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=ROLE",
+            help="A column's role: problem, solver, group, repetition, measure, status, solved, failed, "
+            "exit-code or expected.",
+        ),
+    ] = None,
+    means: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORD=MEANING",
+            help="What a word, an exit code or `empty` means: ok, timeout, memout, crash, wrong, failed, "
+            "not-applicable or not-run.",
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A solver or problem that only looks like none.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A column, solver or problem to leave out.")
+    ] = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -47,6 +83,13 @@ def import_results(
             maximize=maximize,
             minimize=minimize,
             measure=measure,
+            gaps=gaps,
+            unit=unit,
+            decimal=decimal,
+            column=column,
+            means=means,
+            keep=keep,
+            drop=drop,
             overwrite=overwrite,
             progress=progress,
         )
@@ -61,6 +104,21 @@ def import_results(
     )
     limit = f", with a cutoff of {result.cutoff:g} s" if result.cutoff else ""
     print(f"The measure is {result.measure}{limit}; {'higher' if result.maximize else 'lower'} is better.")
+    print(f"Solvers: {', '.join(result.solvers)}.")
+    for role in dict.fromkeys(result.columns.values()):
+        names = ", ".join(repr(name) for name, own in result.columns.items() if own == role)
+        unit_note = f", in {result.unit}" if role == "value" and result.unit else ""
+        print(f"Columns, {role}: {names}{unit_note}.")
+    if result.failures:
+        print(f"Failed: {'; '.join(f'{count:,} {cause}' for cause, count in result.failures.items())}.")
+    if result.not_run:
+        print(f"Not run, and so unknown: {quantity(result.not_run, 'pair')} of problem and solver.")
+    if repeated := result.runs + result.not_run - result.problems * len(result.solvers):
+        print(f"Repetitions: {quantity(repeated, 'run')} beside the first of each pair.")
+    if result.left_out:
+        print(
+            f"Left out: {'; '.join(result.left_out[:_SHOWN])}{'; and more' * (len(result.left_out) > _SHOWN)}."
+        )
     counts = {"feature": result.features, "group": result.groups, "fold": result.folds}
     known = [quantity(count, noun) for noun, count in counts.items() if count] + [
         "pictures"

@@ -1,5 +1,6 @@
 """Writing files so that a crash or a full disk never leaves half of one."""
 
+import math
 import os
 import secrets
 import shutil
@@ -11,6 +12,7 @@ from selector.common.errors import InputError
 
 StrPath = str | os.PathLike[str]
 PARTIAL_SUFFIX = ".partial"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @contextmanager
@@ -62,8 +64,10 @@ def claim_output(path: StrPath, *, overwrite: bool) -> Path:
 
 
 def decode(content: bytes, origin: object) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{origin}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    from charset_normalizer import from_bytes
+
+    # The first that fits, not the likeliest: a short text with one accent can pass for anything.
+    fits = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not fits:
+        raise InputError(f"{origin} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return str(min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding)))

@@ -88,6 +88,12 @@ def file_name(written: str) -> str:
     return written.replace("\\", "/").rpartition("/")[2]
 
 
+def folders_agree(path: str, other: str) -> bool:
+    """As far as both name the folders that a file is in."""
+    own, theirs = (re.split(r"[/\\]", name_key(x))[-2::-1] for x in (path, other))
+    return all(a == b or {a, b} & {"", ".", ".."} for a, b in zip(own, theirs, strict=False))
+
+
 def name_key(name: str) -> str:
     """Equal for names that differ only in letter case, or in how accents are encoded, as macOS makes them."""
     return unicodedata.normalize("NFC", as_text(name)).casefold()

@@ -103,6 +103,7 @@ def placed(units: Sequence[Unit], kind: Kind, split: StrPath | None) -> list[Pla
     listed = None if split is None else read_split(split, kind.problems)
     found = listed.place(units) if listed else [None] * len(units)
     if listed:
+        listed.refuse_leaks(units)
         listed.report(
             (unit.name for unit, place in zip(units, found, strict=True) if place is None), "count as train"
         )

@@ -1,23 +1,25 @@
 """Split files: which part each group of problems belongs to, and which are near-copies."""
 
-import csv
 import difflib
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from selector.common.errors import InputError
-from selector.common.files import StrPath, decode
-from selector.common.sources import name_key, named_source
+from selector.common.files import StrPath
+from selector.common.sheets import read_sheet
+from selector.common.sources import file_name, folders_agree, name_key, without_suffixes
 from selector.common.wording import quantity
 from selector.core.contracts import Problems
 from selector.core.units import Unit
 
 _SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
-_NAME_TITLES = ("map", "instance", "problem", "file", "name", "instance_id", "domain", "family", "group")
+_NAME_TITLES = ("map", "instance", "problem", "file", "name", "instanceid", "domain", "family", "group")
 _SHOWN = 3
+_GENERATED = re.compile(r".*-\d+-\d+")  # ends in its seed and its number
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Split:
             return None
         self._used.update(row for _, rows in found for row in rows)
         # A loose match yields to a close one, but two close ones must agree.
-        rivals = [row for loose, rows in found if not loose for row in rows] or found[0][1]
+        rivals = [row for looseness, rows in found if not looseness for row in rows] or found[0][1]
         if other := next((row for row in rivals if row.placement.part != rivals[0].placement.part), None):
             raise InputError(
                 f"{self.path}, lines {rivals[0].line} and {other.line}: both {rivals[0].written} and {other.written} "
@@ -91,6 +93,44 @@ class Split:
             )
         return wanted
 
+    def refuse_leaks(self, units: Sequence[Unit]) -> None:
+        """Once all is placed: a held-out row that matched nothing may be meant for a unit that is to be trained on.
+
+        That is any unit without a row, unless it was generated and the row is nothing like it, and any that
+        a wider row puts in `train` though this one nearly spells its name.
+        """
+        idle = {
+            row.written: row for row in self._rows if row not in self._used and row.placement.part != "train"
+        }
+        if not idle:
+            return
+        unlisted, generated, covered = [], {}, {}
+        for unit in units:
+            looseness, rows = next(self._matches(unit.name, unit.family), (0, []))
+            names = [unit.name, *self._aliases(unit.name)]
+            if not rows and _GENERATED.fullmatch(unit.name):
+                generated |= {re.sub(r"\d+", "0", name): unit.name for name in names}
+            elif not rows or (looseness == 2 and rows[0].placement.part == "train"):
+                unlisted.append(unit.name)
+            elif rows[0].placement.part == "train" and _stem(rows[0].written) != _stem(unit.name):
+                covered |= {name: unit.name for name in names if "/" in name}
+        suspects = [(row, close) for row in list(idle)[:500] for close in _closest(row, unlisted[:500], 0.6)]
+        for row in idle:
+            if _closest(re.sub(r"\d+", "0", without_suffixes(file_name(row))), generated, 0.6):
+                suspects += [
+                    (row, x) for x in _closest(row, [x.name for x in units if self._is_unlisted(x)], 0)
+                ]
+            suspects += [(row, covered[x]) for x in _closest(row, covered if "/" in row else (), 0.85)]
+            if suspects:
+                break
+        if suspects or unlisted:
+            written, name = suspects[0] if suspects else (next(iter(idle)), unlisted[0])
+            raise InputError(
+                f"{self.path}, line {idle[written].line}: {written} ({idle[written].placement.part}) matches nothing, "
+                f"and {name}, which has no row of its own, would be trained on. If they are one, correct the row. "
+                "Or else delete the held-out rows that match nothing, or list all that is to be trained on."
+            )
+
     def report(self, unlisted: Iterable[str], fate: str, parts: set[str] | None = None) -> None:
         """Once all is placed: warn of rows that matched nothing, in `parts` or in all, and of what no row matched."""
         unlisted, unit = sorted(set(unlisted)), self._problems.unit if self._problems else "name"
@@ -99,9 +139,7 @@ class Split:
         ]
         if idle:
             # A row with an unlisted name close to it is most likely a typo, so those come first.
-            close = {
-                row: difflib.get_close_matches(row.written, unlisted[:500], 1, 0.75) for row in idle[:500]
-            }
+            close = {row: _closest(row.written, unlisted[:500], 0.75) for row in idle[:500]}
             shown = (
                 f"line {row.line}, {row.written} ({row.placement.part})"
                 + "".join(f", perhaps {x}" for x in close[row])
@@ -121,23 +159,36 @@ class Split:
     def _aliases(self, name: str) -> Sequence[str]:
         return self._problems.aliases(name) if self._problems else ()
 
-    def _matches(self, name: str, family: str) -> Iterator[tuple[bool, list[_Row]]]:
+    def _is_unlisted(self, unit: Unit) -> bool:
+        return not any(self._matches(unit.name, unit.family))
+
+    def _matches(self, name: str, family: str) -> Iterator[tuple[int, list[_Row]]]:
         keys = dict.fromkeys(map(name_key, filter(None, [name, *self._aliases(name), family])))
         for looseness, index in enumerate(self._indexes):
-            yield from ((looseness > 0, index[key]) for key in keys if key in index)
+            for key in filter(index.__contains__, keys):
+                by_file = looseness and "/" not in key and _stem(key) == _stem(name)
+                if rows := [row for row in index[key] if not by_file or folders_agree(row.written, name)]:
+                    yield looseness, rows
 
 
 def read_split(path: StrPath, problems: Problems | None = None) -> Split:
     rows: dict[str, _Row] = {}
     part_of_group: dict[str, str] = {}
     unit, suffixes = (problems.unit, problems.suffixes) if problems else ("map", (".map",))
-    for line, written, cells in _rows(decode(named_source(path).read(), path), path, unit):
-        if not written or not cells.get("part"):
+    sheet = read_sheet(path, ["part"], header_required=False)
+    columns = [sheet.find(keys) for keys in ([unit, *_NAME_TITLES], ["part"], ["group"], ["set"])]
+    if None in columns[:2]:
+        raise InputError(
+            f"{path} has no header. Start it with the line `{unit},part` or `{unit},set,group,part`."
+        )
+    cells = ([""] * len(sheet) if x is None else sheet.columns[x].to_pylist() for x in columns)
+    for line, written, part, group, game in zip(sheet.lines.tolist(), *cells, strict=True):
+        if written.startswith("#"):
+            continue
+        if not written or not part:
             raise InputError(f"{path}, line {line}: fill in both the name and its part.")
         name = name_key(_without_suffixes(written.replace("\\", "/"), suffixes))
-        placement = Placement(
-            _part(cells["part"]), cells.get("group", "").casefold(), cells.get("set", "").lower()
-        )
+        placement = Placement(_part(part), group.casefold(), game.lower())
         if rows.setdefault(name, _Row(line, written, placement)).placement != placement:
             raise InputError(f"{path}, line {line}: {written} is listed twice. Keep one row.")
         if placement.group and part_of_group.setdefault(placement.group, placement.part) != placement.part:
@@ -156,35 +207,14 @@ def _without_suffixes(name: str, suffixes: Sequence[str]) -> str:
 
 
 def _part(name: str) -> str:
-    name = name.strip().casefold()
+    name = unicodedata.normalize("NFKC", name).strip(" .").casefold()
     return _SPELLINGS.get(name, name)
 
 
-def _rows(text: str, origin: object, unit: str) -> Iterator[tuple[int, str, dict[str, str]]]:
-    """The line, the name and all cells of each row below the header."""
-    lines = text.splitlines()
-    header, separator, titles, named = _header(lines, origin, unit)
-    reader = csv.reader(lines[header + 1 :], delimiter=separator, skipinitialspace=True)
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells) and not cells[0].startswith("#") and [cell.lower() for cell in cells] != titles:
-                fields = dict(zip(titles, cells, strict=False))
-                yield header + 1 + reader.line_num, fields.get(named, ""), fields
-    except csv.Error as error:
-        raise InputError(
-            f"{origin}, line {header + 1 + reader.line_num}: {error}. Save it as plain CSV."
-        ) from None
+def _stem(name: str) -> str:
+    return name_key(without_suffixes(file_name(name)))
 
 
-def _header(lines: Sequence[str], origin: object, unit: str) -> tuple[int, str, list[str], str]:
-    """The first line to have the column `part` and one of names: its index, separator, titles, and that one."""
-    for index, line in enumerate(lines):
-        separator = (re.findall("[,;\t|]", line) or [" "])[0]
-        cells = line.split(None if separator == " " else separator)
-        titles = [cell.strip(" \t\"'#").lower() for cell in cells]
-        if "part" in titles and (named := [title for title in (unit, *_NAME_TITLES) if title in titles]):
-            return index, separator, titles, named[0]
-    raise InputError(
-        f"{origin} has no header. Start it with the line `{unit},part` or `{unit},set,group,part`."
-    )
+def _closest(name: str, others: Iterable[str], likeness: float) -> list[str]:
+    spellings = {name_key(other): other for other in others}
+    return [spellings[x] for x in difflib.get_close_matches(name_key(name), spellings, 1, likeness)]

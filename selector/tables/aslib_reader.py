@@ -12,6 +12,7 @@ import yaml
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath, decode
+from selector.common.sheets import Sheet, read_sheet
 from selector.scenario import descriptions as base
 from selector.scenario.descriptions import Descriptions, FeatureStep
 from selector.scenario.runs import OK, STATUSES, Runs, count_repetitions, limits_of
@@ -20,7 +21,6 @@ from selector.tables.aslib_additions import with_additions
 from selector.tables.feature_table import feature_columns, mean_by_problem
 from selector.tables.numbers import read_numbers
 from selector.tables.results import recorded
-from selector.tables.sheets import Sheet, read_sheet
 
 _REQUIRED = ("description.txt", "algorithm_runs.arff", "feature_values.arff")
 _STEP_STATUSES = {"ok": base.OK, "presolved": base.PRESOLVED} | dict.fromkeys(

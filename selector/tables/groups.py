@@ -1,26 +1,30 @@
 """A file that says which problems belong together, and so stay on one side of any split."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
+from selector.common.sheets import read_sheet
 from selector.scenario.scenario import Scenario
-from selector.tables.names import GROUP_COLUMNS, folded, match_names, problem_column, report_matches, some
-from selector.tables.sheets import PROBLEM_COLUMNS, read_sheet
+from selector.tables import names as naming
+from selector.tables.names import PROBLEM_COLUMNS, folded, match_names, report_matches, some
+
+_GROUPS = (*naming.GROUP_COLUMNS, "class", "set", "cluster")
 
 
-def read_groups(path: StrPath) -> dict[str, str]:
+def read_groups(path: StrPath, wanted: Sequence[str]) -> dict[str, str]:
     """Each problem's group. A file of two columns, problem and group, needs no header. Letter case is ignored."""
-    sheet = read_sheet(path, header_required=False)
-    group = sheet.find((*GROUP_COLUMNS, "class", "set", "cluster"))
-    columns = [c for c in range(len(sheet.names)) if not sheet.is_row_number(c)]
+    sheet = read_sheet(path, (*PROBLEM_COLUMNS, *_GROUPS), header_required=False)
+    group = sheet.find(_GROUPS)
+    columns = [column for column in range(len(sheet.names)) if not naming.is_index(sheet, column)]
     headless = group is None and sheet.find(PROBLEM_COLUMNS) is None
-    problem = 0 if headless else problem_column(sheet, [group])
+    problem = 0 if headless else naming.matching_columns(sheet, wanted, [group])[0]
     if group is None and len(columns) == 2 and problem in columns:
         group = columns[1 - columns.index(problem)]
-    if group is None or problem is None:
+    if group is None:
         raise InputError(
             f"{path} has the columns {some(sheet.names, 8)}. Name two of them 'problem' and 'group'."
         )
@@ -36,7 +40,7 @@ def read_groups(path: StrPath) -> dict[str, str]:
 
 def with_groups(scenario: Scenario, path: StrPath, notes: list[str]) -> Scenario:
     """Every problem needs a group: one that was left out could sit across a split from its relatives."""
-    groups = read_groups(path)
+    groups = read_groups(path, scenario.problems.names)
     names = list(groups)
     found = match_names(scenario.problems.names, names)
     notes += report_matches(path, scenario.problems.names, names, found)

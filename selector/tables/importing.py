@@ -1,10 +1,11 @@
 """Scenario from elsewhere, as a label folder."""
 
-import shutil
 import tempfile
 import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,22 +16,28 @@ from selector.common.progress import Progress, silent
 from selector.core.workers import IN_THIS_THREAD
 from selector.labels.folder import MANIFEST, LabelFolder
 from selector.labels.labelling import complete
+from selector.labels.loading import as_list
 from selector.scenario.runs import OK, TIMEOUT, limits_of
 from selector.scenario.scenario import Scenario
 from selector.tables.aslib_reader import read_scenario
 from selector.tables.feature_table import with_features
 from selector.tables.groups import with_groups
+from selector.tables.hints import Hints, assignments
 from selector.tables.kind import KIND
 from selector.tables.new_problems import check_paths
 from selector.tables.pictures import with_pictures
 from selector.tables.problems import ResultRows
 from selector.tables.results import recorded, runs_of, settings_of
-from selector.tables.results_table import read_results
+from selector.tables.results_table import Reading, read_results
 
 
 @dataclass(frozen=True)
 class Imported:
-    """`runs` counts repetitions too. `cutoff` is None unless the measure is PAR10."""
+    """`runs` counts repetitions too. `cutoff` is None unless the measure is PAR10.
+
+    `not_run` counts the pairs of problem and solver that have no run. The last four say how a table was read:
+    each column's role, the unit of its times, the failed runs by what told so, and what is not in the labels.
+    """
 
     path: Path
     problems: int
@@ -45,6 +52,11 @@ class Imported:
     pictures: bool
     groups: int
     folds: int
+    not_run: int
+    columns: dict[str, str]
+    unit: str | None
+    failures: dict[str, int]
+    left_out: tuple[str, ...]
 
 
 def import_results(
@@ -58,24 +70,43 @@ def import_results(
     maximize: bool = False,
     minimize: bool = False,
     measure: str | None = None,
+    unit: str | None = None,
+    decimal: str | None = None,
+    column: Mapping[str, str] | Iterable[str] | None = None,
+    means: Mapping[Any, str] | Iterable[str] | None = None,
+    keep: str | Iterable[str] | None = None,
+    drop: str | Iterable[str] | None = None,
+    gaps: bool | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Imported:
     """Write the label folder `out` from an ASlib scenario's folder or a table of results.
 
-    What the readers assume or leave out is told in warnings.
+    `column` gives columns their roles and `means` gives words their meanings, as mappings or as `name=value`.
+    What is left over between the results and their descriptions is told in warnings.
     """
     check_paths(source, features, images, groups)
     _claim(Path(out), overwrite)
     notes: list[str] = []
-    if Path(source).is_dir():
-        scenario = _as_asked(read_scenario(source, notes), source, cutoff, maximize, minimize, measure)
-    else:
-        scenario = read_results(
-            source, notes, cutoff=cutoff, maximize=maximize, minimize=minimize, measure=measure
+    roles, meanings = assignments("--column", column), assignments("--means", means)
+    kept, dropped = (tuple(map(str, as_list(names or ()))) for names in (keep, drop))
+    hints = Hints(cutoff, maximize, minimize, measure, unit, decimal, roles, meanings, kept, dropped)
+    if not Path(source).is_dir():
+        scenario, reading = read_results(source, hints)
+    elif unit or roles or meanings or kept or dropped:
+        raise InputError(
+            f"{source} describes itself. Leave out --unit, --column, --means, --keep and --drop."
         )
-    for add, path in ((with_features, features), (with_pictures, images), (with_groups, groups)):
-        scenario = scenario if path is None else add(scenario, path, notes)
+    else:
+        scenario = _as_asked(read_scenario(source, notes), source, cutoff, maximize, minimize, measure)
+        reading = Reading()
+    if gaps is not None:
+        known = {name: getattr(scenario, name) for name in ("descriptions", "groups", "folds")}
+        known |= {"maximize": scenario.measure.maximize, "metadata": {**scenario.metadata, "gaps": gaps}}
+        scenario = recorded(scenario.problems.names, scenario.solvers, runs_of(scenario), **known)
+    scenario = scenario if features is None else with_features(scenario, features, notes, decimal)
+    scenario = scenario if images is None else with_pictures(scenario, images, notes)
+    scenario = scenario if groups is None else with_groups(scenario, groups, notes)
     if groups is not None and _folds_part_groups(scenario):
         notes.append(f"The folds of {source} part some groups, so folds will be drawn by group instead.")
         scenario = replace(scenario, folds=None)
@@ -97,6 +128,8 @@ def import_results(
         seen.pictures is not None,
         0 if scenario.groups is None else len(set(scenario.groups)),
         0 if scenario.folds is None else len(np.unique(scenario.folds[:, 0])),
+        int((~scenario.observed).sum()),
+        **vars(reading),
     )
 
 
@@ -115,11 +148,14 @@ def store_results(
         folder.add([table], scenario.solvers)
         complete(folder, [table], IN_THIS_THREAD, progress)
         target.mkdir(exist_ok=True)
-        # Only our own entries make way, since users keep their models and notes in such folders too.
-        for entry in sorted(folder.path.iterdir(), key=lambda entry: entry.name == MANIFEST):
-            if entry.is_dir() and (target / entry.name).exists():
-                shutil.move(target / entry.name, scratch)
-            entry.replace(target / entry.name)
+        # Only our own files make way, since users keep their tables and models in such folders too.
+        if (target / MANIFEST).exists():
+            (earlier := LabelFolder.open(target)).discard(earlier.solvers)
+        for file in sorted(
+            filter(Path.is_file, folder.path.rglob("*")), key=lambda file: file.name == MANIFEST
+        ):
+            (place := target / file.relative_to(folder.path)).parent.mkdir(exist_ok=True)
+            file.replace(place)
 
 
 def _claim(out: Path, overwrite: bool) -> None:

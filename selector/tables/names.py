@@ -1,80 +1,104 @@
-"""Which columns of a table name its problems, and which names in two lists mean the same problem."""
+"""Which column of a table names its problems, and which names in two lists mean the same problem."""
 
-import unicodedata
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
 
 from selector.common.errors import InputError
-from selector.common.sources import without_suffixes
+from selector.common.sheets import Sheet, column_key, unprotected
+from selector.common.sources import folders_agree, name_key, without_suffixes
 from selector.tables.numbers import holds_numbers
-from selector.tables.sheets import PROBLEM_COLUMNS, Sheet, unprotected
 
+PROBLEM_COLUMNS = (
+    *("instanceid", "problem", "instance", "problemid", "problemname", "instancename", "problems", "instances"),
+    *("filename", "file", "task", "taskid", "inst", "path", "benchmark", "dataset", "formula", "cnf", "map"),
+    *("input", "name", "hash", "id"),
+)  # fmt: skip
+"""As `column_key` spells them, the likeliest first."""
 GROUP_COLUMNS = ("group", "family", "domain", "category")
 REPETITION_COLUMNS = ("repetition", "rep", "repeat", "run", "runid", "seed", "trial", "replicate", "attempt")
-_GRID_COLUMNS = ("map", "startx", "starty", "goalx", "goaly")
+GRID_COLUMNS = ("map", "startx", "starty", "goalx", "goaly")
 
 
-@dataclass(frozen=True)
-class ProblemRows:
-    """A sheet's problems, their groups, each row's problem, and the columns that said so."""
-
-    names: list[str]
-    groups: list[str] | None
-    of_row: np.ndarray
-    columns: tuple[int, ...]
+def is_index(sheet: Sheet, column: int) -> bool:
+    """Whether it numbers the rows and is called so, or has no name, as pandas and R write it."""
+    key = column_key(sheet.names[column])
+    return bool(re.fullmatch("|id|idx|index|no|nr|row|level0", key)) and (
+        pc.all(pc.utf8_is_digit(sheet.columns[column])).as_py()
+    )
 
 
-def problem_column(sheet: Sheet, besides: Collection[int | None] = ()) -> int | None:
-    """The column with a usual name, or else the first that holds text or counts the problems."""
+def problem_columns(sheet: Sheet, besides: Collection[int | None] = ()) -> list[int]:
+    """A grid problem's five, or the one with a usual name, or the first that holds text or whole numbers."""
+    grid = [column for key in GRID_COLUMNS if (column := sheet.find([key], besides=besides)) is not None]
+    if len(grid) == len(GRID_COLUMNS):
+        return grid
     free = [column for column in range(len(sheet.names)) if column not in besides]
-    first = next((column for column in free if not sheet.is_row_number(column)), None)
+    first = next((column for column in free if not is_index(sheet, column)), None)
     for key in PROBLEM_COLUMNS:
         column = sheet.find([key], besides=besides)
         # A feature or a solver can be called "input" or "path" too.
         certain = key.startswith(("instance", "problem"))
         if column is not None and (certain or column == first or not holds_numbers(sheet, column)):
-            return column
-    if first is not None and not holds_numbers(sheet, first):
-        return first
-    if free and not pc.any(pc.match_substring_regex(sheet.columns[free[0]], r"^-?\d*[.,]\d+$")).as_py():
-        return free[0]
-    return None
+            return [column]
+    texts = (x for x in free if not holds_numbers(sheet, x))
+    named = next((x for x in texts if x == first or len(sheet.distinct(x)[0]) == len(sheet) > 2), None)
+    if named is not None:
+        return [named]
+    if free and (not sheet.names[free[0]] or is_index(sheet, free[0])):
+        return free[:1]
+    return []
 
 
-def problem_rows(sheet: Sheet, besides: Collection[int | None] = ()) -> ProblemRows:
-    """A grid problem is `map/x,y-x,y`. Where groups share a problem's name, every problem is `group/name`."""
-    grid = [column for key in _GRID_COLUMNS if (column := sheet.find([key])) is not None]
-    if len(grid) == len(_GRID_COLUMNS):
-        parts, of_row = combinations(sheet, grid)
-        names = ["{}/{},{}-{},{}".format(*part) for part in parts]
-        return ProblemRows(names, [part[0] for part in parts], of_row, tuple(grid))
-    group = sheet.find(GROUP_COLUMNS, besides=besides)
-    if group is None and sheet.find(("instance", "problem", "file", "filename")) is not None:
-        group = sheet.find(("benchmark", "suite", "folder", "directory"), besides=besides)
-    if group is None and tuple(sheet.names[:3]) == ("file", "agent", "problem"):  # our own export
-        group = 0
-    if group is not None and (holds_numbers(sheet, group) or "" in sheet.distinct(group)[0]):
-        group = None
-    column = problem_column(sheet, [*besides, group])
-    if column is None:
+def matching_columns(sheet: Sheet, problems: Sequence[str], besides: Collection[int | None]) -> list[int]:
+    """`problem_columns`, unless they name none of these problems and another column does, such as one of hashes."""
+    usual = problem_columns(sheet, besides)
+    if len(usual) < 2 and problems:
+        for column in [*usual, *(x for x in range(len(sheet.names)) if x not in besides)]:
+            named = column in usual or column_key(sheet.names[column]) in PROBLEM_COLUMNS
+            names = sheet.distinct(column)[0] if named or not holds_numbers(sheet, column) else []
+            if not set(problems).isdisjoint(names) or (names and match_names(problems, names).max() >= 0):
+                return [column]
+    if not usual:
         raise InputError(
             f"{sheet.path} has no column that names the problems, among {some(sheet.names, 8)}. Name it 'problem'."
         )
-    names, of_row = sheet.labels(column, "problem")
+    return usual
+
+
+def group_column(sheet: Sheet, besides: Collection[int | None] = ()) -> int | None:
+    keys: tuple[str, ...] = GROUP_COLUMNS
+    if sheet.find(("instance", "problem", "file", "filename")) is not None:
+        keys += ("benchmark", "suite", "folder", "directory")
+    return 0 if sheet.names[:3] == ("file", "agent", "problem") else sheet.find(keys, besides=besides)
+
+
+def problem_names(
+    sheet: Sheet, columns: Sequence[int], group: int | None = None
+) -> tuple[list[str], list[str] | None, np.ndarray]:
+    """The problems, their groups, and each row's problem.
+
+    A grid problem is `map/x,y-x,y`. Where groups share a problem's name, every problem is `group/name`.
+    """
+    parts, of_row = combinations(sheet, columns, "problem")
+    if tuple(column_key(sheet.names[column]) for column in columns) == GRID_COLUMNS:
+        return ["{}/{},{}-{},{}".format(*part) for part in parts], [part[0] for part in parts], of_row
+    names = ["/".join(filter(None, part)) for part in parts]
     if group is None:
-        return ProblemRows(names, None, of_row, (column,))
-    parts, of_row = combinations(sheet, [group, column])
-    names = names if len(parts) == len(names) else ["/".join(part) for part in parts]
-    return ProblemRows(names, [part[0] for part in parts], of_row, (group, column))
+        return names, None, of_row
+    parts, of_row = combinations(sheet, [group, *columns], "group")
+    names = names if len(parts) == len(names) else ["/".join(filter(None, part)) for part in parts]
+    return names, [part[0] for part in parts], of_row
 
 
-def combinations(sheet: Sheet, columns: Sequence[int]) -> tuple[list[list[str]], np.ndarray]:
+def combinations(sheet: Sheet, columns: Sequence[int], what: str) -> tuple[list[list[str]], np.ndarray]:
     """The distinct rows of these columns in order of appearance, and each row's place among them."""
-    labelled = [sheet.distinct(column) for column in columns]
+    labelled = [sheet.labels(columns[0], what), *map(sheet.distinct, columns[1:])]
+    if len(columns) == 1:
+        return [[name] for name in labelled[0][0]], labelled[0][1]
     of_row = np.zeros(len(sheet), np.int64)
     for texts, codes in labelled:
         _, first, of_row = np.unique(of_row * len(texts) + codes, return_index=True, return_inverse=True)
@@ -84,13 +108,14 @@ def combinations(sheet: Sheet, columns: Sequence[int]) -> tuple[list[list[str]],
 
 def folded(name: str) -> str:
     """One letter case, one kind of slash, and accents composed, as some file systems don't have them."""
-    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+    return name_key(name).replace("\\", "/").removeprefix("./")
 
 
 def match_names(problems: Sequence[str], names: Sequence[str]) -> np.ndarray:
     """Each problem's place in `names`, or -1.
 
-    Letter case, suffixes and leading folders are forgiven, as far as that leaves one candidate on each side.
+    Letter case, suffixes and leading folders that one name lacks are forgiven, as far as that leaves one
+    candidate on each side. Names in different folders never match.
     """
 
     def loose(parts: int, suffixes: bool) -> Callable[[str], str]:
@@ -102,14 +127,23 @@ def match_names(problems: Sequence[str], names: Sequence[str]) -> np.ndarray:
 
     found = np.full(len(problems), -1)
     taken: set[int] = set()
-    for key in (str, *(loose(parts, suffixes) for parts in (0, 3, 2, 1) for suffixes in (True, False))):
+    depths = {name.replace("\\", "/").count("/") + 1 for name in (*problems, *names)}
+    for key in (
+        str,
+        *(loose(parts, suffixes) for parts in sorted(depths)[::-1] for suffixes in (True, False)),
+    ):
         if len(taken) == min(len(problems), len(names)):
             break
         theirs = _alone([key(name) for name in names])
         for text, problem in _alone([key(name) for name in problems]).items():
-            if found[problem] < 0 and text in theirs and theirs[text] not in taken:
-                found[problem] = theirs[text]
-                taken.add(theirs[text])
+            place = theirs.get(text, -1)
+            if (
+                found[problem] < 0 <= place
+                and place not in taken
+                and folders_agree(problems[problem], names[place])
+            ):
+                found[problem] = place
+                taken.add(place)
     return found
 
 

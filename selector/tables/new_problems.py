@@ -34,10 +34,11 @@ def choose_described(
         if flag in reads and path is None:
             raise InputError(f"{gate.path.name} was trained with {' and '.join(reads)}. Add {flag}.")
     names, steps, shape = layout["feature_names"], steps_of(layout), layout["picture_shape"]
+    white = layout.get("picture_white") or 65535  # as models from before it was stored were trained
     if features is None:
         assert images is not None
         problems, pictures = read_pictures(
-            images, shape or (1, 1, 1), ending=layout.get("picture_ending", "")
+            images, shape or (1, 1, 1), ending=layout.get("picture_ending", ""), white=white
         )
         seen = replace(
             Descriptions.at_hand(names, np.full((len(problems), len(names)), np.nan), steps),
@@ -46,7 +47,7 @@ def choose_described(
     else:
         problems, seen = read_features_for(features, names, steps)
         if images is not None and shape:
-            seen = _with_pictures(problems, seen, images, shape, layout["picture_step"])
+            seen = _with_pictures(problems, seen, images, shape, white, layout["picture_step"])
     seen = replace(seen, default_steps=tuple(layout["default_steps"]), picture_step=layout["picture_step"])
     return tuple(choices(gate, ResultRows.of(without_runs(problems, seen))))
 
@@ -64,10 +65,11 @@ def _with_pictures(
     seen: Descriptions,
     folder: StrPath,
     shape: tuple[int, int, int],
+    white: int,
     step: str | None,
 ) -> Descriptions:
     notes: list[str] = []
-    pictured = with_pictures(without_runs(problems, seen), folder, notes, shape)
+    pictured = with_pictures(without_runs(problems, seen), folder, notes, shape, white)
     for note in notes:
         warnings.warn(note, stacklevel=4)
     found, status = pictured.descriptions, seen.step_status.copy()

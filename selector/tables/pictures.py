@@ -10,27 +10,33 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
-from selector.common.sources import without_suffixes
-from selector.imaging.picture_files import Shape, load_pictures
+from selector.common.sources import file_name, folders_agree, without_suffixes
+from selector.imaging.picture_files import Shape, load_pictures, white_level
 from selector.scenario.descriptions import FAILED, OK, PICTURE_STEP, FeatureStep
 from selector.scenario.scenario import Scenario
 from selector.tables.names import folded, report_matches
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pbm")
-_NAME_ENDS = re.compile(r"(?=[\W_])(?!/)|(?<=\d)(?=[^\W\d])|$")
+_NAME_ENDS = re.compile(r"(?=[\W_])(?!/|(?<=\d)[.,]\d)|(?<=\d)(?=[^\W\d])|$")
 
 
 def with_pictures(
-    scenario: Scenario, folder: StrPath, notes: list[str], shape: Shape | None = None
+    scenario: Scenario,
+    folder: StrPath,
+    notes: list[str],
+    shape: Shape | None = None,
+    white: int | None = None,
 ) -> Scenario:
     """If some problems have no picture, theirs is black, and pictures come from a free step that fails there.
 
-    `metadata["picture_ending"]` is what most file names add to their problem's name, before the suffix.
+    `metadata["picture_ending"]` is what most file names add to their problem's name, before the suffix,
+    and `metadata["picture_white"]` the level that is white in those of 16 or 32 bits.
     """
     files = _picture_files(Path(folder))
     found, ending = match_pictures(scenario.problems.names, files, folder)
     notes += report_matches(folder, scenario.problems.names, files, found)
-    pictures = load_pictures([Path(folder, files[place]) if place >= 0 else None for place in found], shape)
+    paths = [Path(folder, files[place]) if place >= 0 else None for place in found]
+    pictures = load_pictures(paths, shape, white := white or white_level(paths))
     seen = replace(scenario.descriptions, pictures=pictures)
     if (found < 0).any():
         seen = replace(
@@ -41,17 +47,19 @@ def with_pictures(
             default_steps=(*seen.default_steps, PICTURE_STEP),
             picture_step=PICTURE_STEP,
         )
-    metadata = {**scenario.metadata, "picture_ending": ending}
+    metadata = {**scenario.metadata, "picture_ending": ending, "picture_white": white}
     return replace(scenario.described(seen), metadata=metadata)
 
 
-def read_pictures(folder: StrPath, shape: Shape, *, ending: str = "") -> tuple[tuple[str, ...], np.ndarray]:
+def read_pictures(
+    folder: StrPath, shape: Shape, *, ending: str = "", white: int | None = None
+) -> tuple[tuple[str, ...], np.ndarray]:
     """Every picture as a model needs it, named by its path in the folder, less the suffix and `ending`."""
     files = _picture_files(Path(folder))
     names = [file.rpartition(".")[0].removesuffix(ending) for file in files]
     counts = Counter(names)
     names = [name if name and counts[name] == 1 else file for name, file in zip(names, files, strict=True)]
-    return tuple(names), load_pictures([Path(folder, file) for file in files], shape)
+    return tuple(names), load_pictures([Path(folder, file) for file in files], shape, white)
 
 
 def match_pictures(problems: Sequence[str], files: Sequence[str], origin: object) -> tuple[np.ndarray, str]:
@@ -63,12 +71,15 @@ def match_pictures(problems: Sequence[str], files: Sequence[str], origin: object
     owners = _owners(problems)
     claims: dict[int, list[tuple[tuple[str, str], int]]] = defaultdict(list)
     for place, file in enumerate(files):
-        if claim := _claim(file.rpartition(".")[0], owners):
+        claim = _claim(file.rpartition(".")[0], owners)
+        if claim and _in_its_folder(problems[claim[0]], file):
             claims[claim[0]].append((claim[1], place))
     patterns = Counter(pattern for claimed in claims.values() for pattern, _ in claimed)
     found, endings = np.full(len(problems), -1), Counter({"": 0})
     for problem, claimed in claims.items():
         (pattern, place), *others = sorted(claimed, key=lambda claim: -patterns[claim[0]])
+        if re.match(r"[\W_]+\d+$", pattern[1]) and patterns[pattern] <= max(1, len(claims) / 2):
+            continue  # p1_2 is another problem, unless most names end so
         if others and patterns[others[0][0]] >= 0.9 * patterns[pattern]:
             raise InputError(
                 f"{origin}: both {files[place]!r} and {files[others[0][1]]!r} are pictures of "
@@ -77,6 +88,14 @@ def match_pictures(problems: Sequence[str], files: Sequence[str], origin: object
         found[problem] = place
         endings[pattern[1]] += 1
     return found, endings.most_common(1)[0][0]
+
+
+def _in_its_folder(problem: str, file: str) -> bool:
+    """`test/p1.png` is not of `train/p1.cnf`, but `lifted/train_p1.png` is."""
+    folder = folded(problem).split("/")[-2:-1]
+    return folders_agree(problem, file) or any(
+        f"{x}{joint}" in folded(file_name(file)) for x in folder for joint in "_-"
+    )
 
 
 def _owners(problems: Sequence[str]) -> dict[str, int]:

@@ -113,8 +113,10 @@ class Tables(DescribedProblems):
         return ResultRows(_Whole(scenario), rows)
 
     def layout(self, group: Any) -> dict[str, Any]:
+        metadata = group.whole.scenario.metadata
         return group.take(slice(1)).descriptions.layout() | {
-            "picture_ending": group.whole.scenario.metadata.get("picture_ending", "")
+            "picture_ending": metadata.get("picture_ending", ""),
+            "picture_white": metadata.get("picture_white"),
         }
 
     def units(self, group: ResultRows) -> list[Unit]:

@@ -1,245 +1,318 @@
-"""What each column of a table of results is for."""
+"""The role of every column in a table of results."""
 
-import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from selector.common.errors import InputError
-from selector.tables.names import REPETITION_COLUMNS, combinations, problem_rows, some
-from selector.tables.numbers import holds_numbers
-from selector.tables.run_statuses import SECONDS, time_cell
-from selector.tables.sheets import PROBLEM_COLUMNS, Sheet, column_key
+from selector.common.sheets import LEVELS, Sheet, column_key, unprotected
+from selector.tables import column_names as called
+from selector.tables import names as naming
+from selector.tables.hints import Hints, keep_or_drop, option
+from selector.tables.names import some
+from selector.tables.numbers import MISSING, holds_numbers, rough_numbers
+from selector.tables.run_statuses import EMPTY, OK, TRUTHS, meaning_of, time_cell, word_key
+from selector.tables.summaries import without_summary_rows
 
-SOLVER_COLUMNS = (
-    *("solver", "algorithm", "agent", "planner", "solvername", "algorithmname", "solverid", "algorithmid", "algo"),
-    *("alg", "solvers", "method", "configuration", "config", "tool", "system", "program", "heuristic", "model"),
-)  # fmt: skip
-TIME_COLUMNS = (
-    *("runtime", "time", "seconds", "cputime", "walltime", "wallclocktime", "wallclock", "totaltime", "solvetime"),
-    *("solvingtime", "runningtime", "elapsed", "elapsedtime", "duration", "cpu", "wall", "real", "secs", "sec"),
-    *("par10", "par2", "ms", "t"),
-)  # fmt: skip
-LOSS_COLUMNS = (
-    "cost",
-    "loss",
-    "suboptimality",
-    "gap",
-    "regret",
-    "error",
-    "errorrate",
-    "rmse",
-    "mse",
-    "makespan",
-)
-GAIN_COLUMNS = ("quality", "score", "accuracy", "acc", "auc", "f1", "reward", "return", "profit", "utility")
-OBJECTIVE_COLUMNS = ("objective", "obj", "fitness", "solutionquality")
-VALUE_COLUMNS = ("value", "performance", "result")
-STATUS_COLUMNS = ("runstatus", "status", "state", "outcome", "result", "answer", "verdict")
-SOLVED_COLUMNS = ("solved", "success", "ok", "finished", "coverage")
-TIMED_OUT_COLUMNS = ("timedout", "timeout", "censored")
-EXIT_COLUMNS = ("exitcode", "returncode", "exit", "exitstatus", "rc")
-ERROR_COLUMNS = ("error", "errors", "failure", "exception")
-_VARIANT_COLUMNS = ("configuration", "config", "variant", "version", "options")
-_SUMMARIES = (
-    "total",
-    "sum",
-    "mean",
-    "average",
-    "avg",
-    "median",
-    "best",
-    "min",
-    "max",
-    "vbs",
-    "oracle",
-    "virtualbest",
-)
-_UNIT = re.compile(r"(.+?)\s*(?:\((?:in )?(\w+)\)|\[(\w+)\])", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Series:
-    """A column of values: each row's problem and solver, the seconds in a unit, and columns on how runs ended."""
-
-    column: int
-    problem: np.ndarray
-    solver: np.ndarray
-    unit: float | None
-    statuses: tuple[int, ...]
+LEFT_OUT, KEPT_ASIDE = "left out", "kept aside"
+Fields = dict[str, list[int]]
+"""What is recorded of a run, such as its time or its status, and the column that has it in each block."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A long table has one series, and a `measure` that names it. A wide one has a series for each column."""
+    """A long table has one block of columns, and a wide one a block for each solver.
 
+    `problem` is [rows], and `solver` is [rows, blocks]. `ours` says that `export csv` wrote the table.
+    """
+
+    sheet: Sheet
+    roles: dict[int, str]
     problems: list[str]
-    solvers: list[str]
     groups: list[str] | None
-    series: list[Series]
-    measure: str | None = None
-    extras: tuple[int, ...] = ()
+    problem: np.ndarray
+    solvers: list[str]
+    solver: np.ndarray
+    fields: Fields
+    measure: str
+    ours: bool
+
+    def having(self, *roles: str) -> list[int]:
+        return _having(self.roles, *roles)
 
 
-def find_layout(sheet: Sheet, *, measure: str | None, wants_time: bool | None, notes: list[str]) -> Layout:
-    """`wants_time` settles between a time and a quality in one table."""
-    solver = sheet.find(SOLVER_COLUMNS)
-    if solver is not None and len(sheet.distinct(solver)[0]) == len(sheet) and _is_turned(sheet, solver):
-        solvers, of_row = sheet.labels(solver, "solver")
-        names, series = _wide_series(sheet, [solver], of_row, notes)
-        turned = [Series(one.column, one.solver, one.problem, one.unit, one.statuses) for one in series]
-        notes.append(f"{sheet.path} is read with a row for each solver and a column for each problem.")
-        return Layout(names, solvers, None, turned)
-    named = sheet.find(TIME_COLUMNS + LOSS_COLUMNS + GAIN_COLUMNS + OBJECTIVE_COLUMNS + VALUE_COLUMNS)
-    # In a wide table, a solver may itself be called "heuristic" or "model".
-    if solver is not None and (named is not None or measure or not holds_numbers(sheet, solver) or
-                               column_key(sheet.names[solver]) in SOLVER_COLUMNS[:9]):  # fmt: skip
-        return _long(sheet, solver, measure, wants_time, notes)
-    if measure or any(
-        measure_key(name) in ("runtime", "time", "cost", "score", "value") for name in sheet.names
-    ):
-        raise InputError(
-            f"{sheet.path} has no column that names the solvers, among {some(sheet.names, 8)}. "
-            "Name it 'solver', or give each solver a column of its own."
-        )
-    rows, repetition = problem_rows(sheet), sheet.find(REPETITION_COLUMNS)
-    solvers, series = _wide_series(sheet, [*rows.columns, repetition], rows.of_row, notes)
-    return Layout(rows.names, solvers, rows.groups, series)
-
-
-def is_summary(name: str) -> bool:
-    return column_key(name) in _SUMMARIES
-
-
-def measure_key(name: str) -> str:
-    return column_key(_split_unit(name, loose=True)[0])
-
-
-def _split_unit(name: str, *, loose: bool) -> tuple[str, float | None]:
-    """`time (ms)`, and if `loose` then `time_ms` too, which might otherwise be a solver's name."""
-    parts = _UNIT.fullmatch(name) or (
-        re.fullmatch(r"(.+?)[ _/.-]+(?:in[ _])?([^\W_]+)()", name) if loose else None
+def find_layout(sheet: Sheet, hints: Hints, left_out: list[str]) -> Layout:
+    sheet = _turned(sheet, hints)
+    roles, ours = _key_roles(sheet, hints), _is_ours(sheet)
+    sheet, measure = _rows_that_count(sheet, roles, hints, left_out) if not ours else (sheet, None)
+    problems, groups, problem = naming.problem_names(
+        sheet, _having(roles, "problem"), *_having(roles, "group")[:1]
     )
-    unit = SECONDS.get((parts[2] or parts[3]).lower()) if parts else None
-    return (parts[1], unit) if parts and unit else (name, SECONDS.get(name.lower()) if loose else None)
+    if ours and "floor" in sheet.names:  # RDDL's domain/instance
+        groups = [name.partition("/")[0] for name in problems]
+    free = [x for x in range(len(sheet.names)) if x not in roles]
+    if _having(roles, "solver"):
+        parts, solver = naming.combinations(sheet, _having(roles, "solver"), "solver")
+        solvers, solver, fields = _shortest(parts), solver[:, None], {sheet.title(x): [x] for x in free}
+    else:
+        solvers, fields = _blocks(sheet, free, roles, hints, left_out)
+        solver = np.broadcast_to(np.arange(len(solvers)), (len(sheet), len(solvers)))
+    numeric = []
+    for name, columns in fields.items():
+        role = _given(hints, name) or _given(hints, sheet.title(columns[0]))
+        if not role and name and name != hints.measure and (not ours or name in ("solved", "status")):
+            role = _status_role(sheet, name, columns)
+        if not role and column_key(name) in naming.REPETITION_COLUMNS:
+            role = "repetition"
+        if not role and (not name or any(_holds_results(sheet, column) for column in columns)):
+            role = KEPT_ASIDE
+            numeric += [name] * (not naming.is_index(sheet, columns[0]) or len(columns) > 1)
+        roles |= dict.fromkeys(columns, role or LEFT_OUT)
+    chosen = _measure(sheet, numeric, replace(hints, measure=None) if measure else hints, ours)
+    roles = {x: "value" if x in fields[chosen] else roles.get(x, LEFT_OUT) for x in range(len(sheet.names))}
+    return Layout(sheet, roles, problems, groups, problem, solvers, solver, fields, measure or chosen, ours)
+
+
+def _having(roles: dict[int, str], *wanted: str) -> list[int]:
+    return [column for column, role in roles.items() if role in wanted]
+
+
+def _given(hints: Hints, name: str) -> str | None:
+    return LEFT_OUT if name in hints.drop else hints.columns.get(name)
+
+
+def _is_ours(sheet: Sheet) -> bool:
+    if sheet.names[1:2] == ("agent",) and "solved" in sheet.names:
+        return set(sheet.distinct(sheet.names.index("solved"))[0]) <= {"True", "False"}
+    names = tuple(name for name in sheet.names if name != "group")
+    rest = range(len(sheet.names) - len(names) + 4, len(sheet.names))
+    return names[:4] == ("problem", "solver", "status", "repetition") and all(
+        "." in sheet.cell(0, x) or sheet.cell(0, x) == "nan" for x in rest
+    )
 
 
 def _holds_results(sheet: Sheet, column: int) -> bool:
     if holds_numbers(sheet, column):
         return True
-    texts = sheet.distinct(column)[0]
-    return texts != [""] and all(time_cell(text.casefold()) for text in texts)
+    cells = [time_cell(text.casefold()) for text in sheet.distinct(column)[0][:100]]
+    return all(cells) and any(cell[1] != EMPTY for cell in filter(None, cells))
 
 
-def _is_turned(sheet: Sheet, solver: int) -> bool:
-    others = [column for column in range(len(sheet.names)) if column != solver]
-    return sheet.find(PROBLEM_COLUMNS + TIME_COLUMNS) is None and all(
-        _holds_results(sheet, c) for c in others
-    )
+def _turned(sheet: Sheet, hints: Hints) -> Sheet:
+    """A table with a row for each solver and a column for each problem, as a wide one."""
+    given = [x for x in range(len(sheet.names)) if hints.columns.get(sheet.title(x)) == "solver"]
+    solver = given[0] if given else sheet.find(called.SOLVERS)
+    others = [x for x in range(len(sheet.names)) if x != solver and not naming.is_index(sheet, x)]
+    if (
+        solver is None
+        or "problem" in hints.columns.values()
+        or sheet.find(naming.PROBLEM_COLUMNS) is not None
+        or len(sheet.distinct(solver)[0]) < len(sheet)
+        or not all(_holds_results(sheet, x) and not called.is_measurement(sheet.names[x]) for x in others)
+    ):
+        return sheet
+    cells = [[sheet.names[x], *sheet.columns[x].to_pylist()] for x in others]
+    columns = tuple(pa.chunked_array([column]) for column in zip(*cells, strict=True))
+    names = ("problem", *sheet.labels(solver, "solver")[0])
+    return replace(sheet, names=names, columns=columns, lines=np.array(others) + 1, line_word="column")
 
 
-def _wide_series(
-    sheet: Sheet, keys: Collection[int | None], of_row: np.ndarray, notes: list[str]
-) -> tuple[list[str], list[Series]]:
-    columns = [c for c in range(len(sheet.names)) if c not in keys and not sheet.is_row_number(c)]
-    ends = {re.fullmatch(r"(.+?)[ _.-]*(?:run)?status", sheet.names[c], re.IGNORECASE): c for c in columns}
-    statuses = {end[1]: column for end, column in ends.items() if end}
-    names: list[str] = []
-    series, spare = [], []
-    for column in columns:
-        name, unit = _split_unit(sheet.names[column], loose=False)
-        if (bare := re.sub(r"(?i)[ _.-]*((run)?time|seconds|score|cost)$", "", name)) in statuses:
-            name = bare
-        if column in statuses.values():
-            continue
-        if not name:
-            raise sheet.error(0, f"the column with {sheet.cell(0, column)!r} has no name. Name or delete it.")
-        if is_summary(name) or not _holds_results(sheet, column):
-            spare.append(name)
-            continue
-        if name in names:
-            raise InputError(f"{sheet.path} has two columns for {name!r}. Rename or delete one.")
-        own = (statuses[name],) if name in statuses else ()
-        series.append(Series(column, of_row, np.full(len(sheet), len(names), np.int32), unit, own))
-        names.append(name)
-    if len(names) < 2 and (spare or not names):
+def _key_roles(sheet: Sheet, hints: Hints) -> dict[int, str]:
+    """Of the columns that say which run a row is."""
+    titles = [sheet.title(column) for column in range(len(sheet.names))]
+    if unknown := [x for x in hints.columns if not any(x in title for title in titles)]:
         raise InputError(
-            f"{sheet.path} has no column that names the solvers, among {some(sheet.names, 8)}. "
-            "Name it 'solver', or give each solver a column of numbers."
+            f"{sheet.path} has no column {unknown[0]!r}, for --column. It has {some(titles, 12)}."
         )
-    if spare:
-        notes.append(
-            f"{sheet.path}: columns that are empty, text or summaries are left out: {some(spare, 8)}."
+    given = {column: role for column, title in enumerate(titles) if (role := _given(hints, title))}
+    roles = {x: role for x, role in given.items() if role not in ("status", "solved", "failed", "exit-code")}
+    taken = {*given, *(x for x, title in enumerate(titles) if title in (*hints.keep, hints.measure))}
+
+    def take(role: str, *columns: int | None) -> None:
+        roles.update({column: role for column in columns if column is not None})
+        taken.update(roles)
+
+    def text(keys: Sequence[str]) -> int | None:
+        column = sheet.find(keys, besides=taken)
+        return None if column is None or holds_numbers(sheet, column) else column
+
+    # In a wide table, a solver may itself be called "heuristic" or "model".
+    long = hints.measure or any(map(called.is_measurement, filter(lambda x: LEVELS not in x, sheet.names)))
+    solver = sheet.find(called.SOLVERS if long else called.SOLVERS[:9], besides=taken)
+    solver = text(called.SOLVERS) if solver is None else solver
+    if solver is not None or _having(roles, "solver"):
+        roles = {solver: "solver", **roles} if solver is not None else roles
+        take("solver", solver)
+        take("solver", sheet.find(called.VARIANTS, besides=taken))
+    take("repetition", *(sheet.find([key], besides=taken) for key in naming.REPETITION_COLUMNS))
+    take("measure", text(("objective", "metric", "measure")))
+    for column, name in enumerate(sheet.names):
+        if column not in taken and (name or column):
+            texts = [] if name else sheet.distinct(column)[0]
+            verdicts = texts and all(
+                column_key(x) in ("true", "false", "") for x in texts
+            )  # as BenchExec has them
+            take("expected", column if verdicts or called.status_role(name) == "expected" else None)
+    group = naming.group_column(sheet, taken)
+    if group is not None and not all(meaning_of(x) is not None for x in sheet.distinct(group)[0] if x):
+        take("group", group)
+    if not _having(roles, "problem"):
+        others = [
+            x for x, name in enumerate(sheet.names) if called.status_role(name) or called.is_measurement(name)
+        ]
+        take("problem", *naming.problem_columns(sheet, {*taken, *others}))
+    elif len(_having(roles, "problem")) == 1:  # a further part of the name leaves the usual one in place
+        take("problem", sheet.find(("problem", "instance"), besides=taken))
+    if not _having(roles, "problem"):
+        raise InputError(
+            f"{sheet.path} has no column that names the problems, among {some(titles, 8)}. "
+            f"Say which, as in {option('--column', titles[0], 'problem')}."
         )
-    return names, series
+    return roles
 
 
-def _long(
-    sheet: Sheet, solver: int, measure: str | None, wants_time: bool | None, notes: list[str]
-) -> Layout:
-    statuses = [column for column in range(len(sheet.names)) if _tells_status(sheet, column)]
-    repetition = sheet.find(REPETITION_COLUMNS)
-    known = TIME_COLUMNS + LOSS_COLUMNS + GAIN_COLUMNS + OBJECTIVE_COLUMNS + VALUE_COLUMNS
-    measured = [c for c, name in enumerate(sheet.names) if measure_key(name) in known or name == measure]
-    variant = sheet.find(_VARIANT_COLUMNS, besides=[solver])
-    rows = problem_rows(sheet, [solver, variant, repetition, *statuses, *measured])
-    keys = {solver, variant, repetition, *statuses, *rows.columns}
-    numeric = [c for c, name in enumerate(sheet.names) if c not in keys and name and _holds_results(sheet, c)]
-    column = _measure_column(sheet, numeric, measure, wants_time)
-    if len(numeric) > 1 and measure is None:
-        notes.append(
-            f"{sheet.path}: the measure is {sheet.names[column]!r}. Pass --measure for another column."
+def _rows_that_count(
+    sheet: Sheet, roles: dict[int, str], hints: Hints, left_out: list[str]
+) -> tuple[Sheet, str | None]:
+    """Without summaries and what was dropped. Where a column names each row's measure, only one counts."""
+    measure = None
+    for column in _having(roles, "problem", "solver"):
+        texts, codes = sheet.distinct(column)
+        if dropped := [n for n, text in enumerate(texts) if (unprotected(text) or "empty") in hints.drop]:
+            left_out += [f"the rows of {texts[n]!r}" for n in dropped]
+            sheet = sheet.only(~np.isin(codes, dropped))
+    for column in _having(roles, "measure")[:1]:
+        texts, codes = sheet.labels(column, "measure")
+        measure = _measure(sheet, texts, hints, ours=False)
+        left_out += [f"the rows of {text!r}" for text in texts if text != measure]
+        sheet = sheet.only(codes == texts.index(measure))
+    return without_summary_rows(sheet, _having(roles, "problem")[0], hints, left_out), measure
+
+
+def _shortest(parts: Sequence[Sequence[str]]) -> list[str]:
+    """Solvers by their first part, or with their configurations where that is needed to tell them apart."""
+    first = [part[0] for part in parts]
+    return first if len(set(first)) == len(first) else [":".join(filter(None, part)) for part in parts]
+
+
+def _blocks(
+    sheet: Sheet, free: list[int], roles: dict[int, str], hints: Hints, left_out: list[str]
+) -> tuple[list[str], Fields]:
+    """The solvers of a wide table, and their columns."""
+    alone = [x for x in free if called.is_measurement(sheet.names[x]) and holds_numbers(sheet, x)]
+    split = called.split_names({column: sheet.names[column] for column in free})
+    if not split and any(
+        sheet.names[x] not in hints.keep and column_key(sheet.names[x]) != "memory" for x in alone
+    ):
+        texts = [sheet.title(x) for x in free if not holds_numbers(sheet, x)] or ["NAME"]
+        raise InputError(
+            f"{sheet.path} has no column that names the solvers. Say which, as in "
+            f"{option('--column', texts[0], 'solver')}. Or {sheet.names[alone[0]]!r} stands among solvers. "
+            + keep_or_drop(sheet.names[alone[0]], "solver")
         )
-    solvers, of_row = sheet.labels(solver, "solver")
-    if variant is not None and len(sheet.distinct(variant)[0]) > 1:
-        parts, of_row = combinations(sheet, [solver, variant])
-        solvers = solvers if len(parts) == len(solvers) else [":".join(filter(None, part)) for part in parts]
-    groups = rows.groups
-    if groups is None and {"floor", "return_1"} <= set(sheet.names):  # our RDDL runs: domain/instance
-        groups = [name.partition("/")[0] for name in rows.names]
-    name = sheet.names[column]
-    series = Series(column, rows.of_row, of_row, _split_unit(name, loose=True)[1], tuple(statuses))
-    extras = tuple(other for other in numeric if other != column)
-    return Layout(rows.names, solvers, groups, [series], name, extras)
-
-
-def _tells_status(sheet: Sheet, column: int) -> bool:
-    key = column_key(sheet.names[column])
-    if key in TIMED_OUT_COLUMNS:  # or else it is the time limit
-        return not holds_numbers(sheet, column) or set(sheet.distinct(column)[0]) <= {"0", "1", ""}
-    if key in ERROR_COLUMNS:  # or else it is the measure
-        return not holds_numbers(sheet, column)
-    if key in ("result", "answer", "coverage"):
-        return not holds_numbers(sheet, column) or set(sheet.distinct(column)[0]) == {"0", "1"}
-    return key in STATUS_COLUMNS + SOLVED_COLUMNS + EXIT_COLUMNS
-
-
-def _measure_column(sheet: Sheet, numeric: list[int], measure: str | None, wants_time: bool | None) -> int:
-    names = [sheet.names[column] for column in numeric]
-    if not numeric:
+    plain = [x for x in free if x not in split and (sheet.title(x) in hints.keep or _holds_results(sheet, x))]
+    for column in list(plain):
+        if sheet.title(column) not in hints.keep and _counts_the_rows(
+            sheet, column, plain, roles, bool(split)
+        ):
+            plain.remove(column)
+            roles[column] = LEFT_OUT
+    blocks: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    for column, (solver, name) in split.items():
+        blocks[solver][name] = column
+    for name, solver in zip(_shortest(list(blocks)), list(blocks), strict=True):
+        if name in hints.drop:
+            del blocks[solver]
+    names = list(dict.fromkeys(name for block in blocks.values() for name in block)) or [""]
+    for (
+        column
+    ) in plain:  # beside blocks, such a column is a solver only if the user says so, and only has values
+        if split and sheet.title(column) not in hints.keep:
+            raise InputError(
+                f"{sheet.path}: {sheet.title(column)!r} belongs to no solver. {keep_or_drop(sheet.title(column), 'solver')}"
+            )
+        blocks[(sheet.title(column),)] = {names[0]: column}
+    if not blocks:
         raise InputError(
             f"{sheet.path} has no column of numbers, among {some(sheet.names, 8)}. Add the results."
         )
-    if measure is not None:
-        for column in numeric:
-            if measure.casefold() in (sheet.names[column].casefold(), measure_key(sheet.names[column])):
-                return column
-        raise InputError(
-            f"{sheet.path} has no numbers under {measure!r}. Pass --measure one of {some(names, 8)}."
+    for name in names:
+        lacking = [solver for solver, block in blocks.items() if name not in block]
+        if lacking and name not in hints.drop and (called.status_role(name) or called.is_measurement(name)):
+            raise InputError(
+                f"{sheet.path}: {':'.join(lacking[0])!r} has no column for {name or 'its values'!r}. "
+                f"Add it, or pass {option('--drop', name or lacking[0][0])}."
+            )
+    whole = [name for name in names if all(name in block for block in blocks.values())]
+    return _shortest(list(blocks)), {name: [block[name] for block in blocks.values()] for name in whole}
+
+
+def _counts_the_rows(sheet: Sheet, column: int, peers: list[int], roles: dict[int, str], spare: bool) -> bool:
+    """A solver's few times may be 1, 2 and 3, so a short count is certain only in front of the problems."""
+    if naming.is_index(sheet, column):
+        return True
+    if len(sheet) < 2 or not sheet.cell(0, column).removesuffix(".0").isdigit():
+        return False
+    own = rough_numbers(sheet, [column])[:, 0]
+    if len(own) > 4 and (np.diff(np.sort(own)) == 1).all() and (own.min() <= 1 or (np.diff(own) == 1).all()):
+        return True
+    if own[0] > 1 or not (np.diff(own) == 1).all() or (len(peers) < 3 and not spare):
+        return False
+    if column < _having(roles, "problem")[0] < max(peers) or spare:
+        return True
+    name = sheet.title(column)
+    raise InputError(f"{sheet.path}: {name!r} may count the rows. {keep_or_drop(name, 'solver')}")
+
+
+def _status_role(sheet: Sheet, name: str, columns: list[int]) -> str | None:
+    role = called.status_role(name)
+    if any(holds_numbers(sheet, column) for column in columns):
+        if role in (None, "exit-code") or column_key(name).endswith("status"):
+            return role
+        # Or else `timeout` is the limit, and `error` or `result` the measure.
+        flags = all(
+            word_key(x) in TRUTHS or x.casefold() in MISSING for c in columns for x in sheet.distinct(c)[0]
         )
-    keys = dict(zip(numeric, map(measure_key, names), strict=True))
-    times = [column for key in TIME_COLUMNS for column in numeric if keys[column] == key]
-    qualities = [
-        c for c in numeric if keys[c] in LOSS_COLUMNS + GAIN_COLUMNS + OBJECTIVE_COLUMNS + VALUE_COLUMNS
-    ]
-    if wants_time is False:
-        candidates = qualities or [column for column in numeric if column not in times] or times[:1]
-    else:
-        candidates = (times[:1] if wants_time and times else times[:1] + qualities) or numeric
-    if len(candidates) > 1:
-        choices = some([sheet.names[column] for column in candidates], 8)
+        return role if flags else None
+    words = {
+        word_key(x) for column in columns for x in sheet.distinct(column)[0] if x.casefold() not in MISSING
+    }
+    if role or not words:
+        return role if words else None
+    # Whatever its name, a column that has successes and failures, and nothing else, says how runs ended.
+    meanings = {meaning_of(word) for word in words}
+    certain = None not in meanings and OK in meanings and len(meanings) > 1 and not words & set(TRUTHS)
+    return "status" if certain or (None not in meanings and column_key(name) == "category") else None
+
+
+def _measure(sheet: Sheet, names: list[str], hints: Hints, ours: bool) -> str:
+    if not names:
         raise InputError(
-            f"{sheet.path}: any of {choices} may be the measure. Pass --measure with one of them."
+            f"{sheet.path} has no column of numbers, among {some(sheet.names, 8)}. Add the results."
+        )
+    if hints.measure is not None:
+        for spelling in (str, str.casefold, lambda name: called.time_key(name)[0]):
+            if len(found := [x for x in names if spelling(x) == spelling(hints.measure)]) == 1:
+                return found[0]
+        raise InputError(
+            f"{sheet.path} has no numbers under {hints.measure!r}. Pass --measure one of {some(names, 8)}."
+        )
+    keys = {name: called.time_key(name)[0] for name in names}
+    usual = [name for key in called.TIMES for name in names if name and keys[name] == key]
+    times = usual[:1] or list(filter(called.is_time, names))
+    qualities = [x for x in names if not x or keys[x] in (*called.LOSSES, *called.QUALITIES, *called.VALUES)]
+    others = [
+        x for x in names if not called.is_time(x) and not called.BOOKKEEPING.fullmatch(called.spaced(x))
+    ]
+    if hints.maximize or hints.minimize:
+        candidates = qualities or others or times
+    else:
+        candidates = (times if hints.cutoff and times else times + qualities) or others
+    if len(candidates := candidates or names) > 1 and not ours:
+        raise InputError(
+            f"{sheet.path}: any of {some(candidates, 8)} may be the measure. Pass --measure with one."
         )
     return candidates[0]

@@ -1,0 +1,204 @@
+"""The value of each run in a table, and how it ended."""
+
+import math
+import re
+
+import numpy as np
+
+from selector.common.errors import InputError
+from selector.tables import column_names as called
+from selector.tables import run_statuses as ends
+from selector.tables.hints import MEANINGS, Hints
+from selector.tables.numbers import read_numbers
+from selector.tables.results_layout import Layout
+from selector.tables.run_statuses import (
+    EMPTY,
+    FAILED,
+    NOT_RUN,
+    OK,
+    SECONDS,
+    TIMEOUT,
+    UNCLEAR,
+    UNSTATED,
+    WRONG,
+)
+
+
+def _unit(layout: Layout, hints: Hints) -> str | None:
+    """Of run times, and None for qualities."""
+    sheet, name = layout.sheet, layout.measure
+    key, unit = called.time_key(name)
+    if hints.unit not in (None, *SECONDS):
+        raise InputError(f"--unit is ns, us, ms, s, min or h, not {hints.unit!r}.")
+    if hints.maximize and (called.is_time(name) or hints.unit):
+        raise InputError(f"{sheet.path}: {name!r} is a run time. Leave out --maximize.")
+    if not (called.is_time(name) or hints.unit):
+        if hints.maximize or hints.minimize or key in called.LOSSES:
+            return None
+        if key in called.QUALITIES or name.endswith((":max", ":min")) or not hints.cutoff:
+            raise InputError(
+                f"{sheet.path}: say what {repr(name) if name else 'each value'} is. For a run time, pass --cutoff "
+                "with the time limit in seconds; for a quality, --maximize or --minimize."
+            )
+    remarks = re.findall(r"[(\[](?!cpu|wall|real)(.+)[)\]]", name.casefold()) + re.findall(
+        r"\b(ms|msec|milliseconds|microseconds|(?<=in )minutes|(?<=in )hours)\b",
+        str(sheet.skipped).casefold(),
+    )
+    if remarks and not (hints.unit or unit):
+        raise InputError(
+            f"{sheet.path} speaks of {remarks[0]!r}. Give the times' unit, as in --unit ms or --unit s."
+        )
+    return hints.unit or (unit if called.is_time(name) else None) or "s"
+
+
+class Outcomes:
+    """`value` and `end` are [rows, blocks]. `failures` counts the runs that failed, by what told so first.
+
+    `absent` is how a run without a row ended, if that is known.
+    """
+
+    def __init__(self, layout: Layout, hints: Hints) -> None:
+        self.layout, self.hints, self.unit = layout, hints, _unit(layout, hints)
+        self.columns = next(x for x in layout.fields.values() if layout.roles[x[0]] == "value")
+        self.means = {ends.word_key(word): MEANINGS.index(meaning) for word, meaning in hints.means.items()}
+        self.failures: dict[str, int] = {}
+        self.absent: int | None = None
+        self.value, self.written = read_numbers(layout.sheet, self.columns, self._cell, _cure, hints.decimal)
+        self.end = np.full(self.value.shape, UNSTATED, np.int8)
+        statuses = ("status", "solved", "failed", "exit-code")
+        self.statuses = {name: x for name, x in layout.fields.items() if layout.roles[x[0]] in statuses}
+        marks = {-1.0: FAILED} if self.unit else {}
+        if not self.statuses:  # or else the numbers are exit codes
+            marks |= {float(x): end for x, end in self.means.items() if re.fullmatch(r"-?\d+(\.\d+)?", x)}
+        for number, end in marks.items():
+            marked = (self.written < 0) & (self.value == number) & (end != OK)
+            self.value[marked], self.written[marked] = np.nan, end
+        if self.unit:
+            bare = self.written < 0
+            self.value[bare] /= 1 / SECONDS[self.unit]
+
+    def _cell(self, text: str) -> tuple[float, int] | None:
+        read = ends.time_cell(text) if self.unit else ends.quality_cell(text)
+        given = self.means.get(ends.word_key(text), OK)
+        return read if given == OK else (math.nan, given)
+
+    def by_pair(self) -> np.ndarray:
+        """[problems, solvers]: the value of each pair's last run."""
+        table = np.full((len(self.layout.problems), len(self.layout.solvers)), np.nan)
+        table[self.layout.problem[:, None], self.layout.solver] = self.value
+        return table
+
+    def settle(self, unused: np.ndarray) -> None:
+        """How every run ended, by its status columns, its answer, its value's cell and the cutoff."""
+        self.end[unused] = NOT_RUN
+        succeeded = self._by_statuses()
+        blank = (self.written >= EMPTY) | (np.isnan(self.value) & (self.written < OK))
+        for end in np.unique(self.written[(self.written > OK) & ~blank]):
+            self._fail(self.written == end, end, "its cell")
+        open_ = self.end <= OK
+        self._refuse(succeeded & blank & open_, "is no result, yet the run is marked as solved. Fill it in.")
+        self._refuse(np.isinf(self.value), "is too large. Correct it.")
+        if self.unit:
+            self._by_the_cutoff(succeeded)
+        if succeeded.any():
+            self._refuse(
+                ~succeeded & ~blank & (self.end <= OK), "has no status, though other runs have. Fill it in."
+            )
+        self._by_blanks(blank & open_)
+        self.end = self.end.clip(OK)
+
+    def _fail(self, runs: np.ndarray, end: int, source: str) -> None:
+        if end != NOT_RUN and (count := int((runs & (self.end <= OK)).sum())):
+            self.failures[f"{MEANINGS[end]}, by {source}"] = count
+        self.end[runs] = self.end[runs].clip(end)
+
+    def _refuse(self, wrong: np.ndarray, message: str) -> None:
+        if wrong.any():
+            row, block = np.unravel_index(wrong.argmax(), wrong.shape)
+            text = self.layout.sheet.cell(int(row), self.columns[block])
+            raise self.layout.sheet.cell_error(
+                int(row), self.columns[block], message.replace("CELL", text or "empty")
+            )
+
+    def _by_statuses(self) -> np.ndarray:
+        """Returns the runs that a column calls solved."""
+        layout, sheet = self.layout, self.layout.sheet
+        succeeded, answer = np.zeros(self.end.shape, bool), np.zeros(self.end.shape, np.int8)
+        formulas = all(re.search(r"\.(w?cnf|q?dimacs)\b", name) for name in layout.problems[:100])
+        for name, columns in self.statuses.items():
+            role = layout.roles[columns[0]]
+            said = ends.stated(sheet, name, columns, role, self.means, timed=bool(self.unit), sat=formulas)
+            if role == "exit-code" and "0" not in self.means and "0" in sheet.distinct(columns[0])[0]:
+                self._check_zero(columns, said)
+            for end in np.unique(said[said > OK]):
+                self._fail(said == end, end, repr(name))
+            succeeded |= (said == OK) & (role != "failed")
+            if role in ("status", "exit-code"):
+                answer = np.where(answer != 0, answer, ends.answers(sheet, columns))
+        for column in layout.having("expected"):
+            self._fail(answer * ends.answers(sheet, [column]) < 0, WRONG, repr(sheet.title(column)))
+        problem = np.broadcast_to(layout.problem[:, None], answer.shape)
+        yes, no = (problem[(answer == sign) & (self.end <= OK)] for sign in (1, -1))
+        disputed = np.isin(problem, np.intersect1d(yes, no)) & (answer != 0) & (self.end <= OK)
+        if "contradiction" not in self.means:
+            self._refuse(
+                disputed,
+                "is of a run whose answer another contradicts. Pass --means contradiction=wrong to fail both, "
+                "or --means contradiction=ok, or name the right answers with --column NAME=expected.",
+            )
+        elif self.means["contradiction"] != OK:
+            self._fail(disputed, self.means["contradiction"], "a contradiction")
+        return succeeded
+
+    def _check_zero(self, columns: list[int], said: np.ndarray) -> None:
+        """Not every SAT solver answers with 10 and 20."""
+        texts, codes = self.layout.sheet.distinct(columns[0])
+        zero, solver = codes == texts.index("0"), self.layout.solver[:, 0]
+        if len(silent := np.setdiff1d(solver[zero], solver[said[:, 0] == OK])):
+            raise self.layout.sheet.cell_error(
+                int(np.argmax(zero & (solver == silent[0]))),
+                columns[0],
+                "is from a solver that never exits with 10 or 20. Pass --means 0=ok or --means 0=failed.",
+            )
+
+    def _by_the_cutoff(self, succeeded: np.ndarray) -> None:
+        value, cutoff, open_ = self.value, self.hints.cutoff, self.end <= OK
+        self._refuse((value < 0) & open_, "is a negative time. Correct it, or pass --minimize for costs.")
+        # Many runs with the longest time, where other times don't repeat, were probably stopped there.
+        times, counts = np.unique(value[open_ & ~succeeded & np.isfinite(value)], return_counts=True)
+        plateau = len(times) > 1 and counts[-1] > max(
+            2 if cutoff else 1, 2 * counts[:-1].max() - 1, counts.sum() / 100
+        )
+        longest = (value == times[-1]) if plateau and times[-1] >= 10 else np.zeros(value.shape, bool)
+        if not cutoff:
+            self._refuse(
+                ~open_ & (self.end != NOT_RUN) | longest,
+                "looks like a run that did not finish. For run times, pass --cutoff with the time limit in seconds.",
+            )
+            return
+        if OK not in self.means.values():
+            self._refuse(
+                longest & (value < cutoff),
+                "is the longest time, and several runs have it. Pass --cutoff with the limit that they had, "
+                "or --means CELL=timeout, or --means CELL=ok.",
+            )
+        self._refuse(
+            (self.written == TIMEOUT) & (value < 0.99 * cutoff) & (self.end != NOT_RUN),
+            f"stopped before --cutoff {cutoff:g}. Pass the limit that the runs had.",
+        )
+        late = np.where(succeeded & open_, value > cutoff, value >= cutoff)
+        self._fail(late & (self.end <= FAILED), TIMEOUT, "the cutoff")
+
+    def _by_blanks(self, blank: np.ndarray) -> None:
+        """A table that spells out its failures leaves out only what was not run."""
+        cutoff = self.hints.cutoff or 0
+        at_the_limit = self.unit and np.isin(self.value, (cutoff, 2 * cutoff, 10 * cutoff)).any()
+        spelled = self.statuses or at_the_limit or any("cutoff" not in cause for cause in self.failures)
+        ask = "may be a run that failed or one that was never made. Pass --means CELL=failed or --means CELL=not-run."
+        self._refuse(blank & ((self.written == UNCLEAR) | (not spelled)), ask)
+        self.end[blank] = NOT_RUN
+        self.absent = self.means.get("empty", NOT_RUN if spelled else None)
+
+
+def _cure(text: str) -> str:
+    return f"is not a number. Correct it. {ends.what_it_means(text)} Or leave its column or row out, with --drop NAME."

@@ -1,0 +1,94 @@
+"""Totals, means and virtual best solvers, which stand among problems and solvers and are neither."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from selector.common.errors import InputError
+from selector.common.sheets import Sheet, column_key
+from selector.tables.hints import Hints, keep_or_drop
+from selector.tables.numbers import holds_numbers, rough_numbers
+
+_TOTAL = re.compile(r"(grand|sub|overall|geo|geometric|arithmetic)?(totals?|mean|average|avg)")
+_SUMMARY = re.compile(
+    rf"{_TOTAL.pattern}|(virtual|single)?(best|worst)(solver|time|known)?"
+    r"|sum|median|min(imum)?|max(imum)?|std?(d?ev)?|sd|count|solved|par\d+|vbs|sbs|oracle"
+)
+_FUNCTIONS = {"sum": np.nansum, "mean": np.nanmean, "minimum": np.nanmin, "maximum": np.nanmax}
+_SAMPLE = 50
+
+
+def summary_solvers(path: object, names: Sequence[str], values: np.ndarray, hints: Hints) -> dict[int, str]:
+    """The columns of [problems, solvers] that are made of the others, and what each is."""
+    called = [n for n, name in enumerate(names) if _is_called_one(name) and name not in hints.keep]
+    plain, found = [n for n in range(len(names)) if n not in called], dict[int, str]()
+    for place in [*called, *plain[::-1] * 2]:  # twice, since one summary can hide another
+        if place in found or names[place] in hints.keep:
+            continue
+        others = [n for n in plain if n != place and n not in found]
+        what, certain = _made_of(values[:_SAMPLE, place], values[:_SAMPLE, others], place in called)
+        if what:
+            what, certain = _made_of(values[:, place], values[:, others], place in called)
+        if certain:
+            found[place] = f"the {what} of the others"
+        elif what or place in called:
+            doubt = f"may be the {what} of the others" if what else "is called like a summary"
+            raise InputError(f"{path}: {names[place]!r} {doubt}. {keep_or_drop(names[place], 'solver')}")
+    return found
+
+
+def without_summary_rows(sheet: Sheet, label: int, hints: Hints, left_out: list[str]) -> Sheet:
+    """`label` is the column of problems. A total or a mean below the table is one, and vouches for its neighbours."""
+    texts, codes = sheet.distinct(label)
+    unique = len(texts) == len(sheet)
+    if "" in texts:  # the word may stand in the first column instead
+        corner, places = sheet.distinct(0)
+        texts, codes = texts + corner, np.where(codes == texts.index(""), len(texts) + places, codes)
+    kept = np.array([text in hints.keep for text in texts])[codes]
+    called = np.array(list(map(_is_called_one, texts)))[codes] & ~kept
+    if called.all() or not (unique or called.any()):
+        return sheet
+    end = int(np.flatnonzero(~called)[-1]) + 1
+    values = rough_numbers(
+        sheet, [x for x in range(len(sheet.names)) if x != label and holds_numbers(sheet, x)]
+    )
+    found = []
+    for row in [*np.flatnonzero(called).tolist(), *[end - 1] * (unique and not kept[end - 1])]:
+        others = ~called & (np.arange(len(sheet)) != row)
+        what, certain = _made_of(values[row], values[others].T, called[row])
+        if not called[row] and what not in ("sum", "mean"):  # a problem may well be the hardest for all
+            continue
+        found.append((row, certain or (row >= end and bool(_TOTAL.fullmatch(column_key(texts[codes[row]]))))))
+    vouched = any(certain for row, certain in found if row >= end)
+    for row, certain in found:
+        name = texts[codes[row]] or "empty"
+        if not (certain or (vouched and row >= end)):
+            raise sheet.error(
+                row, f"{name!r} may be a summary of other rows. {keep_or_drop(name, 'problem')}"
+            )
+        left_out.append(f"{sheet.line_word} {sheet.lines[row]}, {name!r}: a summary")
+    return sheet.only(~np.isin(np.arange(len(sheet)), [row for row, _ in found])) if found else sheet
+
+
+def _is_called_one(name: str) -> bool:
+    return bool(_SUMMARY.fullmatch(column_key(name))) or name.casefold().endswith(" total")
+
+
+def _made_of(own: np.ndarray, others: np.ndarray, called: bool) -> tuple[str, bool]:
+    """The function of [n, others] that gives `own`, and whether that can't be chance."""
+    known = np.isfinite(own) & np.isfinite(others).any(axis=1)
+    own, others = own[known], others[known]
+    if not len(own) or not (called or (others.shape[1] > 1 and len(own) > 1 and np.ptp(own))):
+        return "", False
+    equal = others == own[:, None]
+    if not called and equal.all(axis=0).any():  # a twin changes nothing
+        return "", False
+    rounding = next((0.5001 / 10**n for n in range(7) if (own.round(n) == own).all()), 0)
+    for what, function in (_FUNCTIONS | ({"median": np.nanmedian} if called else {})).items():
+        error = np.abs(function(others, axis=1) - own)
+        if (error <= 1e-6 * np.abs(own)).all():
+            return what, called or (len(own) > 2 and equal.sum(axis=1).mean() < 1.5)
+        if (called or (what in ("sum", "mean") and len(own) > 2)) and (error <= rounding).all():
+            return what, called or (len(own) > 7 and bool(np.nanstd(others, axis=1).mean() > 20 * rounding))
+    return "", False
