@@ -54,6 +54,9 @@ def lines_of(path: Path) -> Iterator[str]:
             text = _composed(decode(file.read(), path))
     except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{path} can't be unpacked ({error}). Get a fresh copy.") from None
+    if (place := text.find("\0")) >= 0:
+        line = text.count("\n", 0, place) + 1
+        raise InputError(f"{path}, line {line}: a NUL byte is not text. Save the table as CSV in UTF-8.")
     return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
 
 
@@ -72,7 +75,7 @@ def text_rows(path: Path, lines: Iterator[str]) -> tuple[str, Iterator[Row]]:
         return max(Counter(n for x in sample if (n := len(cell.findall(x))) > 1).values(), default=0)
 
     # Where two spaces set the columns apart, one may stand within a cell.
-    cell = max(re.compile(r'"[^"]*"|\S+(?: [^\s"]\S*)*'), re.compile(r'"[^"]*"|\S+'), key=agreeing)
+    cell = max(re.compile(r"\S+(?: \S+)*"), re.compile(r'"[^"]*"|\S+'), key=agreeing)
     return " ", enumerate(([x.strip('"') for x in cell.findall(line)] for line in chain(top, lines)), 1)
 
 

@@ -172,7 +172,8 @@ def _under_header(
                 f"{path}, line {line}: this looks like data, above the header. Move or delete it."
             )
     names = head if end == start + 1 else _stacked(heads[start:end], used[0], keys)
-    return names, _fitting(path, chain(top[end:], rows), names, [x for _, x in top[start:end]], skipped)
+    needed = max(place + 1 for place, name in enumerate(names) if name) if required else 1
+    return names, _fitting(path, chain(top[end:], rows), len(names), needed, [x for _, x in top[start:end]], skipped)
 
 
 def _as_header(cells: list[str], width: int, used: Sequence[int]) -> list[str]:
@@ -228,9 +229,9 @@ def _is_filler(cells: list[str]) -> bool:
 
 
 def _fitting(
-    path: Path, rows: Iterable[Row], names: list[str], header: list[list[str]], skipped: dict[int, str]
+    path: Path, rows: Iterable[Row], width: int, needed: int, header: list[list[str]], skipped: dict[int, str]
 ) -> Iterator[Row]:
-    width, needed = len(names), max(place + 1 for place, name in enumerate(names) if name)
+    """A row may end early, once it has the `needed` cells."""
     for line, cells in rows:
         if len(cells) == width and cells[0][:1] not in "#-=+ " and cells not in header:
             yield line, cells

@@ -124,10 +124,12 @@ class Outcomes:
         """Returns the runs that a column calls solved."""
         layout, sheet = self.layout, self.layout.sheet
         succeeded, answer = np.zeros(self.end.shape, bool), np.zeros(self.end.shape, np.int8)
-        formulas = all(re.search(r"\.(w?cnf|q?dimacs)\b", name) for name in layout.problems[:100])
+        names = " ".join(layout.problems[:100])
+        formulas = False if ".pddl" in names else bool(re.search(r"\.(w?cnf|q?dimacs)\b", names)) or None
+        judged = bool(layout.having("expected")) or "category" in map(str.casefold, self.statuses)
         for name, columns in self.statuses.items():
             role = layout.roles[columns[0]]
-            said = ends.stated(sheet, name, columns, role, self.means, timed=bool(self.unit), sat=formulas)
+            said = ends.stated(sheet, name, columns, role, self.means, timed=bool(self.unit), judged=judged, sat=formulas)
             if role == "exit-code" and "0" not in self.means and "0" in sheet.distinct(columns[0])[0]:
                 self._check_zero(columns, said)
             for end in np.unique(said[said > OK]):

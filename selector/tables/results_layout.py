@@ -157,7 +157,7 @@ def _key_roles(sheet: Sheet, hints: Hints) -> dict[int, str]:
             )  # as BenchExec has them
             take("expected", column if verdicts or called.status_role(name) == "expected" else None)
     group = naming.group_column(sheet, taken)
-    if group is not None and not all(meaning_of(x) is not None for x in sheet.distinct(group)[0] if x):
+    if group is None or not _is_category_of_runs(sheet, group):
         take("group", group)
     if not _having(roles, "problem"):
         others = [
@@ -172,6 +172,12 @@ def _key_roles(sheet: Sheet, hints: Hints) -> dict[int, str]:
             f"Say which, as in {option('--column', titles[0], 'problem')}."
         )
     return roles
+
+
+def _is_category_of_runs(sheet: Sheet, column: int) -> bool:
+    """BenchExec's `category` is correct, wrong, error or unknown."""
+    named = column_key(sheet.names[column]).endswith("category")
+    return named and any(meaning_of(text) is not None and len(text) > 2 for text in sheet.distinct(column)[0])
 
 
 def _rows_that_count(
@@ -285,7 +291,7 @@ def _status_role(sheet: Sheet, name: str, columns: list[int]) -> str | None:
     # Whatever its name, a column that has successes and failures, and nothing else, says how runs ended.
     meanings = {meaning_of(word) for word in words}
     certain = None not in meanings and OK in meanings and len(meanings) > 1 and not words & set(TRUTHS)
-    return "status" if certain or (None not in meanings and column_key(name) == "category") else None
+    return "status" if certain or _is_category_of_runs(sheet, columns[0]) else None
 
 
 def _measure(sheet: Sheet, names: list[str], hints: Hints, ours: bool) -> str:

@@ -17,7 +17,7 @@ from selector.tables.names import PROBLEM_COLUMNS
 from selector.tables.numbers import read_numbers
 from selector.tables.outcomes import Outcomes
 from selector.tables.results import recorded
-from selector.tables.results_layout import KEPT_ASIDE, Layout, find_layout
+from selector.tables.results_layout import KEPT_ASIDE, LEFT_OUT, Layout, find_layout
 from selector.tables.run_statuses import (
     NOT_RUN,
     STORED,
@@ -59,7 +59,7 @@ def read_results(path: StrPath, hints: Hints) -> tuple[Scenario, Reading]:
     roles = {layout.sheet.title(column): role for column, role in layout.roles.items()}
     for place in np.setdiff1d(range(len(layout.solvers)), solvers).tolist():
         left_out.append(f"{layout.solvers[place]!r}: {summaries.get(place, 'no runs')}")
-        roles.pop(layout.solvers[place], None)
+        roles |= {name: LEFT_OUT for name in layout.solvers[place : place + 1] if name in roles}
     scenario = recorded(
         [layout.problems[x] for x in problems],
         [layout.solvers[x] for x in solvers],

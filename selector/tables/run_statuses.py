@@ -115,11 +115,13 @@ def stated(
     means: Mapping[str, int],
     *,
     timed: bool,
-    sat: bool,
+    judged: bool,
+    sat: bool | None,
 ) -> np.ndarray:
     """[rows, columns]: what columns of one role say. A word is read beside the others that they hold.
 
-    `sat` says that the problems are formulas.
+    `judged` says that another column tells right answers from wrong ones.
+    `sat` says whether the problems are formulas, if their names tell.
     """
     cells = [sheet.distinct(column) for column in columns]
     words = {word_key(text) for texts, _ in cells for text in texts if text.casefold() not in MISSING}
@@ -134,7 +136,7 @@ def stated(
         known |= {word: yes if truth else no for word, truth in TRUTHS.items()}
     else:
         codes = role == "exit-code" or not words.isdisjoint(("10", "20"))
-        known = _statuses(words, name, timed)
+        known = _statuses(words, name, timed, judged)
         known |= (_exit_codes(words, means, sat) if codes else {}) | dict(means)
     said = []
     for column, (texts, places) in zip(columns, cells, strict=True):
@@ -153,11 +155,11 @@ def stated(
     return np.column_stack(said)
 
 
-def _statuses(words: Collection[str], name: str, timed: bool) -> dict[str, int | None]:
+def _statuses(words: Collection[str], name: str, timed: bool, judged: bool) -> dict[str, int | None]:
     known = {word: meaning_of(word) for word in words}
     plain = {word: _plain(word) for word in words}
     # A verifier answers true or false, but a flag says so too.
-    answers = any(word.startswith("false(") or plain[word] not in TRUTHS for word in words)
+    answers = judged or any(word.startswith("false(") or plain[word] not in TRUTHS for word in words)
     proofs = timed and any(x.startswith("opt") for x in plain.values())
     for word, bare in plain.items():
         if bare == "false" or (bare in ("no", "n") and re.search("(?i)result|answer|verdict", name)):
@@ -167,12 +169,12 @@ def _statuses(words: Collection[str], name: str, timed: bool) -> dict[str, int |
     return known
 
 
-def _exit_codes(words: Collection[str], means: Mapping[str, int], sat: bool) -> dict[str, int | None]:
+def _exit_codes(words: Collection[str], means: Mapping[str, int], sat: bool | None) -> dict[str, int | None]:
     """0 is success, unless 10 and 20 are: a SAT solver's 0 means that it gave up. To a planner, 20 is a failure."""
     codes = {word: word.removesuffix(":0") for word in words if re.fullmatch(r"-?\d+(:\d+)?", word)}
     answers = {code for code in codes.values() if code in ("10", "20", "30") and means.get(code, OK) == OK}
     foreign = any(code.isdigit() and 10 < int(code) < 100 and code != "20" for code in codes.values())
-    certain = not foreign and (sat or answers == {"10", "20"})
+    certain = not foreign and (answers == {"10", "20"} if sat is None else sat)
     known: dict[str, int | None] = {"124": TIMEOUT} | dict.fromkeys(answers, OK if certain else None)
     known["0"] = OK if not answers else FAILED if certain else None
     any_success = answers or "0" in codes.values()

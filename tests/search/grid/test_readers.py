@@ -75,7 +75,7 @@ def test_map_dialects(tmp_path, text):
         (MAP.replace("height 3\nwidth 5", "height 5\nwidth 3"), "swapped"),
         (MAP.replace("height 3", "height 99999999999"), "8192"),
         ("", "no `map` line"),
-        (MAP.encode("utf-16"), "UTF-8"),
+        (b"\x81\x8d", "UTF-8"),
     ],
 )
 def test_bad_maps(tmp_path, content, message):

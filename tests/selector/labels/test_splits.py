@@ -3,7 +3,10 @@ import pytest
 import selector
 from selector.common.errors import InputError
 from selector.core.registry import kind_named
+from selector.core.units import Unit
+from selector.labels.label_set import placed
 from selector.labels.splits import read_split
+from selector.tables.kind import KIND
 
 
 def test_splits_keep_test_maps_and_near_copies_out_of_the_fit(maps, labels, tmp_path):
@@ -48,9 +51,9 @@ def test_split_dialects(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,train\n", "no header"),
-        ("map,part\n", "lists no map"),
-        ("map,part\na\n", "line 2: fill in"),
+        ("a,train\nb,test\n", "no header"),
+        ("map,part\n", "holds no table"),
+        ("map,part\na,\n", "line 2: fill in"),
         ("map,part\na,train\nA,test\n", "line 3: A is listed twice"),
         ("map,group,part\na,g,train\nb,g,test\n", "line 3: the group g lies in two parts"),
     ],
@@ -89,13 +92,41 @@ def test_rows_that_disagree_about_an_instance_are_refused(tmp_path):
         read_split(tmp_path / "s.csv", kind_named("rddl").problems).get("SysAdmin-2011/3")
 
 
-def test_a_mistyped_row_is_reported_and_train_says_what_it_held_out(cli, labels, tmp_path):
+def test_a_mistyped_row_is_refused_and_train_says_what_it_held_out(cli, labels, tmp_path):
+    command = ("train", labels, "--split", "s.csv", "--recipe", "trees", "--epochs", 1, "--out", "m")
     (tmp_path / "s.csv").write_text("map,part\nmaze64-0-2.map,test\nmaez64-0-5,test\ncave64-0-1,val\n")
-    _, output, errors = cli(
-        "train", labels, "--split", "s.csv", "--recipe", "trees", "--epochs", 1, "--out", "m"
-    )
-    assert "matches 1 row: line 3, maez64-0-5 (test), perhaps maze64-0-5." in errors
-    assert "Held out: 1 map for validation (cave64-0-1); 1 map for test (maze64-0-2)." in output
+    assert "line 3: maez64-0-5 (test) matches nothing, and maze64-0-5," in cli(*command)[2]
+    assert not (tmp_path / "m").exists()
+    (tmp_path / "s.csv").write_text("map,part\nmaze64-0-2.map,test\ncave64-0-1,val\n")
+    assert "Held out: 1 map for validation (cave64-0-1); 1 map for test (maze64-0-2)." in cli(*command)[1]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("kind", "rows", "names", "refused"),
+    [
+        ("grid", "a,train b,test", "a", False),  # the test maps were never labelled
+        ("grid", "a,train den520d,test", "a cave64-0-1 remix512-3-7", False),
+        ("grid", "a,train b,train", "a c", False),
+        ("grid", "a,train q,test", "a b", True),
+        ("grid", "a,train q,validation", "a b", True),
+        ("grid", "a,train cave64-0-11,test", "a cave64-0-1", True),
+        ("rddl", "Elevators-2011,train Elevators-2014,test", "Elevators-2011/1", False),
+        ("rddl", "Elevators-2011,train Elevator-2014,test", "Elevators-2011/1 Elevators-2014/1", True),
+        ("rddl", "SysAdmin,train SysAdmn/3,test", "SysAdmin-2011/3", True),
+        ("rddl", "a,train fiers,test", "a/1 fires/fires-0-1", True),
+        ("table", "train/p1.cnf,train test/p1.cnf,test", "train/p1.cnf", False),
+        ("table", "train/p1.cnf,train tset/p1.cnf,test", "train/p1.cnf test/p1.cnf", True),
+    ],
+)
+def test_a_held_out_row_may_match_nothing_only_if_that_trains_on_nothing(tmp_path, kind, rows, names, refused):
+    (path := tmp_path / "s.csv").write_text("\n".join(["name,part", *rows.split()]))
+    units, kind = [Unit(name, "", name, 1) for name in names.split()], KIND if kind == "table" else kind_named(kind)
+    if refused:
+        with pytest.raises(InputError, match="line 3: .* matches nothing"):
+            placed(units, kind, path)
+    else:
+        assert {x.part for x in placed(units, kind, path)} == {"train"}
 
 
 def test_a_copy_of_a_test_map_is_not_trained_on(cup, tmp_path):
