@@ -13,7 +13,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ MAX_CELLS = 200_000_000
 PACKINGS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 RULE = re.compile(r"[\s|+:=-]*(---|===)[\s|+:=-]*|```\w*\s*")
 _SEPARATORS = ",;\t|"
+_SPARKLE_SETTINGS = "$Solver,configuration_id,"  # starts a second table, below the runs
 _ARFF_TYPE = re.compile(r"\s(\{.*\}|numeric|real|integer|date(\s+['\"].*)?)$", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
@@ -64,6 +65,7 @@ def text_rows(path: Path, lines: Iterator[str]) -> tuple[str, Iterator[Row]]:
     """The separator, which is a space for aligned text, and the rows."""
     from clevercsv import Detector
 
+    lines = takewhile(lambda line: not line.startswith(_SPARKLE_SETTINGS), lines)
     top = list(islice(lines, 100))
     sample = [x.strip("\r\n ")[:2000] for x in top if x.strip() and x[:2] != "# " and not RULE.fullmatch(x)]
     dialect = Detector().detect(re.sub(" +", " ", "\n".join(sample)) or " ", delimiters=[*_SEPARATORS, " "])
@@ -98,7 +100,9 @@ def workbook_rows(path: Path, title: str) -> Iterator[Row]:
             _check_workbook(path)
         book = CalamineWorkbook.from_path(path)
         named = [name for name in book.sheet_names if title.casefold() in ("", name.casefold())]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, named) if sheet.height]
+        sheets = [
+            sheet for x in named if (sheet := book.get_sheet_by_name(x, load_merged_cells=False)).height
+        ]
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is not a workbook ({error}). Save it again.") from None
     if len(sheets) != 1:

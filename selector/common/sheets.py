@@ -105,6 +105,8 @@ def read_sheet(path: StrPath, keys: Collection[str] = (), *, header_required: bo
     if suffix in (".parquet", ".pq"):
         names, columns = files.parquet_columns(file)
         return _tidy(Sheet(path, tuple(names), tuple(columns), np.arange(len(columns[0])) + 1, "row"))
+    if suffix in (".zip", ".tar", ".tgz", ".7z", ".zst"):
+        raise InputError(f"{file} is an archive. Unpack it, and give one table.")
     separator, skipped = "", dict[int, str]()
     if suffix == ".arff":
         names, rows = files.arff_rows(file, files.lines_of(file))
@@ -172,8 +174,12 @@ def _under_header(
                 f"{path}, line {line}: this looks like data, above the header. Move or delete it."
             )
     names = head if end == start + 1 else _stacked(heads[start:end], used[0], keys)
-    needed = max(place + 1 for place, name in enumerate(names) if name) if required else 1
-    return names, _fitting(path, chain(top[end:], rows), len(names), needed, [x for _, x in top[start:end]], skipped)
+    # BenchExec's rows lose their last tabs easily. A run that is cut in half shows by its status.
+    whole = required and not any(name.endswith(f"{LEVELS}status") for name in names)
+    needed = max(place + 1 for place, name in enumerate(names) if name) if whole else 1
+    return names, _fitting(
+        path, chain(top[end:], rows), len(names), needed, [x for _, x in top[start:end]], skipped
+    )
 
 
 def _as_header(cells: list[str], width: int, used: Sequence[int]) -> list[str]:

@@ -24,7 +24,10 @@ def complete_rows(scenario: Scenario) -> np.ndarray:
     if complete.all():
         return complete
     missing = (~scenario.observed).sum(axis=0)
-    gaps = f"{scenario.solvers[missing.argmax()]} was not run on {quantity(missing.max(), 'problem')}"
+    gaps = ", ".join(
+        f"{scenario.solvers[x]} was not run on {quantity(missing[x], 'problem')}"
+        for x in np.argsort(-missing, kind="stable")[: np.count_nonzero(missing)]
+    )
     if not complete.any():
         raise InputError(
             f"No problem has a run of every solver: {gaps}. Add runs, or leave such solvers out."

@@ -30,9 +30,9 @@ _ROLES = {
     "solved": "(is|has|was)?(solved|success(ful)?|succeeded|ok|finished|completed?|coverage|correct|valid)",
     "status": ".*status|state|outcome|result|answer|verdict|termination.*",
 }
-BOOKKEEPING = re.compile(r".*\b(id|host|hostname|node|machine|date|timestamp|notes?|comments?|remarks?|log)")
+_BOOKKEEPING = re.compile(r".*\b(id|host|hostname|node|machine|date|timestamp|notes?|comments?|remarks?|log)")
 NO_SOLVER = re.compile(
-    r"(.* )?(n?vars|variables|n?clauses|constraints|nodes|edges|size|year|fold|mem|memory|[kmg]i?b|cutoff|limit"
+    r"(.* )?(n?vars|variables|n?clauses|constraints|nodes|edges|size|year|fold|(mem|memory)( .*)?|[km]i?b|cutoff|limit"
     r"|bound|optimum|bks|speedup|ratio|rank|winner)|(n|num|number) .*|n|opt|optimal|timeout"
 )
 
@@ -42,6 +42,10 @@ def spaced(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
+def is_bookkeeping(name: str) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(spaced(name)))
+
+
 def status_role(name: str) -> str | None:
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, column_key(name))), None)
 
@@ -49,7 +53,9 @@ def status_role(name: str) -> str | None:
 def time_key(name: str) -> tuple[str, str | None]:
     """A name without its unit of time, and the unit."""
     words = re.sub(rf"(?<=time)(?=({'|'.join(SECONDS)})$)", " ", spaced(name)).split()
-    units = [x for x in words if x in SECONDS and (len(words) > 1 or x not in ("m", "h", "min"))]
+    units = [
+        x for x in words if x in SECONDS and (len(words) > 1 or x not in ("m", "h", "min") or name[0] in "([")
+    ]
     if not units:
         return column_key(name) or name, None
     return "".join(x for x in words if x not in (units[-1], "in")), units[-1]
@@ -69,18 +75,20 @@ def is_measurement(name: str) -> bool:
     return bool(name) and key not in ("cpu", "real", "t") and (key in known or bool(memory))
 
 
-def split_names(names: Mapping[int, str]) -> dict[int, tuple[tuple[str, ...], str]]:
+def split_names(names: Mapping[int, str], measure: str | None) -> dict[int, tuple[tuple[str, ...], str]]:
     """The solver and what was recorded, for columns that name both, as `a_time`, `time a` and `a (ms)` do."""
+
+    def recorded(name: str) -> bool:
+        return name == measure or is_measurement(name)
+
     stacked = {column: name.split(LEVELS) for column, name in names.items() if LEVELS in name}
     if stacked:
-        level = max((-1, 0), key=lambda n: sum(is_measurement(parts[n]) for parts in stacked.values()))
-        if not any(is_measurement(parts[level]) for parts in stacked.values()):
+        level = max((-1, 0), key=lambda n: sum(recorded(parts[n]) for parts in stacked.values()))
+        if not any(recorded(parts[level]) for parts in stacked.values()):
             return {column: (tuple(parts), "") for column, parts in stacked.items()}
         return {x: (tuple(parts[:-1] if level else parts[1:]), parts[level]) for x, parts in stacked.items()}
     cuts = {column: list(_cuts(name)) for column, name in names.items()}
-    solvers = {
-        next((a for a, b in own if is_measurement(b) and not is_measurement(a)), "") for own in cuts.values()
-    }
+    solvers = {next((a for a, b in own if recorded(b) and not recorded(a)), "") for own in cuts.values()}
     found = {}
     for column, name in names.items():
         if own := [(a, b) for a, b in [(name, ""), *cuts[column]] if a and a in solvers]:

@@ -2,20 +2,19 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from selector.common.errors import InputError
 from selector.tables import column_names as called
 from selector.tables.hints import Hints, keep_or_drop, option
 from selector.tables.names import combinations, some
-from selector.tables.numbers import MISSING, rough_numbers
+from selector.tables.numbers import MISSING, holds_numbers, rough_numbers
 from selector.tables.results_layout import KEPT_ASIDE, LEFT_OUT, Layout
-from selector.tables.run_statuses import OK, TRUTHS, meaning_of, word_key
+from selector.tables.run_statuses import OK, SECONDS, TRUTHS, meaning_of, word_key
 
-_CODES = frozenset(
-    ("0", "1", "-1", "10", "20", "124", "134", "137", "139", "143", "255", "-6", "-9", "-11", "-15")
-)
 _FEW = 10
 
 
@@ -23,7 +22,7 @@ def check_layout(layout: Layout, hints: Hints) -> None:
     _check_spellings(layout, "problem", layout.problem, layout.solver[:, 0])
     if not layout.ours:
         _check_group(layout, hints)
-        _check_spare_columns(layout, hints)
+        _check_repetitions(layout, hints)
     if layout.having("solver"):
         _check_spellings(layout, "solver", layout.solver[:, 0], layout.problem)
     elif list(layout.fields) == [""]:
@@ -48,71 +47,113 @@ def _check_group(layout: Layout, hints: Hints) -> None:
             )
 
 
-def _check_spare_columns(layout: Layout, hints: Hints) -> None:
-    """A column that nothing uses may tell runs apart that look like repetitions, or say how they ended."""
-    sheet, keys = layout.sheet, [layout.problem, layout.solver[:, 0]]
-    in_blocks = {column: name for name, columns in layout.fields.items() for column in columns}
-    spare = [
-        x
-        for x in layout.having(LEFT_OUT, KEPT_ASIDE)
-        if not {sheet.title(x), in_blocks.get(x)} & {*hints.drop}
-    ]
-    if not spare:
-        return
+def _spare(layout: Layout, hints: Hints) -> dict[int, str]:
+    """The columns that nothing uses and the user has said nothing of, by the names that options take."""
+    fields = {column: name for name, columns in layout.fields.items() for column in columns}
+    names = {x: fields.get(x, layout.sheet.title(x)) for x in layout.having(LEFT_OUT, KEPT_ASIDE)}
+    said = {*hints.drop, *hints.keep}
+    return {x: name for x, name in names.items() if said.isdisjoint((name, layout.sheet.title(x)))}
+
+
+def _check_repetitions(layout: Layout, hints: Hints) -> None:
+    """A spare column may tell runs apart that look like repetitions."""
+    sheet, keys, spare = layout.sheet, [layout.problem, layout.solver[:, 0]], _spare(layout, hints)
     keys += [sheet.distinct(column)[1] for column in layout.having("repetition")[:2]]
-    runs = _count(*keys)
-    for column in spare:
-        name, (texts, codes) = in_blocks.get(column, sheet.title(column)), sheet.distinct(column)
-        bookkeeping = called.BOOKKEEPING.fullmatch(called.spaced(name))
-        if runs < len(sheet) and 2 * len(texts) <= len(sheet) and not bookkeeping:
+    if not spare or (runs := _count(*keys)) == len(sheet):
+        return
+    for column, name in spare.items():
+        texts, codes = sheet.distinct(column)
+        if 2 * len(texts) <= len(sheet) and not called.is_bookkeeping(name):
             parted = _count(*keys, codes)
             if parted > runs and (
                 layout.roles[column] == LEFT_OUT or parted == len(sheet) or len(texts) <= _FEW
             ):
                 raise InputError(
-                    f"{sheet.path}: {name!r} tells apart rows with the same problem and solver. "
-                    f"Pass {option('--column', name, 'problem')} (or solver, or repetition), or {option('--drop', name)}."
+                    f"{sheet.path}: {name!r} tells apart rows with the same problem and solver. Pass "
+                    f"{option('--column', name, 'problem')} (or solver, or repetition), or {option('--drop', name)}."
                 )
-        words = {word_key(text) for text in texts if text.casefold() not in MISSING}
-        if column not in in_blocks or not words:
+
+
+def check_solved(layout: Layout, hints: Hints, solved: np.ndarray, values: np.ndarray) -> None:
+    """A spare column may say that some of the `solved` runs, [rows, blocks], were not."""
+    sheet, stated = layout.sheet, bool(layout.having("status", "solved", "failed", "exit-code"))
+    rows, blocks = np.nonzero(solved)
+    for name in dict.fromkeys(_spare(layout, hints).values()):
+        if layout.ours or name not in layout.fields or not len(rows):
             continue
-        if words <= _CODES | set(TRUTHS):
-            telling = len(texts) > 1 and ("0" in words or words <= set(TRUTHS))
-        elif layout.roles[column] == LEFT_OUT:
-            varies = all(_count(own, codes) > own.max() + 1 for own in keys[:2])
-            parts = {part for word in list(words)[:1000] for part in (word, *re.findall(r"[a-z]{4,}", word))}
-            failures = any(meaning_of(x) not in (None, OK) and len(x) > 1 and x != "other" for x in parts)
-            telling = len(texts) > 1 and (
-                (failures and (varies or not parts - words))
-                or (varies and len(words) <= _FEW and not bookkeeping)
-            )
+        columns = layout.fields[name]
+        cells = pa.chunked_array([part for x in columns for part in sheet.columns[x].chunks])
+        own = replace(sheet, columns=(cells.take(blocks * len(sheet) + rows),), lines=rows)
+        texts, codes = own.distinct(0)
+        keys = layout.problem[rows], layout.solver[solved]
+        varies = len(texts) <= _FEW and all(_count(key, codes) > _count(key) for key in keys)
+        varies &= not called.is_bookkeeping(name)
+        words = {word_key(text) for text in texts[:1000] if text.casefold() not in MISSING}
+        if words <= set(TRUTHS):
+            telling = len(texts) > 1 and not called.is_bookkeeping(name)
+        elif holds_numbers(own, 0):
+            numbers = rough_numbers(own, [0])[:, 0]
+            coded = varies and not (numbers % 1 > 0).any() and 2 * np.bincount(codes).max() > len(codes)
+            lacking = any(text.casefold() in (*MISSING, "-1") for text in texts[:1000])
+            limit = re.fullmatch("(time)?(limit|cutoff|out|budget)", called.time_key(name)[0])
+            telling = not stated and (coded or lacking or bool(limit and (values[solved] >= numbers).any()))
         else:
-            telling = False
-        if telling and not (bookkeeping and words <= _CODES):
+            parts = {
+                part for word in words for part in (word, *re.findall(r"[a-z]{4,}", word)) if len(part) > 1
+            }
+            telling = varies or any(meaning_of(x) not in (None, OK) for x in parts - {"other"})
+            if words <= set(SECONDS) and words != {"s"} and not (hints.unit and len(words) == 1):
+                raise InputError(
+                    f"{sheet.path}: {name!r} holds {some(texts)}, which may be units. Write each beside its "
+                    f"time, or pass --unit for all. Then pass {option('--drop', name)}."
+                )
+        if telling:
             raise InputError(
-                f"{sheet.path}: {name!r} holds {some(texts)}, and may say how runs ended. "
-                f"Pass {option('--column', name, 'status')} (or solved, failed or exit-code), or {option('--drop', name)}."
+                f"{sheet.path}: {name!r} holds {some(texts)}, and may say that runs failed. Pass "
+                f"{option('--column', name, 'status')} (or solved, failed or exit-code), or {option('--drop', name)}."
             )
 
 
 def _check_solver_columns(layout: Layout, hints: Hints) -> None:
-    """In a wide table, numbers that describe the problems look like a solver's."""
+    """In a wide table, numbers that describe the problems or the runs look like a solver's."""
     sheet, columns, problem = layout.sheet, layout.fields[""], layout.having("problem")[0]
     values = rough_numbers(sheet, columns)[:1000]
+    below = np.where(values < (hints.cutoff or np.inf), values, np.nan)
     known = (np.isfinite(values) & (values != hints.cutoff)).sum(axis=0)
     fractions = (values % 1 > 0).sum(axis=0)
-    measured = ((known > 3) & (fractions > 0.7 * known)).sum()
+    measured = ((known > 2) & (fractions > 0.7 * known)).sum()
     for place, column in enumerate(columns):
         name = sheet.title(column)
-        whole = known[place] > 3 and not fractions[place] and np.nanstd(values[:, place]) > 0
+        whole = known[place] > 2 and not fractions[place] and np.nanstd(values[:, place]) > 0
         doubts = {
             "has no name": not sheet.names[column],
             "is not called like a solver": called.NO_SOLVER.fullmatch(called.spaced(name)),
+            "has a unit of its own": name[-1] in ")]" and called.time_key(name)[1] not in (None, "s"),
             "stands apart from the other solvers": column < problem < columns[-1],
             "holds whole numbers, unlike the others": whole and measured > 1 and hints.cutoff,
+            "holds one number throughout": measured > 1 and hints.cutoff and np.ptp(below[:, place]) == 0,
         }
         if name not in hints.keep and (doubt := next(filter(doubts.get, doubts), None)):
             raise InputError(f"{sheet.path}: the column {name!r} {doubt}. {keep_or_drop(name, 'solver')}")
+    if not set(hints.keep) & set(layout.solvers):
+        _check_endings(layout, values)
+
+
+def _check_endings(layout: Layout, values: np.ndarray) -> None:
+    """`a_x, a_y, b_x, b_y` may be four solvers, but hardly if `x` and `y` are on different scales."""
+    cuts = [re.fullmatch(r"(.+)[ _.:/-](\w+)", name) for name in layout.solvers]
+    starts, endings = ([cut[part] for cut in cuts if cut] for part in (1, 2))
+    if not all(cuts) or not 1 < len(set(endings)) == len(cuts) / len(set(starts)) < len(cuts):
+        return
+    parts = [values[:, np.array(endings) == ending] for ending in set(endings)]
+    low, high = (np.array([f.reduce(part, axis=1) for part in parts]) for f in (np.fmin, np.fmax))
+    apart = (low[:, None] > high).all(axis=2).any() and len(values) > 1
+    if apart or any(re.fullmatch(r"std?(d?ev)?|sd|(run|seed|rep|trial)\d+", x.casefold()) for x in endings):
+        raise InputError(
+            f"{layout.sheet.path}: {some(sorted(set(endings)))} may be measurements of {some(sorted(set(starts)))}. "
+            f"Pass the one that counts, as in {option('--measure', endings[0])}, or "
+            f"{option('--keep', layout.solvers[0])} if each column is a solver."
+        )
 
 
 def _check_spellings(layout: Layout, noun: str, own: np.ndarray, partner: np.ndarray) -> None:

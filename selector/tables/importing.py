@@ -1,4 +1,4 @@
-"""Scenario from elsewhere, as a label folder."""
+"""Results from elsewhere, as a label folder."""
 
 import tempfile
 import warnings
@@ -17,7 +17,7 @@ from selector.core.workers import IN_THIS_THREAD
 from selector.labels.folder import MANIFEST, LabelFolder
 from selector.labels.labelling import complete
 from selector.labels.loading import as_list
-from selector.scenario.runs import OK, TIMEOUT, limits_of
+from selector.scenario.runs import OK, TIMEOUT, Runs, limits_of
 from selector.scenario.scenario import Scenario
 from selector.tables.aslib_reader import read_scenario
 from selector.tables.feature_table import with_features
@@ -27,7 +27,7 @@ from selector.tables.kind import KIND
 from selector.tables.new_problems import check_paths
 from selector.tables.pictures import with_pictures
 from selector.tables.problems import ResultRows
-from selector.tables.results import recorded, runs_of, settings_of
+from selector.tables.results import count_failures, recorded, runs_of, settings_of
 from selector.tables.results_table import Reading, read_results
 
 
@@ -101,9 +101,9 @@ def import_results(
         scenario = _as_asked(read_scenario(source, notes), source, cutoff, maximize, minimize, measure)
         reading = Reading()
     if gaps is not None:
-        known = {name: getattr(scenario, name) for name in ("descriptions", "groups", "folds")}
-        known |= {"maximize": scenario.measure.maximize, "metadata": {**scenario.metadata, "gaps": gaps}}
-        scenario = recorded(scenario.problems.names, scenario.solvers, runs_of(scenario), **known)
+        if gaps and scenario.cutoff:
+            raise InputError(f"{source} holds run times, which count as PAR10. Leave out --gaps.")
+        scenario = _scored_anew(scenario, runs_of(scenario), gaps=gaps)
     scenario = scenario if features is None else with_features(scenario, features, notes, decimal)
     scenario = scenario if images is None else with_pictures(scenario, images, notes)
     scenario = scenario if groups is None else with_groups(scenario, groups, notes)
@@ -119,7 +119,7 @@ def import_results(
         len(scenario.problems),
         scenario.solvers,
         len(runs),
-        int((runs.status != OK).sum()),
+        count_failures(scenario),
         scenario.measure.title,
         scenario.measure.maximize,
         scenario.cutoff,
@@ -178,7 +178,7 @@ def _as_asked(
     measure: str | None,
 ) -> Scenario:
     """A scenario describes itself. Only its cutoff may change, to a shorter one."""
-    runs, maximized = runs_of(scenario), scenario.measure.maximize
+    maximized = (runs := runs_of(scenario)).maximize
     if (maximize and not maximized) or (minimize and maximized):
         way = "maximised" if maximized else "minimised"
         raise InputError(f"{source} says that {runs.name} is {way}. Leave out the flag, or correct it.")
@@ -194,8 +194,12 @@ def _as_asked(
         limit = f" and at most {runs.cutoff:g}, where its runs were stopped" if runs.cutoff else ""
         raise InputError(f"For {source}, --cutoff must be above 0{limit}.")
     status = np.where((runs.status == OK) & (runs.value > cutoff), TIMEOUT, runs.status).astype(np.int8)
-    runs = replace(runs, status=status, limit=limits_of(len(runs), cutoff))
-    kept = {name: getattr(scenario, name) for name in ("descriptions", "groups", "folds", "metadata")}
+    return _scored_anew(scenario, replace(runs, status=status, limit=limits_of(len(runs), cutoff)))
+
+
+def _scored_anew(scenario: Scenario, runs: Runs, **metadata: bool) -> Scenario:
+    kept = {name: getattr(scenario, name) for name in ("descriptions", "groups", "folds")}
+    kept |= {"maximize": runs.maximize, "metadata": {**scenario.metadata, **metadata}}
     return recorded(scenario.problems.names, scenario.solvers, runs, **kept)
 
 

@@ -52,19 +52,16 @@ def _unit(layout: Layout, hints: Hints) -> str | None:
 
 
 class Outcomes:
-    """`value` and `end` are [rows, blocks]. `failures` counts the runs that failed, by what told so first.
-
-    `absent` is how a run without a row ended, if that is known.
-    """
+    """`value` and `end` are [rows, blocks]. `absent` is how a run without a row ended, if that is known."""
 
     def __init__(self, layout: Layout, hints: Hints) -> None:
         self.layout, self.hints, self.unit = layout, hints, _unit(layout, hints)
         self.columns = next(x for x in layout.fields.values() if layout.roles[x[0]] == "value")
         self.means = {ends.word_key(word): MEANINGS.index(meaning) for word, meaning in hints.means.items()}
-        self.failures: dict[str, int] = {}
         self.absent: int | None = None
         self.value, self.written = read_numbers(layout.sheet, self.columns, self._cell, _cure, hints.decimal)
         self.end = np.full(self.value.shape, UNSTATED, np.int8)
+        self._causes, self._cause = [""], np.zeros(self.value.shape, np.int16)
         statuses = ("status", "solved", "failed", "exit-code")
         self.statuses = {name: x for name, x in layout.fields.items() if layout.roles[x[0]] in statuses}
         marks = {-1.0: FAILED} if self.unit else {}
@@ -108,9 +105,15 @@ class Outcomes:
         self.end = self.end.clip(OK)
 
     def _fail(self, runs: np.ndarray, end: int, source: str) -> None:
-        if end != NOT_RUN and (count := int((runs & (self.end <= OK)).sum())):
-            self.failures[f"{MEANINGS[end]}, by {source}"] = count
-        self.end[runs] = self.end[runs].clip(end)
+        if (worse := runs & (self.end < end)).any():
+            self.end[worse], self._cause[worse] = end, len(self._causes)
+            self._causes.append(f"{MEANINGS[end]}, by {source}")
+
+    def failures(self) -> dict[str, int]:
+        """How many runs failed, by what told so. A quality that was found by the time limit is no failure."""
+        found = (self.end == TIMEOUT) & np.isfinite(self.value) & (not self.unit)
+        counts = np.bincount(self._cause[(self.end > OK) & (self.end != NOT_RUN) & ~found])
+        return {cause: int(count) for cause, count in zip(self._causes, counts, strict=False) if count}
 
     def _refuse(self, wrong: np.ndarray, message: str) -> None:
         if wrong.any():
@@ -129,7 +132,9 @@ class Outcomes:
         judged = bool(layout.having("expected")) or "category" in map(str.casefold, self.statuses)
         for name, columns in self.statuses.items():
             role = layout.roles[columns[0]]
-            said = ends.stated(sheet, name, columns, role, self.means, timed=bool(self.unit), judged=judged, sat=formulas)
+            said = ends.stated(
+                sheet, name, columns, role, self.means, timed=bool(self.unit), judged=judged, sat=formulas
+            )
             if role == "exit-code" and "0" not in self.means and "0" in sheet.distinct(columns[0])[0]:
                 self._check_zero(columns, said)
             for end in np.unique(said[said > OK]):
@@ -195,7 +200,7 @@ class Outcomes:
         """A table that spells out its failures leaves out only what was not run."""
         cutoff = self.hints.cutoff or 0
         at_the_limit = self.unit and np.isin(self.value, (cutoff, 2 * cutoff, 10 * cutoff)).any()
-        spelled = self.statuses or at_the_limit or any("cutoff" not in cause for cause in self.failures)
+        spelled = self.statuses or at_the_limit or any("cutoff" not in cause for cause in self._causes[1:])
         ask = "may be a run that failed or one that was never made. Pass --means CELL=failed or --means CELL=not-run."
         self._refuse(blank & ((self.written == UNCLEAR) | (not spelled)), ask)
         self.end[blank] = NOT_RUN
@@ -203,4 +208,4 @@ class Outcomes:
 
 
 def _cure(text: str) -> str:
-    return f"is not a number. Correct it. {ends.what_it_means(text)} Or leave its column or row out, with --drop NAME."
+    return f"is not a number. {ends.what_it_means(text)} Or correct it, or --drop its column or row."

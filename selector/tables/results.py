@@ -9,7 +9,7 @@ import numpy as np
 from selector.scenario.descriptions import Descriptions
 from selector.scenario.measure import Measure, PenalisedTime
 from selector.scenario.problem_set import ProblemSet
-from selector.scenario.runs import Columns, Runs, Settings
+from selector.scenario.runs import OK, Columns, Runs, Settings
 from selector.scenario.scenario import Scenario
 from selector.tables.qualities import failure_among, gaps, results_of, scales_differ
 
@@ -60,17 +60,32 @@ def recorded(
     }
     if runs.is_runtime and runs.cutoff:
         return Scenario.of_runs(seen, solvers, PenalisedTime(cutoff=runs.cutoff), runs, None, **fields)
-    counted, name = results_of(runs), runs.name
-    if (
-        metadata.get("gaps") is None
-    ):  # an `average` comes with the labels of a kind, which has its own measure
-        metadata["gaps"] = "average" not in metadata and scales_differ(counted, runs)
+    penalised = _is_penalised(metadata)
+    counted, name = runs.value if penalised else results_of(runs), runs.name
+    if metadata.get("gaps") is None:
+        metadata["gaps"] = not penalised and scales_differ(counted, runs)
     if metadata["gaps"]:
         counted, name, maximize = gaps(counted, runs), f"% gap to the best {name}", False
     geometric = metadata.get("average") == "geometric" and not (counted <= 0).any()
     measure = RecordedValue(maximize=maximize, average="geometric" if geometric else "mean", name=name)
     measure = replace(measure, failure=failure_among(counted, runs.problem, measure))
-    return Scenario.of_runs(seen, solvers, measure, runs, counted, **fields)
+    scenario = Scenario.of_runs(seen, solvers, measure, runs, counted, **fields)
+    if penalised:
+        return replace(scenario, status=Scenario.of_runs(seen, solvers, measure, runs).status)
+    return scenario
+
+
+def _is_penalised(metadata: Mapping[str, Any]) -> bool:
+    """An `average` comes with the labels of a kind. Its failed runs hold a penalty, which is no result."""
+    return "average" in metadata
+
+
+def count_failures(scenario: Scenario) -> int:
+    """Of single runs, as they are scored."""
+    runs = runs_of(scenario)
+    if scenario.cutoff or _is_penalised(scenario.metadata):
+        return int(((runs.status != OK) | (runs.value > (scenario.cutoff or np.inf))).sum())
+    return int(np.isnan(results_of(runs)).sum())
 
 
 def without_runs(problems: Sequence[str], seen: Descriptions) -> Scenario:

@@ -1,5 +1,6 @@
 """The role of every column in a table of results."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -185,7 +186,7 @@ def _rows_that_count(
 ) -> tuple[Sheet, str | None]:
     """Without summaries and what was dropped. Where a column names each row's measure, only one counts."""
     measure = None
-    for column in _having(roles, "problem", "solver"):
+    for column in _having(roles, "problem", "solver", "measure"):
         texts, codes = sheet.distinct(column)
         if dropped := [n for n, text in enumerate(texts) if (unprotected(text) or "empty") in hints.drop]:
             left_out += [f"the rows of {texts[n]!r}" for n in dropped]
@@ -193,6 +194,12 @@ def _rows_that_count(
     for column in _having(roles, "measure")[:1]:
         texts, codes = sheet.labels(column, "measure")
         measure = _measure(sheet, texts, hints, ours=False)
+        if not re.fullmatch(r"(?i)par\d+", measure):  # which holds the failures already
+            for text in (x for x in texts if x != measure and called.status_role(x.partition(":")[0])):
+                raise InputError(
+                    f"{sheet.path}: the rows of {text!r} may say how runs ended. Make them a column, "
+                    f"or pass {option('--drop', text)}."
+                )
         left_out += [f"the rows of {text!r}" for text in texts if text != measure]
         sheet = sheet.only(codes == texts.index(measure))
     return without_summary_rows(sheet, _having(roles, "problem")[0], hints, left_out), measure
@@ -209,7 +216,7 @@ def _blocks(
 ) -> tuple[list[str], Fields]:
     """The solvers of a wide table, and their columns."""
     alone = [x for x in free if called.is_measurement(sheet.names[x]) and holds_numbers(sheet, x)]
-    split = called.split_names({column: sheet.names[column] for column in free})
+    split = called.split_names({column: sheet.names[column] for column in free}, hints.measure)
     if not split and any(
         sheet.names[x] not in hints.keep and column_key(sheet.names[x]) != "memory" for x in alone
     ):
@@ -233,14 +240,10 @@ def _blocks(
         if name in hints.drop:
             del blocks[solver]
     names = list(dict.fromkeys(name for block in blocks.values() for name in block)) or [""]
-    for (
-        column
-    ) in plain:  # beside blocks, such a column is a solver only if the user says so, and only has values
-        if split and sheet.title(column) not in hints.keep:
-            raise InputError(
-                f"{sheet.path}: {sheet.title(column)!r} belongs to no solver. {keep_or_drop(sheet.title(column), 'solver')}"
-            )
-        blocks[(sheet.title(column),)] = {names[0]: column}
+    for column, name in zip(plain, map(sheet.title, plain), strict=True):
+        if split and name not in hints.keep:
+            raise InputError(f"{sheet.path}: {name!r} belongs to no solver. {keep_or_drop(name, 'solver')}")
+        blocks[(name,)] = {names[0]: column}
     if not blocks:
         raise InputError(
             f"{sheet.path} has no column of numbers, among {some(sheet.names, 8)}. Add the results."
@@ -310,9 +313,7 @@ def _measure(sheet: Sheet, names: list[str], hints: Hints, ours: bool) -> str:
     usual = [name for key in called.TIMES for name in names if name and keys[name] == key]
     times = usual[:1] or list(filter(called.is_time, names))
     qualities = [x for x in names if not x or keys[x] in (*called.LOSSES, *called.QUALITIES, *called.VALUES)]
-    others = [
-        x for x in names if not called.is_time(x) and not called.BOOKKEEPING.fullmatch(called.spaced(x))
-    ]
+    others = [x for x in names if not called.is_time(x) and not called.is_bookkeeping(x)]
     if hints.maximize or hints.minimize:
         candidates = qualities or others or times
     else:

@@ -11,17 +11,14 @@ from selector.common.files import StrPath
 from selector.common.sheets import read_sheet
 from selector.scenario.runs import Runs, count_repetitions, limits_of
 from selector.scenario.scenario import MAX_PAIRS, Scenario
-from selector.tables.doubts import check_layout
+from selector.tables.doubts import check_layout, check_solved
 from selector.tables.hints import MEANINGS, Hints
 from selector.tables.names import PROBLEM_COLUMNS
 from selector.tables.numbers import read_numbers
 from selector.tables.outcomes import Outcomes
 from selector.tables.results import recorded
 from selector.tables.results_layout import KEPT_ASIDE, LEFT_OUT, Layout, find_layout
-from selector.tables.run_statuses import (
-    NOT_RUN,
-    STORED,
-)
+from selector.tables.run_statuses import NOT_RUN, OK, STORED
 from selector.tables.summaries import summary_solvers
 
 
@@ -51,7 +48,10 @@ def read_results(path: StrPath, hints: Hints) -> tuple[Scenario, Reading]:
     outcomes = Outcomes(layout, hints)
     summaries = {} if layout.ours else summary_solvers(path, layout.solvers, outcomes.by_pair(), hints)
     outcomes.settle(np.isin(layout.solver, list(summaries)))
-    runs = _runs(layout, outcomes, hints, list(summaries))
+    check_solved(layout, hints, outcomes.end == OK, outcomes.value)
+    runs, failures = _runs(layout, outcomes, hints, list(summaries)), outcomes.failures()
+    if added := len(runs) - int((outcomes.end != NOT_RUN).sum()):
+        failures[f"{MEANINGS[outcomes.absent or 0]}, by having no row"] = added
     problems, solvers = np.unique(runs.problem), np.unique(runs.solver)
     left_out += [
         f"{layout.problems[x]!r}: no runs" for x in np.setdiff1d(range(len(layout.problems)), problems)
@@ -67,7 +67,7 @@ def read_results(path: StrPath, hints: Hints) -> tuple[Scenario, Reading]:
         maximize=hints.maximize,
         groups=layout.groups and [layout.groups[x] for x in problems],
     )
-    return scenario, Reading(roles, outcomes.unit, outcomes.failures, tuple(left_out))
+    return scenario, Reading(roles, outcomes.unit, failures, tuple(left_out))
 
 
 def _runs(layout: Layout, outcomes: Outcomes, hints: Hints, summaries: list[int]) -> Runs:
@@ -77,13 +77,11 @@ def _runs(layout: Layout, outcomes: Outcomes, hints: Hints, summaries: list[int]
     absent = np.ones((len(layout.problems), len(layout.solvers)), bool)
     absent[layout.problem[:, None], layout.solver] = absent[:, summaries] = False
     problem, solver = np.nonzero(absent & (outcomes.absent != NOT_RUN))
-    if len(problem):
-        if outcomes.absent is None:
-            raise InputError(
-                f"{layout.sheet.path}: {layout.solvers[solver[0]]!r} has no row for {layout.problems[problem[0]]!r}, "
-                "and no run is marked as failed. Pass --means empty=failed or --means empty=not-run."
-            )
-        outcomes.failures[f"{MEANINGS[outcomes.absent]}, by having no row"] = len(problem)
+    if len(problem) and outcomes.absent is None:
+        raise InputError(
+            f"{layout.sheet.path}: {layout.solvers[solver[0]]!r} has no row for {layout.problems[problem[0]]!r}, "
+            "and no run is marked as failed. Pass --means empty=failed or --means empty=not-run."
+        )
     end = np.append(outcomes.end[made], np.full(len(problem), outcomes.absent or 0, np.int8))
     padding, extras = np.full(len(problem), np.nan), {}
     for name, columns in layout.fields.items():
@@ -103,5 +101,5 @@ def _runs(layout: Layout, outcomes: Outcomes, hints: Hints, summaries: list[int]
         limits_of(len(end), hints.cutoff),
         layout.measure or ("runtime" if outcomes.unit else "quality" if hints.maximize else "cost"),
         bool(outcomes.unit),
-        extras,
+        extras=extras,
     )

@@ -20,22 +20,14 @@ STORED = np.array(
 TRUTHS = dict.fromkeys(("1", "true", "yes", "y", "t"), True) | dict.fromkeys(
     ("0", "false", "no", "n", "f"), False
 )
-_ANSWERS = {
-    "sat": 1,
-    "satisfiable": 1,
-    "true": 1,
-    "10": 1,
-    "unsat": -1,
-    "unsatisfiable": -1,
-    "false": -1,
-    "20": -1,
-}
+_ANSWERS = dict.fromkeys(("sat", "satisfiable", "true", "10", "optimal", "feasible"), 1)
+_ANSWERS |= dict.fromkeys(("unsat", "unsatisfiable", "false", "20", "infeasible"), -1)
 _SPELLINGS = {
-    OK: """ok okay solved success successful succeeded done complete completed finished pass passed correct true yes y
-        sat unsat satisfiable unsatisfiable optimal opt optimum optimumfound infeasible feasible unsolvable""",
+    OK: """ok okay solved success successful succeeded done complete completed finished pass passed correct valid true
+        yes y sat unsat satisfiable unsatisfiable optimal opt optimum optimumfound infeasible feasible unsolvable""",
     FAILED: "other unknown indet indeterminate cancelled canceled unsolved notsolved false no n x",
     CRASH: """crash crashed segfault segv sigsegv segmentationfault sigabrt abort aborted error err fail failed failure
-        exception runtimeerror re killed sigkill coredump coredumped nodefail""",
+        exception re killed sigkill coredump coredumped nodefail""",
     NOT_APPLICABLE: "notapplicable unsupported notsupported",
     TIMEOUT: """timeout timeouts timedout to tout tmo tle tl time timelimit timelimitexceeded timelimitreached oot
         outoftime cutoff cputimeout walltimeout dnf didnotfinish censored unkillable""",
@@ -77,7 +69,10 @@ def _plain(text: str) -> str:
 
 
 def meaning_of(text: str) -> int | None:
-    return _WORDS.get(_plain(text.casefold()))
+    word, remark = _plain(text.casefold()), column_key(text.partition("(")[2])
+    if _WORDS.get(word) == OK and len(remark) > 2:  # as in `done (error)`
+        return _WORDS.get(remark, OK)
+    return _WORDS.get(word, CRASH if re.fullmatch("(?!no|without)[a-z]+(error|exception)", word) else None)
 
 
 def time_cell(text: str) -> tuple[float, int] | None:
@@ -103,8 +98,7 @@ def _failure(text: str) -> tuple[float, int] | None:
 
 
 def what_it_means(text: str) -> str:
-    others = ", ".join(meaning for meaning in MEANINGS if meaning != "timeout")
-    return f"Say what it means, as in {option('--means', text or 'empty', 'timeout')} (or {others})."
+    return f"Pass {option('--means', text or 'empty', 'MEANING')} with one of {', '.join(MEANINGS)}."
 
 
 def stated(

@@ -1,7 +1,7 @@
 """Totals, means and virtual best solvers, which stand among problems and solvers and are neither."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,9 +13,15 @@ from selector.tables.numbers import holds_numbers, rough_numbers
 _TOTAL = re.compile(r"(grand|sub|overall|geo|geometric|arithmetic)?(totals?|mean|average|avg)")
 _SUMMARY = re.compile(
     rf"{_TOTAL.pattern}|(virtual|single)?(best|worst)(solver|time|known)?"
-    r"|sum|median|min(imum)?|max(imum)?|std?(d?ev)?|sd|count|solved|par\d+|vbs|sbs|oracle"
+    r"|sum|median|min(imum)?|max(imum)?|std?(d?ev)?|sd|count|solved|par\d+(score)?|vbs|sbs|oracle"
 )
-_FUNCTIONS = {"sum": np.nansum, "mean": np.nanmean, "minimum": np.nanmin, "maximum": np.nanmax}
+_FUNCTIONS: dict[str, Callable] = {
+    "sum": np.nansum,
+    "mean": np.nanmean,
+    "minimum": np.nanmin,
+    "maximum": np.nanmax,
+}
+_FUNCTIONS["geometric mean"] = lambda x, axis: np.exp(np.nanmean(np.log(x.clip(1e-300)), axis=axis))
 _SAMPLE = 50
 
 
@@ -30,7 +36,8 @@ def summary_solvers(path: object, names: Sequence[str], values: np.ndarray, hint
         what, certain = _made_of(values[:_SAMPLE, place], values[:_SAMPLE, others], place in called)
         if what:
             what, certain = _made_of(values[:, place], values[:, others], place in called)
-        if certain:
+        # `a` is also the sum of `b` and their difference.
+        if certain and (what != "sum" or place in called or place > max(others)):
             found[place] = f"the {what} of the others"
         elif what or place in called:
             doubt = f"may be the {what} of the others" if what else "is called like a summary"
@@ -49,26 +56,34 @@ def without_summary_rows(sheet: Sheet, label: int, hints: Hints, left_out: list[
     called = np.array(list(map(_is_called_one, texts)))[codes] & ~kept
     if called.all() or not (unique or called.any()):
         return sheet
-    end = int(np.flatnonzero(~called)[-1]) + 1
+    suspect = called | (_unlike_the_rest(texts, codes, called) & ~kept)
+    end = int(np.flatnonzero(~suspect)[-1]) + 1
     values = rough_numbers(
         sheet, [x for x in range(len(sheet.names)) if x != label and holds_numbers(sheet, x)]
     )
     found = []
-    for row in [*np.flatnonzero(called).tolist(), *[end - 1] * (unique and not kept[end - 1])]:
-        others = ~called & (np.arange(len(sheet)) != row)
+    for row in [*np.flatnonzero(suspect).tolist(), *[end - 1] * (unique and not kept[end - 1])]:
+        others = ~suspect & (np.arange(len(sheet)) != row)
         what, certain = _made_of(values[row], values[others].T, called[row])
-        if not called[row] and what not in ("sum", "mean"):  # a problem may well be the hardest for all
+        if not suspect[row] and what not in ("sum", "mean"):  # a problem may well be the hardest for all
             continue
         found.append((row, certain or (row >= end and bool(_TOTAL.fullmatch(column_key(texts[codes[row]]))))))
     vouched = any(certain for row, certain in found if row >= end)
     for row, certain in found:
         name = texts[codes[row]] or "empty"
-        if not (certain or (vouched and row >= end)):
+        if not (certain or (vouched and called[row] and row >= end)):
             raise sheet.error(
                 row, f"{name!r} may be a summary of other rows. {keep_or_drop(name, 'problem')}"
             )
         left_out.append(f"{sheet.line_word} {sheet.lines[row]}, {name!r}: a summary")
     return sheet.only(~np.isin(np.arange(len(sheet)), [row for row, _ in found])) if found else sheet
+
+
+def _unlike_the_rest(texts: Sequence[str], codes: np.ndarray, called: np.ndarray) -> np.ndarray:
+    """A few plain words above or below problems that are all numbered, or all files."""
+    plain = np.array([not re.search(r"\d|[./]\w", text) for text in texts])[codes] | called
+    body = np.flatnonzero(~plain)
+    return plain & (len(body) > max(2, (plain & ~called).sum()) and not plain[body[0] : body[-1]].any())
 
 
 def _is_called_one(name: str) -> bool:
@@ -89,6 +104,8 @@ def _made_of(own: np.ndarray, others: np.ndarray, called: bool) -> tuple[str, bo
         error = np.abs(function(others, axis=1) - own)
         if (error <= 1e-6 * np.abs(own)).all():
             return what, called or (len(own) > 2 and equal.sum(axis=1).mean() < 1.5)
-        if (called or (what in ("sum", "mean") and len(own) > 2)) and (error <= rounding).all():
+        if (called or (what[-4:] in ("sum", "mean") and (len(own) > 2 or rounding < 0.5))) and (
+            error <= rounding
+        ).all():
             return what, called or (len(own) > 7 and bool(np.nanstd(others, axis=1).mean() > 20 * rounding))
     return "", False

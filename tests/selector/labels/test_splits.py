@@ -119,11 +119,16 @@ def test_a_mistyped_row_is_refused_and_train_says_what_it_held_out(cli, labels, 
         ("table", "train/p1.cnf,train tset/p1.cnf,test", "train/p1.cnf test/p1.cnf", True),
     ],
 )
-def test_a_held_out_row_may_match_nothing_only_if_that_trains_on_nothing(tmp_path, kind, rows, names, refused):
+def test_a_held_out_row_may_match_nothing_only_if_that_trains_on_nothing(
+    tmp_path, kind, rows, names, refused
+):
     (path := tmp_path / "s.csv").write_text("\n".join(["name,part", *rows.split()]))
-    units, kind = [Unit(name, "", name, 1) for name in names.split()], KIND if kind == "table" else kind_named(kind)
+    units, kind = (
+        [Unit(name, "", name, 1) for name in names.split()],
+        KIND if kind == "table" else kind_named(kind),
+    )
     if refused:
-        with pytest.raises(InputError, match="line 3: .* matches nothing"):
+        with pytest.raises(InputError, match=r"line 3: .* matches nothing"):
             placed(units, kind, path)
     else:
         assert {x.part for x in placed(units, kind, path)} == {"train"}

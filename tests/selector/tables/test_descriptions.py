@@ -54,7 +54,9 @@ def test_features_join_results_by_name(write):
 
 
 def test_prediction_finds_columns_by_name(write):
-    trained = with_features(RESULTS, write("problem,size,kind,dense\np1,1,x,true\np2,2,y,false\n"), []).descriptions
+    trained = with_features(
+        RESULTS, write("problem,size,kind,dense\np1,1,x,true\np2,2,y,false\n"), []
+    ).descriptions
     assert trained.feature_names == ("size", "dense", "kind=x", "kind=y")
     new = write("remark,KIND,dense,size,name\n1 or 2,Y,1,7,r\nhm,z,0,inf,s\n")
     with pytest.warns(UserWarning, match="'z' under 'KIND' counts as unknown"):

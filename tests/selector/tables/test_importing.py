@@ -183,3 +183,37 @@ def test_a_scenario_takes_only_a_shorter_cutoff(sheets, cli, tmp_path):
     shorter = selector.import_results(tmp_path / "scenario", out=tmp_path / "shorter", cutoff=42)
     assert shorter.runs - shorter.failed_runs == (sheets[1] < 0.5).sum()
     assert "selector import" in cli("label", "scenario", "--out", "other", "--agent", "left")[2]
+
+
+def test_gaps_can_be_asked_for_and_declined(cli, tmp_path):
+    (tmp_path / "q.csv").write_text("problem,a,b\np1,10,8\np2,900,1000\n")
+    command = ("import", "q.csv", "--maximize", "--out", "labels", "--overwrite")
+    gaps, plain_values = [[0, 20], [10, 0]], [[10, 8], [900, 1000]]
+    for flags, values in (((), gaps), (("--gaps",), gaps), (("--no-gaps",), plain_values)):
+        assert cli(*command, *flags)[0] == 0
+        scenario = stored(tmp_path / "labels")
+        assert (scenario.values.tolist(), scenario.measure.maximize) == (values, values is plain_values)
+    (tmp_path / "q.csv").write_text("problem,a,b\np1,10,8\np2,9,10\n")
+    selector.import_results(tmp_path / "q.csv", out=tmp_path / "alike", maximize=True, gaps=True)
+    assert stored(tmp_path / "alike").values.tolist() == gaps
+    assert "Leave out --gaps" in cli("import", "q.csv", "--cutoff", 99, "--gaps", "--out", "times")[2]
+
+
+def test_a_value_found_by_the_limit_is_no_failure(tmp_path):
+    rows = "problem,solver,cost,status\np,a,100,timeout\np,b,150,ok\nq,a,,timeout\nq,b,120,crash\n"
+    (tmp_path / "q.csv").write_text(rows)
+    result = selector.import_results(tmp_path / "q.csv", out=tmp_path / "labels")
+    assert result.failed_runs == sum(result.failures.values()) == (~stored(result.path).solved).sum() == 2
+
+
+def test_a_kinds_failed_runs_come_back_failed(cup, tmp_path):
+    grids = [selector.Grid(cup, "a"), selector.Grid(cup.T, "b")]
+    labels = selector.label(
+        grids, generate=20, portfolio="anxiety", max_steps=15, out=tmp_path / "labels"
+    ).path
+    solved = pq.read_table(labels / "runs")["solved"].to_numpy()
+    selector.export_aslib(labels, out=tmp_path / "scenario")
+    result = selector.import_results(tmp_path / "scenario", out=tmp_path / "again")
+    before, after = stored(labels), stored(result.path)
+    assert 0 < (~solved).sum() == result.failed_runs == (~after.solved).sum() < len(solved)
+    assert (after.values.tolist(), after.status.tolist()) == (before.values.tolist(), before.status.tolist())

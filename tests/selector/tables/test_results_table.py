@@ -40,7 +40,9 @@ def read(tmp_path):
 def table(scenario):
     """Each pair's mean value as it was read: INF where a run failed, and None where none was made."""
     runs, cells = scenario.runs, [[[] for _ in scenario.solvers] for _ in scenario.problems.names]
-    for problem, solver, value, status in zip(runs.problem, runs.solver, runs.value, runs.status, strict=True):
+    for problem, solver, value, status in zip(
+        runs.problem, runs.solver, runs.value, runs.status, strict=True
+    ):
         cells[problem][solver].append(value if status == OK else INF)
     return [[sum(own) / len(own) if own else None for own in row] for row in cells]
 
@@ -52,18 +54,27 @@ def workbook(sheets):
         text = f' t="inlineStr"><is><t>{value}</t></is>' if isinstance(value, str) else f"><v>{value}</v>"
         return f'<c r="{place}"{text}</c>'
 
-    links = "".join(f'<Relationship Id="{x}" Type="{OFFICE}/worksheet" Target="worksheets/{x}.xml"/>' for x in sheets)
+    links = "".join(
+        f'<Relationship Id="{x}" Type="{OFFICE}/worksheet" Target="worksheets/{x}.xml"/>' for x in sheets
+    )
     titles = "".join(f'<sheet name="{x}" sheetId="{n}" r:id="{x}"/>' for n, x in enumerate(sheets, 1))
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
         book = f'<Relationship Id="b" Type="{OFFICE}/officeDocument" Target="xl/workbook.xml"/>'
         archive.writestr("_rels/.rels", f"<Relationships>{book}</Relationships>")
-        archive.writestr("xl/workbook.xml", f'<workbook xmlns:r="{OFFICE}"><sheets>{titles}</sheets></workbook>')
+        archive.writestr(
+            "xl/workbook.xml", f'<workbook xmlns:r="{OFFICE}"><sheets>{titles}</sheets></workbook>'
+        )
         archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
         for title, rows in sheets.items():
-            lines = ("".join(cell(f"{'ABC'[x]}{y}", own) for x, own in enumerate(row)) for y, row in enumerate(rows, 1))
+            lines = (
+                "".join(cell(f"{'ABC'[x]}{y}", own) for x, own in enumerate(row))
+                for y, row in enumerate(rows, 1)
+            )
             cells = "".join(f"<row>{line}</row>" for line in lines)
             extent = f'<dimension ref="A1:C{len(rows) or 1}"/>'
-            archive.writestr(f"xl/worksheets/{title}.xml", f"<worksheet>{extent}<sheetData>{cells}</sheetData></worksheet>")
+            archive.writestr(
+                f"xl/worksheets/{title}.xml", f"<worksheet>{extent}<sheetData>{cells}</sheetData></worksheet>"
+            )
     return stream.getvalue()
 
 
@@ -118,12 +129,14 @@ OTHER_SHAPES = [
     with_status("exit code", 10, 0, 20, 20),
     with_status("exit code", 0, 139, 0, 0),
     with_status("was_successful", 1, 0, 1, 1),
-    with_status("ende", "optimal", "error", "optimal", "infeasible"),
+    with_status("ende", "optimal", "error", "infeasible", "infeasible"),
     with_status("status", "optimal", "feasible", "optimal", "optimal"),
     with_status("status", "false(a)", "ERROR (1)", "true", "true"),
     with_status("status,category", "true,correct", "false,wrong", "true,correct", "true,correct"),
     with_status("result,verifier time", "SAT-VERIFIED,1", "SAT-INCORRECT,1", "s UNSATISFIABLE,2", "UNSAT,2"),
-    with_status("result,expected", "sat,sat", "unsat,sat", "unsat,starexec-unknown", "unsat,starexec-unknown"),
+    with_status(
+        "result,expected", "sat,sat", "unsat,sat", "unsat,starexec-unknown", "unsat,starexec-unknown"
+    ),
     with_status("host,logic", "n1,x", "n2,x", "n2,y", "n1,y").replace(",7,", ",100,"),
     "nr,problem,a,b\n1,p1,1.5,TO\n2,p2,20,3.25\n",
     "count,problem,a,b,Mean\n0,p1,1.5,100,50.8\n1,p2,20,3.25,11.6\n,Average,10.8,51.6,\n,Solved,2,1,\n",
@@ -140,6 +153,11 @@ OTHER_SHAPES = [
     # Sparkle, with two objectives
     ",,,a,a,a,b,b,b\n,,,Value,Seed,Configuration,Value,Seed,Configuration\nObjective,Instance,Run,,,,,,\n"
     "PAR10,p1,1,1.5,1,{},1000,1,{}\nPAR10,p2,1,20,1,{},3.25,1,{}\nAccuracy:max,p1,1,0.5,1,{},0.7,1,{}\n",
+    "Solver,,,a,a,b,b\nConfiguration,,,Default,Default,Default,Default\nMeta,,,Value,Seed,Value,Seed\n"
+    "Objective,Instance,Run,,,,\nPAR10,p1,1,1.5,7,1000,8\nPAR10,p2,1,20,9,3.25,5\nstatus:metric,p1,1,SAT,7,CRASHED,8\n"
+    "\n$Solver,configuration_id,Configuration\n$a,Default,{'x': '1', 'y': '2'}\n$b,Default,{}\n",
+    with_status("status,log", "ok,", "PARSE_ERROR,", "ok,", "ok,"),
+    with_status("status,trace", "done,", "done (error),Killed at 7", "done,", "done,"),
     # StarExec
     "pair id,benchmark,benchmark id,solver,solver id,configuration,configuration id,status,cpu time,wallclock time,"
     "memory usage,result,expected\n1,p1,5,a,8,default,3,complete,1.5,2,9,sat,sat\n"
@@ -152,7 +170,11 @@ OTHER_SHAPES = [
 @pytest.mark.parametrize("text", [save(text) for save in SAVED for text in (WIDE, LONG)] + OTHER_SHAPES)
 def test_one_table_however_it_is_saved(read, text):
     results = read(text, cutoff=100)
-    assert (tuple(results.problems.names), results.solvers, table(results)) == (("p1", "p2"), ("a", "b"), RIGHT)
+    assert (tuple(results.problems.names), results.solvers, table(results)) == (
+        ("p1", "p2"),
+        ("a", "b"),
+        RIGHT,
+    )
 
 
 def test_other_formats(read, tmp_path):
@@ -163,7 +185,8 @@ def test_other_formats(read, tmp_path):
     ]
     pq.write_table(pa.table({"file": ["p1", "p2"], "a": [1.5, 20], "b": [INF, 3.25]}), tmp_path / "made")
     files = {
-        "r.arff": "@relation r\n@attribute id string\n@attribute a real\n@attribute b real\n@data\np1,1.5,TO\np2,20,3.25",
+        "r.arff": "@relation r\n@attribute id string\n@attribute a real\n@attribute b real\n"
+        "@data\np1,1.5,TO\np2,20,3.25",
         "r.parquet": (tmp_path / "made").read_bytes(),
         "r.csv.gz": gzip.compress(WIDE.encode()),
         "r.jsonl": "\n".join(map(json.dumps, records)),
@@ -178,7 +201,11 @@ def test_other_formats(read, tmp_path):
 
 
 def test_a_table_past_a_limit_is_not_read(read, monkeypatch):
-    files = {"r.csv": WIDE, "r.csv.gz": gzip.compress(WIDE.encode()), "r.xlsx": workbook({"r": [[1, 2, 3]] * 3})}
+    files = {
+        "r.csv": WIDE,
+        "r.csv.gz": gzip.compress(WIDE.encode()),
+        "r.xlsx": workbook({"r": [[1, 2, 3]] * 3}),
+    }
     monkeypatch.setattr(sheet_files, "decode", None)
     monkeypatch.setattr("python_calamine.CalamineWorkbook", None)
     monkeypatch.setattr(sheet_files, "MAX_CELLS", 8)
@@ -201,10 +228,16 @@ def test_random_tables_keep_their_names_and_values(read, seed):
     )
     values = random.integers(1, 90_000, shape) / 10_000 + 0.00001
     mark = "." if separator == "," else random.choice(list(".,"))
-    cells = [[name, *(str(x).replace(".", mark) for x in row)] for name, row in zip(problems, values, strict=True)]
+    cells = [
+        [name, *(str(x).replace(".", mark) for x in row)] for name, row in zip(problems, values, strict=True)
+    ]
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([["problem", *solvers], *cells])
     results = read(text.getvalue().encode(encoding), cutoff=100)
-    assert (tuple(results.problems.names), results.solvers, table(results)) == (problems, solvers, values.tolist())
+    assert (tuple(results.problems.names), results.solvers, table(results)) == (
+        problems,
+        solvers,
+        values.tolist(),
+    )
 
 
 FOUR = "problem,a,b,x\np1,1.5,7.5,{}\np2,20.5,3.25,{}\np3,2.5,8.5,{}\np4,9.5,0.5,{}\n"
@@ -238,8 +271,18 @@ def test_counts_and_sums_are_known_by_their_content(read):
         (with_status("status", True, False, True, True), "--means False=failed"),
         (with_status("status", "ok", "gave up", "ok", "ok"), "--means 'gave up=failed'"),
         (with_status("fine", 1, 0, 1, 1), "--column fine=solved"),
-        (with_status("ende", "gut", "aus", "gut", "gut"), "--column ende=status --means gut=ok --means aus=failed"),
-        (with_status("category", "good", "bad", "good", "good"), "--column category=status --means good=ok --means bad=wrong"),
+        (with_status("signal", 0, 11, 0, 0), "--column signal=exit-code"),
+        (with_status("stderr", "", "Killed", "", ""), "--column stderr=status"),
+        ("problem,a_t,a_rss,b_t,b_rss\np1,1.5,200,TO,400\np2,20,600,3.25,100\n", "--measure t"),
+        ("problem,a_mean,a_sd,b_mean,b_sd\np1,1.5,2,TO,0\np2,20,1,3.25,4\n", "--measure mean"),
+        (
+            with_status("ende", "gut", "aus", "gut", "gut"),
+            "--column ende=status --means gut=ok --means aus=failed",
+        ),
+        (
+            with_status("category", "good", "bad", "good", "good"),
+            "--column category=status --means good=ok --means bad=wrong",
+        ),
         ("problem,a,b,vars\np1,1.5,TO,50\np2,20,3.25,70\n", "--drop vars"),
         ("problem,a,b,x\np1,1.5,TO,1\np2,20,3.25,2\n", "--drop x"),
         ("problem,a,b,best\np1,1.5,TO,4\np2,20,3.25,9\n", "--drop best"),
@@ -258,6 +301,19 @@ def test_a_doubt_is_asked_and_its_option_settles_it(cli, tmp_path, text, options
     assert table(scenario_of(LabelFolder.open(tmp_path / "labels"))) == RIGHT
 
 
+def test_a_grid_of_names_may_be_solvers(read):
+    text = "problem,astar_ff,astar_cut,gbfs_ff,gbfs_cut\np1,1,5,3,9\np2,8,2,6,4\n"
+    assert len(read(text, cutoff=100).solvers) == 4
+
+
+def test_a_benchexec_row_may_end_with_a_tool(read):
+    text = "tool\ta\ta\tb\tb\nc/\tstatus\tcputime (s)\tstatus\tcputime (s)\n"
+    text += "p1\tsat\t1\tsat\t2\np2\tsat\t4\tsat\t5\np3\tsat"
+    assert table(read(text + "\t3", cutoff=100)) == [[1, 2], [4, 5], [3, None]]
+    with pytest.raises(InputError, match="marked as solved"):
+        read(text, cutoff=100)
+
+
 def test_a_column_that_parts_repetitions_needs_a_role(read):
     text = "problem,solver,threads,time\np,a,1,8\np,a,4,2\nq,a,1,9\nq,a,4,3\n"
     with pytest.raises(InputError, match="--column threads=problem"):
@@ -269,7 +325,7 @@ def test_a_column_that_parts_repetitions_needs_a_role(read):
 
 def test_answers_that_contradict_are_not_both_right(read):
     text = with_status("result", "sat", "unsat", "sat", "sat")
-    with pytest.raises(InputError, match="line 2: .* contradiction=wrong"):
+    with pytest.raises(InputError, match=r"line 2: .* contradiction=wrong"):
         read(text, cutoff=100)
     assert table(read(text, cutoff=100, means={"contradiction": "wrong"})) == [[INF, INF], [20, 3.25]]
 
@@ -277,11 +333,16 @@ def test_answers_that_contradict_are_not_both_right(read):
 def test_a_table_that_spells_out_its_failures_leaves_out_what_was_not_run(read):
     assert table(read(WIDE.replace("20", ""), cutoff=100)) == [[1.5, INF], [None, 3.25]]
     assert table(read(LONG.replace("p2,a,20\n", ""), cutoff=100)) == [[1.5, INF], [None, 3.25]]
-    assert table(read("problem,a,b\np,1,\nq,3,2\n", cutoff=9, means={"empty": "not-run"})) == [[1, None], [3, 2]]
+    assert table(read("problem,a,b\np,1,\nq,3,2\n", cutoff=9, means={"empty": "not-run"})) == [
+        [1, None],
+        [3, 2],
+    ]
 
 
 def test_import_says_how_it_read_the_table(cli, tmp_path):
-    (tmp_path / "r.csv").write_text("Monday\n" + with_status("status,note", *["ok,hm", "crash,hm"] * 2).replace("time", "ms"))
+    (tmp_path / "r.csv").write_text(
+        "Monday\n" + with_status("status,note", *["ok,hm", "crash,hm"] * 2).replace("time", "ms")
+    )
     command = ("import", "r.csv", "--cutoff", 100, "--out", "labels", "--overwrite")
     result = json.loads(cli(*command, "--json")[1])
     roles = {"problem": "problem", "solver": "solver", "ms": "value", "status": "status", "note": "left out"}
@@ -407,6 +468,15 @@ def test_our_own_exports(read):
         (LONG.replace("time\n", "score\n"), "--maximize or --minimize"),
         ("problem,solver,x,y\np,a,1,2\n", "any of 'x', 'y' may be the measure"),
         (with_status("status", 0, 1, 0, 0), "line 2: '0' under 'status' does not say"),
+        (with_status("plan_length", 4, "", 5, 6), "'plan_length' .* may say that runs failed"),
+        (with_status("limit", 7, 7, 30, 30), "'limit' .* may say that runs failed"),
+        (with_status("unit", *["ms"] * 4), "may be units"),
+        (with_status("status", "optimal", "infeasible", "optimal", "optimal"), "contradicts"),
+        ("problem,a (ms),b\np1,15,2\np2,7,3\n", "a unit of its own"),
+        ("problem,old,new,saved\np1,5,1,4\np2,9,3,6\np3,4,2,2\n", "'old' may be the sum"),
+        ("problem,a,b\np1,1,5\np2,6,2\np3,2,7\nwins,2,1\n", "line 5: 'wins' may be a summary"),
+        ("problem,a,b\nversion,2.1,3\np1,1,5\np2,6,2\np3,2,7\n", "line 2: 'version' may be a summary"),
+        ("problem,metric,a,b\np,time,1,2\np,status,crash,ok\n", "the rows of 'status'"),
         (with_status("status", "ok", "", "ok", "ok"), "line 3: '7' .* has no status"),
         (with_status("status", *["ok"] * 4).replace("7", ""), "line 3: .* marked as solved"),
     ],
