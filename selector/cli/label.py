@@ -28,8 +28,8 @@ def label(
     portfolio: Annotated[
         str | None,
         typer.Option(
-            help="On maps: portfolio, anxiety, candidates or budget-N. For RDDL: actions or configurations. "
-            "Or a file with one name a line."
+            help="On maps: portfolio, anxiety, lecture, candidates or budget-N. For RDDL: actions or "
+            "configurations. Or a file with one name a line."
         ),
     ] = None,
     agent: Annotated[
