@@ -24,6 +24,16 @@ settings.register_profile("quick", deadline=None, derandomize=True, max_examples
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_settings_folder(tmp_path_factory):
+    """The real one is never touched. macOS goes by HOME."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(folder := tmp_path_factory.mktemp("settings")))
+        if sys.platform == "darwin":
+            patch.setenv("HOME", str(folder))
+        yield
+
+
 @pytest.fixture(scope="session")
 def movingai():
     if not MOVINGAI.is_dir():

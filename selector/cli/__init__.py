@@ -24,7 +24,7 @@ from selector.cli import (
     study,
     train,
 )
-from selector.common.errors import InputError
+from selector.common.errors import InputError, NeedsConsent
 
 app = typer.Typer(
     help="Learn which solver to run on each problem: label, train, predict, evaluate.",
@@ -55,6 +55,23 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"Warning: {message}", file=sys.stderr)
 
 
+def _run_with_consent() -> None:
+    try:
+        app(prog_name="selector")
+    except NeedsConsent as error:
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        print(f"{error.question}\nRun them, now and from now on? [y/N] ", end="", file=sys.stderr, flush=True)
+        try:
+            agreed = sys.stdin.readline().strip().lower() in ("y", "yes")
+        except KeyboardInterrupt:
+            agreed = False
+        if not agreed:
+            raise InputError("Nothing was run.") from None
+        error.agree()
+        app(prog_name="selector")
+
+
 def main() -> None:
     warnings.showwarning = _show_warning
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -65,7 +82,7 @@ def main() -> None:
     # Loading rich would double the time to list the commands. Their own help needs it for its panels.
     app.rich_markup_mode = None if sys.argv[1:] in ([], ["--help"]) else "rich"
     try:
-        app(prog_name="selector")
+        _run_with_consent()
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

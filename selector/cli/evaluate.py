@@ -29,6 +29,12 @@ def evaluate(
     seconds: options.Seconds = None,
     trials: options.Trials = None,
     rounds: options.Rounds = None,
+    solver: options.Solver = None,
+    features: options.FeatureCommand = None,
+    picture: options.PictureCommand = None,
+    check: options.Check = None,
+    success: options.Success = None,
+    trust: options.Trust = False,
     list_skipped: options.ListSkipped = False,
     kind: options.KindName = None,
     more: options.Set = None,
@@ -56,8 +62,16 @@ def evaluate(
             seed=seed,
             workers=workers,
             cluster=cluster,
+            trust=trust,
             progress=progress,
             **{"max_steps": max_steps, "seconds": seconds, "trials": trials, "rounds": rounds}
+            | {
+                "solvers": solver,
+                "features": features,
+                "picture": picture,
+                "check": check,
+                "success": success,
+            }
             | options.reading(wall, costs, moves)
             | options.assignments(more),
         )

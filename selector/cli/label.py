@@ -39,6 +39,9 @@ def label(
     memory: options.Memory = None,
     features: options.FeatureCommand = None,
     picture: options.PictureCommand = None,
+    check: options.Check = None,
+    success: options.Success = None,
+    trust: options.Trust = False,
     redo: Annotated[
         list[str] | None,
         typer.Option(help="Discard this solver's runs and make them again. May be repeated."),
@@ -68,6 +71,7 @@ def label(
             seed=seed,
             workers=workers,
             cluster=cluster,
+            trust=trust,
             progress=progress,
             **{"max_steps": max_steps, "seconds": seconds, "trials": trials, "rounds": rounds}
             | {
@@ -76,6 +80,8 @@ def label(
                 "memory": memory,
                 "features": features,
                 "picture": picture,
+                "check": check,
+                "success": success,
             }
             | options.reading(wall, costs, moves)
             | options.assignments(more),

@@ -138,6 +138,28 @@ PictureCommand = Annotated[
         rich_help_panel="Your own programs",
     ),
 ]
+Check = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="'COMMAND {problem} {output}', whose exit code 0 accepts an answer. With NAME= in front, for one solver.",
+        rich_help_panel="Your own programs",
+    ),
+]
+Success = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="A regular expression that a run must print to count as solved. With NAME= in front, for one solver.",
+        rich_help_panel="Your own programs",
+    ),
+]
+Trust = Annotated[
+    bool,
+    typer.Option(
+        "--trust",
+        help="Run the commands of a model or label folder that you did not make.",
+        rich_help_panel="Your own programs",
+    ),
+]
 Report = Annotated[
     Path | None, typer.Option(help="Write the result as .html with charts, or as .tex, .md or .csv.")
 ]

@@ -32,7 +32,12 @@ def predict(
     wall: options.Wall = None,
     costs: options.Costs = None,
     moves: options.Moves = None,
-    features: options.Features = None,
+    features: Annotated[
+        str | None,
+        typer.Option(help="A table of features, with one row a problem; or, for files, 'COMMAND {problem}'."),
+    ] = None,
+    picture: options.PictureCommand = None,
+    trust: options.Trust = False,
     images: options.Images = None,
     kind: options.KindName = None,
     plot: Annotated[
@@ -47,6 +52,12 @@ def predict(
 ) -> None:
     """Say which solver a model picks: on a map, for an RDDL instance, or for each problem of files or a table."""
     reading = options.reading(wall, costs, moves)
+    if data and (picture is not None or "{problem}" in str(features)):
+        choices = selector.predict(
+            data, model=model, features=features, picture=picture, trust=trust, **reading
+        )
+        print_choices(choices, as_json=as_json)
+        return
     if not data or features is not None or images is not None:
         given = data or start or goal or scen or plot if features or images else None
         print_choices(
@@ -57,7 +68,7 @@ def predict(
     if on_map and len(data) > 1:
         raise InputError(f"Unexpected argument {data[1]}. Give one map, and write a cell as X,Y.")
     if not on_map and plot is None and _takes_any_data(data, model, kind):
-        print_choices(selector.predict(data, model=model, kind=kind, **reading), as_json=as_json)
+        print_choices(selector.predict(data, model=model, kind=kind, trust=trust, **reading), as_json=as_json)
     elif len(data) == 2:
         if reading:
             raise InputError(

@@ -1,5 +1,6 @@
 """`selector solve`."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -44,6 +45,9 @@ def solve(
     memory: options.Memory = None,
     features: options.FeatureCommand = None,
     picture: options.PictureCommand = None,
+    check: options.Check = None,
+    success: options.Success = None,
+    trust: options.Trust = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -56,6 +60,8 @@ def solve(
         "memory": memory,
         "features": features,
         "picture": picture,
+        "check": check,
+        "success": success,
     }
     reading = options.reading(wall, costs, moves)
     if start is None or goal is None:
@@ -63,8 +69,17 @@ def solve(
             raise InputError(
                 "On a map, give both --start X,Y and --goal X,Y. For any other problem, give --model."
             )
+        output = None if as_json else sys.stdout.buffer
         attempts = selector.solve(
-            map, agent=agent, model=model, kind=kind, max_steps=max_steps, **programs, **reading
+            map,
+            agent=agent,
+            model=model,
+            kind=kind,
+            trust=trust,
+            output=output,
+            max_steps=max_steps,
+            **programs,
+            **reading,
         )
         _print_attempts(attempts, as_json=as_json)
         raise typer.Exit(0 if all(attempt.solved for attempt in attempts) else _UNSOLVED)
@@ -116,14 +131,16 @@ def _print_attempts(attempts: Sequence["selector.Attempt"], *, as_json: bool) ->
             print_json(vars(attempt))
             continue
         measurements = dict(attempt.measurements)
-        for entry in measurements.pop("log", ()):
+        for entry in (log := measurements.pop("log", ())):
             note(f"{entry['name']}: {entry.get('fault', entry['status'])} after {entry['seconds']:.3g} s")
+        if files := measurements.pop("files", None):
+            note(f"{attempt.solver} wrote {', '.join(files)}.")
         measured = (
             f"{name} {x:.6g}" if isinstance(x, float) else f"{name} {x}" for name, x in measurements.items()
         )
         outcome = "solved" if attempt.solved else "did not solve"
         # A program's answer gets standard output to itself, so that it can be piped on.
         print(attempt.output, end="")
-        (note if attempt.output else print)(
+        (note if attempt.output or log else print)(
             f"{attempt.solver} {outcome} {attempt.problem}: {', '.join(measured)}."
         )

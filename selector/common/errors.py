@@ -1,6 +1,6 @@
 """Users' mistakes, and how messages name an option or a missing package."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 MAX_SEED = 2**32 - 1
@@ -20,6 +20,18 @@ def check_range(name: str, value: float | None, low: float, high: float = float(
 
 class DamagedFile(InputError):
     """A part of a label folder that labelling again can rebuild."""
+
+
+class Interruption(InputError):
+    """Work was cut short from outside, and what is done stays."""
+
+
+class NeedsConsent(InputError):
+    """Nothing was done. Once the user has read `question` and said yes, `agree` lets the same call go through."""
+
+    def __init__(self, question: str, cure: str, agree: Callable[[], None]) -> None:
+        super().__init__(f"{question}\n{cure}")
+        self.question, self.agree = question, agree
 
 
 def flag(option: str) -> str:

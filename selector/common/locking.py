@@ -10,12 +10,12 @@ import filelock
 from selector.common.errors import InputError
 from selector.common.files import PARTIAL_SUFFIX
 
-_LOCK = ".lock"
+LOCK = ".lock"
 
 
 def refuse_foreign(path: Path, marker: str, what: str) -> None:
     """The lock is made first and the marker file later, so a lock alone is a start that was cut short."""
-    ours = (path / marker).exists() or ((path / _LOCK).exists() and not any(path.glob("*.json")))
+    ours = (path / marker).exists() or ((path / LOCK).exists() and not any(path.glob("*.json")))
     if path.exists() and not ours and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} exists and is not {what}. Choose another --out.")
 
@@ -24,7 +24,7 @@ def refuse_foreign(path: Path, marker: str, what: str) -> None:
 def sole_writer(path: Path) -> Iterator[None]:
     """Of a folder."""
     path.mkdir(parents=True, exist_ok=True)
-    with _acquired(path / _LOCK, path):
+    with _acquired(path / LOCK, path):
         for leftover in path.rglob(f".*{PARTIAL_SUFFIX}"):
             leftover.unlink()
         yield
@@ -34,7 +34,7 @@ def sole_writer(path: Path) -> Iterator[None]:
 def sole_maker(path: Path) -> Iterator[None]:
     """Of a file that takes long to make, by whatever link it is reached."""
     target = Path(os.path.realpath(path))
-    lock = target.with_name(f".{target.name[:200]}{_LOCK}")
+    lock = target.with_name(f".{target.name[:200]}{LOCK}")
     with _acquired(lock, path):
         try:
             yield

@@ -1,5 +1,8 @@
 """Phrases and numbers as messages, tables and captions write them."""
 
+import re
+from pathlib import PureWindowsPath
+
 
 def quantity(count: int, noun: str) -> str:
     """A count with its regular noun: "1 map", "1,200 maps"."""
@@ -27,3 +30,8 @@ def probability(value: float | None) -> str:
 
 def interval(bounds: tuple[float, float] | None, style: str = "") -> str:
     return "unknown" if bounds is None else " to ".join(figure(bound, style) for bound in bounds)
+
+
+def unrooted(name: str) -> str:
+    """A whole path is cut to its last part, so that it says nothing about its owner's disk."""
+    return PureWindowsPath(name).name if re.match(r"(?:[A-Za-z]:|~|\.\.)?[/\\]", name) else name

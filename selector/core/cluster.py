@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
-from selector.common.errors import InputError
+from selector.common.errors import InputError, Interruption
 
 _CONNECT_SECONDS = 10
 
@@ -26,7 +26,7 @@ def dask_workers(address: str) -> Iterator[tuple[Callable, Callable[[], int], Ca
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
         ) from None
-    lost = InputError(
+    lost = Interruption(
         f"The Dask scheduler at {address} stopped answering. Start it again and repeat the command; "
         "`label`, `tune` and `reproduce` keep what is done."
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -41,6 +41,20 @@ class Listing:
     seed: int
     workers: Workers = IN_THIS_THREAD
     reading: Settings = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """What `label` is about to do to a folder, whose settings were `before`, and whose solvers `kept` are not redone.
+
+    `runs` has the groups that each solver will run on, and `describing` says whether there are new groups.
+    """
+
+    before: Settings
+    given: Settings
+    kept: Sequence[str]
+    runs: Mapping[str, Sequence[Any]]
+    describing: bool
 
 
 class Problems(Contract, ABC):
@@ -151,6 +165,7 @@ class Solvers(Contract, ABC):
     incidental: Sequence[str] = ("seed",)  # the options that change only how exactly a run is measured
     problems_per_job: int = 1  # small groups are run together until they have this many
     defining_option: str | None = None  # the option that says what each solver is, as commands do
+    options_by_solver: Sequence[str] = ()  # those that a label folder may gain, as far as `grown` allows
     budget_recipe: Settings = MappingProxyType(
         {}
     )  # what `train --budget` fits: its name as `recipe`, and its settings
@@ -176,6 +191,24 @@ class Solvers(Contract, ABC):
         """The solvers that the `defining_option` defines."""
         return ()
 
+    def shareable(self, settings: Settings) -> Settings:
+        """What a model file may hold of them. The rest is remembered for its maker alone."""
+        return settings
+
+    def admit(
+        self, settings: Settings, given: Settings, solvers: Sequence[str], *, describing: bool, trust: bool
+    ) -> None:
+        """Called before anything runs, to refuse what stored settings would start without the user's consent."""
+        return None
+
+    def grown(self, settings: Settings, growth: Growth) -> Settings:
+        """The settings that a label folder is to store. Refuses runs that can't be made, or would not fit in."""
+        return settings
+
+    def reconciled(self, runs: Mapping[str, Columns], settings: Settings) -> Mapping[str, Columns]:
+        """All solvers' runs on some problems, where one's answer bears on another's."""
+        return runs
+
     def recorded(self, group: Any, solvers: Sequence[str], measure: Measure) -> Scenario | None:
         """Where a group brings its runs with it, repetitions and all."""
         return None
@@ -195,7 +228,7 @@ class Solvers(Contract, ABC):
         plan: Callable[[Any], tuple[Sequence[Entry], Sequence[str]]],
         settings: Settings,
         layout: Mapping[str, Any],
-    ) -> tuple[str, dict[str, Any], str] | None:
+    ) -> tuple[str, dict[str, Any], str | BinaryIO] | None:
         """Follow a schedule for real. Gives the last solver that ran, measurements with `solved`, and its output.
 
         `plan` takes the problem as far as it is described, and gives its schedule and all solvers, the best first.

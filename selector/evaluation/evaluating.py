@@ -72,6 +72,7 @@ def evaluate(
     seed: int | None = None,
     workers: int | None = None,
     cluster: str | None = None,
+    trust: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Evaluation:
@@ -97,8 +98,12 @@ def evaluate(
             reading=reading,
         )
         settings, labelled = _settings(loaded, options, gate), loaded.folder.solvers if loaded.folder else []
-        loaded = prepared(loaded, settings, pool, progress, gate.metadata.get("descriptions"))
         solvers = list(dict.fromkeys([*gate.agents, *labelled, *solver_names(kind, agents, labelled)]))
+        unrun = [
+            x for x in solvers if not (loaded.folder and loaded.folder.settings == settings and x in labelled)
+        ]
+        kind.solvers.admit(settings, options, unrun, describing=loaded.folder is None, trust=trust)
+        loaded = prepared(loaded, settings, pool, progress, gate.metadata.get("descriptions"))
         default = kind.measure.under(settings)
         judge = (
             restored(gate.metadata.get("measure"), default)
@@ -144,7 +149,7 @@ def evaluate(
 
 def _settings(data: Data, options: Settings, gate: Model) -> Settings:
     """A label folder's settings hold, except for those that are given."""
-    defined = gate.metadata["label_settings"] if data.kind.solvers.defining_option else {}
+    defined = gate.settings if data.kind.solvers.defining_option else {}
     settings = data.kind.solvers.settings(options, data.folder.settings if data.folder else defined)
     if data.folder is None:
         return settings

@@ -53,7 +53,8 @@ def run_gated(
 ) -> tuple[Scenario, Gated]:
     """`solvers` begin with the model's own."""
     found = portfolio_runs(data, solvers, settings, pool, progress)
-    runs = [[found[group.name, solver] for solver in solvers] for group in data.groups]
+    each = ({solver: found[group.name, solver] for solver in solvers} for group in data.groups)
+    runs = [list(data.kind.solvers.reconciled(own, settings).values()) for own in each]
     scenario = gate.describer.of(data.groups).scenario(solvers, measure, runs.__getitem__)
     performance, choices = performance_of(gate, scenario, progress)
     rule = gate.metadata.get("threshold")

@@ -1,25 +1,24 @@
 """Running every solver of a portfolio on every problem."""
 
 import time
-import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from selector.common.errors import DamagedFile, InputError, flag
 from selector.common.files import StrPath
-from selector.common.locking import refuse_foreign, sole_writer
+from selector.common.locking import LOCK, refuse_foreign, sole_writer
 from selector.common.progress import Progress, silent
 from selector.common.sources import SkippedRow
+from selector.core.contracts import Growth
 from selector.core.kind import Kind
 from selector.core.portfolio import SolversLike, portfolio_solvers
 from selector.core.problem_set import KindProblems
 from selector.core.workers import Workers, open_workers
-from selector.labels.folder import MANIFEST, LabelFolder, shards_of
+from selector.labels.completing import compute, missing_shards, settle
+from selector.labels.folder import MANIFEST, LabelFolder, Shard
 from selector.labels.loading import (
     DataLike,
     as_list,
@@ -29,7 +28,7 @@ from selector.labels.loading import (
     reading_apart,
     run_options,
 )
-from selector.labels.running import run_shards
+from selector.labels.undoing import undone_if_refused
 from selector.scenario.problem_set import Group
 from selector.scenario.runs import Settings
 
@@ -67,6 +66,7 @@ def label(
     seed: int | None = None,
     workers: int | None = None,
     cluster: str | None = None,
+    trust: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Labelling:
@@ -74,7 +74,8 @@ def label(
 
     `options` are the solvers' own, such as `max_steps` or `seconds`. Those left out are the folder's.
     Maps also take `wall`, `costs` and `moves`, as in `load_map`.
-    The runs of the solvers in `redo` are discarded, and made again.
+    The runs of the solvers in `redo` are discarded, and made again. `trust` runs the commands of a folder that
+    someone else made. A call that is refused leaves the folder as it was.
     """
     existing = _existing_folder(Path(out))
     if kind is None and existing and existing.kind.solvers.defining_option:
@@ -114,20 +115,36 @@ def label(
             seed=seed or 0,
             reading=reading,
         )
-        with sole_writer(Path(out)):
+        with _written(Path(out)):
             folder = _existing_folder(Path(out)) or LabelFolder(Path(out), kind, settings)
-            if conflicts := _conflicts(folder, kind, {name: settings[name] for name in options}, redone):
+            changes = {name: settings[name] for name in options if name in settings}
+            if conflicts := _conflicts(folder, kind, changes, redone):
                 raise InputError(
                     f"{out} was labelled with other settings ({'; '.join(conflicts)}). "
                     "Repeat them, or label into a new folder."
                 )
             folder.check(loaded.groups)
-            folder.discard(redone)
-            folder.settings |= {name: settings[name] for name in options}
-            given = {group.name: group for group in _added(folder, loaded.groups, solvers, pool, progress)}
-            groups = [given.get(name) or folder.group(name) for name in sorted(folder.entries)]
-            computed, unsolved, spent = complete(folder, groups, pool, progress)
-            folder.write_benefits(groups)
+            given = {group.name: group for group in loaded.groups}
+            groups = [given.get(name) or folder.group(name) for name in sorted({*folder.entries, *given})]
+            missing = missing_shards(folder, groups, list(dict.fromkeys([*folder.solvers, *solvers])), redone)
+            growth = _growth(folder, groups, missing, redone, options)
+            settings = folder.settings | changes
+            kind.solvers.admit(
+                settings, options, list(growth.runs), describing=growth.describing, trust=trust
+            )
+            folder.settings = dict(kind.solvers.grown(settings, growth))
+            unheard = set(growth.runs)
+            # A refusal after every solver has worked must not cost hours of runs, unless old ones are at stake.
+            with undone_if_refused(folder, lambda: not unheard and not redone):
+                folder.discard(redone)
+                given = {
+                    group.name: group for group in _added(folder, loaded.groups, solvers, pool, progress)
+                }
+                groups = [given.get(group.name) or group for group in groups]
+                missing = [replace(x, group=given.get(x.group.name) or x.group) for x in missing]
+                computed, spent = compute(folder, missing, pool, progress, unheard.discard)
+                unsolved = settle(folder, groups)
+                folder.write_benefits(groups)
     return Labelling(
         Path(out),
         kind.name,
@@ -155,6 +172,10 @@ def _conflicts(folder: LabelFolder, kind: Kind, given: Settings, redone: list[st
                 for name in changed
                 if name not in redone
             ]
+        elif option in kind.solvers.options_by_solver or (
+            stored is None and option in kind.solvers.incidental
+        ):
+            continue
         elif value != stored:
             found.append(f"{flag(option)} {'left out' if stored is None else stored}")
     return found
@@ -164,14 +185,10 @@ def _added(
     folder: LabelFolder, groups: list[Group], solvers: list[str], pool: Workers, progress: Progress
 ) -> list[Group]:
     """Descriptions that take long are stored now and then, so that a run which is cut short keeps them."""
-
-    def stored() -> Iterator[Group]:
-        for name in list(folder.entries):
-            with suppress(DamagedFile):
-                yield folder.group(name)
-
     ready, saved, due = list[Group](), 0, time.monotonic() + _SECONDS_BETWEEN_SAVES
-    for group in folder.kind.problems.prepare(groups, folder.settings, pool, progress, stored=stored()):
+    for group in folder.kind.problems.prepare(
+        groups, folder.settings, pool, progress, stored=_stored_groups(folder)
+    ):
         ready.append(group)
         if time.monotonic() > due or len(ready) == len(groups):
             folder.add(ready[saved:], solvers)
@@ -179,33 +196,43 @@ def _added(
     return ready
 
 
-def complete(
-    folder: LabelFolder, groups: list[Group], pool: Workers, progress: Progress
-) -> tuple[int, int, float]:
-    """Compute the shards that are missing or damaged. Returns runs computed, runs unsolved and solver seconds."""
-    missing, computed, unsolved, seconds = [], 0, 0, 0.0
-    for shard in (shard for group in groups for shard in shards_of(group, folder.solvers)):
+def _stored_groups(folder: LabelFolder) -> Iterator[Group]:
+    for name in list(folder.entries):
+        with suppress(DamagedFile):
+            yield folder.group(name)
+
+
+def complete(folder: LabelFolder, groups: list[Group], pool: Workers, progress: Progress) -> None:
+    """Compute the shards that are missing or damaged."""
+    compute(folder, missing_shards(folder, groups, folder.solvers), pool, progress)
+
+
+def _growth(
+    folder: LabelFolder, groups: list[Group], missing: list[Shard], redone: list[str], given: Settings
+) -> Growth:
+    runs: dict[str, list[Group]] = {}
+    for shard in missing:
+        runs.setdefault(shard.solver, []).append(shard.group)
+    kept = [solver for solver in folder.solvers if solver not in redone]
+    return Growth(
+        dict(folder.settings), given, kept, runs, len(groups) > sum(1 for _ in _stored_groups(folder))
+    )
+
+
+@contextmanager
+def _written(path: Path) -> Iterator[None]:
+    """The folders that were made only to be locked go again."""
+    made = [folder for folder in (path, *path.parents) if not folder.exists()]
+    with sole_writer(path):
         try:
-            unsolved += int(np.count_nonzero(~folder.read(shard)["solved"]))
-        except DamagedFile:
-            missing.append(shard)
-            if folder.shard_path(shard).exists():
-                warnings.warn(f"{folder.shard_path(shard)} is damaged; computing it again.", stacklevel=3)
-    faulty: set[str] = set()  # one warning a solver is enough to show a mistyped command
-    for shard, runs, run_seconds in run_shards(folder.kind, missing, folder.settings, pool, progress):
-        folder.write(shard, runs)
-        computed += len(runs["solved"])
-        unsolved += int(np.count_nonzero(~runs["solved"]))
-        seconds += run_seconds
-        for fault in filter(
-            None, runs["fault"] if "fault" in runs and runs["fault"].dtype.kind == "U" else ()
-        ):
-            if shard.solver not in faulty:
-                faulty.add(shard.solver)
-                warnings.warn(
-                    f"{shard.solver} on {shard.group.name}: {fault}. It counts as unsolved.", stacklevel=3
-                )
-    return computed, unsolved, seconds
+            yield
+        except InputError:
+            with suppress(OSError):
+                if made and [x.name for x in path.iterdir()] == [LOCK]:
+                    (path / LOCK).unlink()
+                    for folder in made:
+                        folder.rmdir()
+            raise
 
 
 def _existing_folder(path: Path) -> LabelFolder | None:

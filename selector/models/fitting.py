@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError, needing_torch
+from selector.common.wording import unrooted
 from selector.core.kind import Kind
 from selector.core.named_measures import described
 from selector.core.problem_set import KindProblems
@@ -71,11 +72,11 @@ def fit_model(
         portfolio=list(scenario.solvers),
         single_best=scenario.solvers[best],
         margin=margin,
-        training_maps={unit.fingerprint: unit.name for unit in fit},
-        validation_maps={unit.fingerprint: unit.name for unit in validation},
-        families=sorted({unit.family for unit in fit + validation} - {""}),
+        training_maps={unit.fingerprint: unrooted(unit.name) for unit in fit},
+        validation_maps={unit.fingerprint: unrooted(unit.name) for unit in validation},
+        families=sorted({unrooted(unit.family) for unit in fit + validation} - {""}),
         training_problems=len(report.used or scenario),
-        label_settings=dict(settings),
+        label_settings=dict(kind.solvers.shareable(settings)),
         command=command,
         seed=learner.seed,
         validation=_figures(report, best, margin) | report.figures,

@@ -14,6 +14,7 @@ from selector.common.errors import check_range, flag
 from selector.common.files import StrPath, claim_output
 from selector.common.locking import sole_maker
 from selector.common.progress import Progress, silent
+from selector.common.wording import unrooted
 from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike
 from selector.core.problem_set import KindProblems
@@ -22,6 +23,7 @@ from selector.labels.loading import as_list
 from selector.models.dividing import divide
 from selector.models.fitting import fit_model, training_scenario
 from selector.models.learners import chosen_learner, default_recipe
+from selector.models.model import remember_settings
 from selector.training.launching import is_follower
 from selector.training.learner import Learner, settings_of
 from selector.training.model_file import write_model
@@ -104,6 +106,7 @@ def train(
         command = _command(as_list(labels), chosen, learner)
         stored, used = fit_model(kind, labelled.settings, scenario, name, learner, command)
         write_model(path, stored)
+        remember_settings(path, labelled.settings)
         shutil.rmtree(learner.scratch, ignore_errors=True)
     held_out = {"validation": _names(labelled, validated_on), "--leave-out": _names(labelled, left)}
     return Training(
@@ -134,7 +137,7 @@ def _command(labels: list[Any], chosen: dict[str, Any], learner: Learner) -> str
     words = ["selector", "train", *(Path(path).name for path in labels)]
     for option, value in (chosen | dict(sorted(changed.items(), key=lambda pair: pair[0] == "seed"))).items():
         if option in changed and option not in _FLAGS:
-            words += ["--set", f"{option}={value}"]
+            words += ["--set", f"{option}={unrooted(str(value))}"]
         elif isinstance(value, bool):
             words.append(flag(option if value else f"no_{option}"))
         elif value is not None:

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from selector.common import user_records
 from selector.common.errors import InputError, needing_torch
 from selector.common.files import StrPath
+from selector.common.wording import unrooted
 from selector.core import own_parts
 from selector.core.kind import Kind
 from selector.core.problem_set import KindProblems
@@ -17,11 +19,13 @@ from selector.core.registry import kind_named
 from selector.core.units import Unit
 from selector.models.learners import stored_learner
 from selector.scenario.problem_set import Group
+from selector.scenario.runs import Settings
 from selector.scenario.schedule import Schedule
 from selector.training.learner import TIE
 from selector.training.model_file import SHIPPED, StoredModel, damaged, model_path, read_model
 
 DEFAULT_MODEL = "portfolio"
+_OWN_MODELS = "models"
 
 
 class Model:
@@ -59,13 +63,20 @@ class Model:
         return self.path.stem if self.path.parent == SHIPPED else str(self.path.absolute())
 
     @property
+    def settings(self) -> Settings:
+        """Those of its labels. What the file leaves out, such as commands, only its maker's machine remembers."""
+        return user_records.read(_OWN_MODELS, self.metadata) or self.metadata["label_settings"]
+
+    @property
     def steering(self) -> Any:
         """The predictor, if it chooses again and again in the course of a run."""
         return self.predictor if self.predictor.steers else None
 
     def has_seen(self, unit: Unit) -> bool:
         """Whether it was used to fit or to validate this model, under any name; or its family was."""
-        return unit.fingerprint in self._seen or unit.family in self._families
+        return unit.fingerprint in self._seen or not self._families.isdisjoint(
+            {unit.family, unrooted(unit.family)}
+        )
 
     def check_rules(self, group: Any) -> bool:
         """Whether it was trained for the moves and costs of a `Grid` or a group. If not, it warns, once a setting."""
@@ -117,6 +128,12 @@ class Model:
 
 
 ModelLike = StrPath | Model
+
+
+def remember_settings(path: Path, settings: Settings) -> None:
+    """Under all that the file says of itself, so that a copy finds them and an altered file does not."""
+    if (metadata := read_model(path).metadata)["label_settings"] != settings:
+        user_records.write(_OWN_MODELS, metadata, settings)
 
 
 def checked_scores(scores: Any, problems: int, solvers: int) -> np.ndarray:

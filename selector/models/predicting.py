@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, overload
 
-from selector.common.errors import InputError, flag
+from selector.common.errors import InputError
 from selector.common.files import StrPath
 from selector.common.progress import silent
 from selector.core.kind import Kind
@@ -16,6 +16,7 @@ from selector.labels.loading import (
     load_data,
     prepared,
     reading_apart,
+    run_options,
 )
 from selector.models.model import Model, ModelLike, load_model, model_for
 from selector.scenario.schedule import Entry
@@ -47,6 +48,8 @@ def predict(
     kind: str | Kind | None = ...,
     features: StrPath | None = ...,
     images: StrPath | None = ...,
+    picture: str | None = ...,
+    trust: bool = ...,
     wall: "WallLike | None" = ...,
     costs: "CostsLike | None" = ...,
     moves: int | None = ...,
@@ -73,6 +76,8 @@ def predict(
     kind: str | Kind | None = None,
     features: StrPath | None = None,
     images: StrPath | None = None,
+    picture: str | None = None,
+    trust: bool = False,
     wall: "WallLike | None" = None,
     costs: "CostsLike | None" = None,
     moves: int | None = None,
@@ -83,8 +88,12 @@ def predict(
 
     A table of `features` or a folder of `images` may stand for the problems. For many calls, pass what `load_map`
     and `load_model` return. `plot` draws what drove the choice on a map.
+
+    For your own programs, `features` and `picture` are commands, and `trust` runs those that someone else stored.
     """
     reading = {"wall": wall, "costs": costs, "moves": moves}
+    if map is not None and (picture is not None or "{problem}" in str(features)):
+        return choose(map, model=model, kind=kind, trust=trust, features=features, picture=picture, **reading)
     if features is not None or images is not None:
         if any(given is not None for given in (map, start, goal, plot, *reading.values())):
             raise InputError("--features and --images stand for the problems. Give only --model with them.")
@@ -92,24 +101,27 @@ def predict(
     if map is None:
         raise InputError("Say what to choose for: files of problems, a map, --features or --images.")
     if start is None and goal is None and plot is None:
-        return choose(map, model=model, kind=kind, **reading)
+        return choose(map, model=model, kind=kind, trust=trust, **reading)
     return kind_named("grid").verbs["predict"](
         map, start, goal, model=model, plot=plot, overwrite=overwrite, **reading
     )
 
 
 def choose(
-    data: DataLike, *, model: ModelLike | None = None, kind: str | Kind | None = None, **options: Any
+    data: DataLike,
+    *,
+    model: ModelLike | None = None,
+    kind: str | Kind | None = None,
+    trust: bool = False,
+    **options: Any,
 ) -> tuple[Choice, ...]:
     """One choice for each problem, in order. No solver is run."""
     gate = gate_for(data, model, kind)
-    reading, foreign = reading_apart(gate.kind, options)
-    if foreign:
-        raise InputError(
-            f"{flag(next(iter(foreign)))} has no meaning for {gate.kind.name} problems. Leave it out."
-        )
+    reading, options = reading_apart(gate.kind, options)
+    options = run_options(gate.kind, None, **options)
     loaded = load_data(data, IN_THIS_THREAD, kind=gate.kind, reading=reading)
-    settings = gate.metadata["label_settings"]
+    settings = gate.kind.solvers.settings(options, gate.settings) if options else gate.settings
+    gate.kind.solvers.admit(settings, options, (), describing=loaded.folder is None, trust=trust)
     with open_workers() as pool:
         groups = prepared(loaded, settings, pool, silent, gate.metadata.get("descriptions")).groups
     return tuple(choice for group in groups for choice in choices(gate, group))

@@ -1,9 +1,10 @@
 """Running on a problem the solver that is named, or what a model chooses."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
 import numpy as np
 
@@ -33,7 +34,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One solver's run on one problem, or the last of a schedule's. `output` is what a program printed."""
+    """One solver's run on one problem, or the last of a schedule's.
+
+    `output` is what a program printed, and `output.encode(errors="surrogateescape")` gives its very bytes.
+    """
 
     problem: str
     solver: str
@@ -49,6 +53,8 @@ def solve(
     agent: Any = ...,
     model: ModelLike | None = ...,
     kind: str | Kind | None = ...,
+    trust: bool = ...,
+    output: BinaryIO | None = ...,
     **options: Any,
 ) -> tuple[Attempt, ...]: ...
 @overload
@@ -81,27 +87,38 @@ def attempt(
     solver: Any = None,
     model: ModelLike | None = None,
     kind: str | Kind | None = None,
+    trust: bool = False,
+    output: BinaryIO | None = None,
     **options: Any,
 ) -> tuple[Attempt, ...]:
-    """Run on each problem the solver that is named, or else the one that the model picks."""
+    """Run on each problem the solver that is named, or else the one that the model picks.
+
+    `trust` runs commands that someone else stored. A file given as `output` gets what the winning programs print.
+    """
     if solver is not None and model is not None:
         raise InputError("Give --agent or --model, not both.")
     if model is None and kind_defined_by(options):
-        raise InputError("Here --solver replaces a command that a model holds. Add --model.")
+        raise InputError("Here --solver gives a command for one of a model's solvers. Add --model.")
     gate = gate_for(data, model, kind) if solver is None else None
     kind = gate.kind if gate else kind_of_data(data, kind=kind)
-    stored = gate.metadata["label_settings"] if gate else {}
+    stored = gate.settings if gate else {}
     reading, options = reading_apart(kind, options)
-    settings, attempts = kind.solvers.settings(run_options(kind, None, **options), stored), []
+    options = run_options(kind, None, **options)
+    settings, attempts = kind.solvers.settings(options, stored), []
     if gate and kind.solvers.defining_option:
         known = kind.solvers.named_in(stored)
         if unknown := [name for name in kind.solvers.named_in(settings) if name not in known]:
             raise InputError(f"{gate.path.name} has no solver {unknown[0]}. It has {', '.join(known)}.")
-    for group in load_data(data, IN_THIS_THREAD, kind=kind, reading=reading).groups:
+    groups = load_data(data, IN_THIS_THREAD, kind=kind, reading=reading).groups
+    if gate:
+        kind.solvers.admit(settings, options, gate.agents, describing=True, trust=trust)
+    for group in groups:
         layout = gate.metadata.get("descriptions", {}) if gate else {}
         if gate and (executed := kind.solvers.execute(group, partial(_plan, gate), settings, layout)):
-            last, measured, output = executed
-            attempts.append(Attempt(group.name, last, measured.pop("solved"), measured, output))
+            last, measured, printed = executed
+            attempts.append(
+                Attempt(group.name, last, measured.pop("solved"), measured, _passed_on(printed, output))
+            )
             continue
         if gate and gate.steering:
             gate.check_rules(group)
@@ -118,6 +135,17 @@ def attempt(
             measured = {key: column.tolist()[0] for key, column in runs.items() if not _is_nan(column)}
             attempts.append(Attempt(name, pick, measured.pop("solved"), measured))
     return tuple(attempts)
+
+
+def _passed_on(printed: str | BinaryIO, output: BinaryIO | None) -> str:
+    if isinstance(printed, str):
+        return printed
+    with printed:
+        if output is None:
+            return printed.read().decode(errors="surrogateescape")
+        shutil.copyfileobj(printed, output)
+    output.flush()
+    return ""
 
 
 def _plan(gate: Model, problem: Any) -> tuple[list[Entry], list[str]]:

@@ -1,4 +1,4 @@
-"""What a user's feature command prints, as named numbers."""
+"""What a user's feature command prints, as named numbers. What could be read in two ways is refused."""
 
 import csv
 import json
@@ -6,37 +6,66 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from selector.common.errors import InputError
 from selector.common.files import decode
 
 _MISSING = ("", "?", "na", "n/a", "null", "none", "-")
-_PAIR = re.compile(r"\s*([^=:,;]+?)\s*[=:]\s*([^\s,;=:]*)\s*(?:[,;]|\s|$)")
+_NAME_COLUMNS = ("problem", "instance", "file", "name", "path")
+_PAIR = re.compile(
+    r"\s*([^=:,;\s][^=:,;]*?)\s*[=:]\s*([+-]?\d+(?:,\d+)+(?![^\s,;])|[^\s,;=:]*)\s*(?:[,;]|\s|$)"
+)
+_DECIMAL_COMMA = re.compile(r"[+-]?(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?:e[+-]?\d+)?")  # 1,500 may be thousands
 _CURE = "Print a row of numbers, a header and a row, name=value lines, or a JSON object."
 
+Cell = tuple[str, str, int]
+"""A feature's name, its text, and its line."""
 
-def parse_features(output: bytes, origin: object) -> dict[str, float]:
+
+class Features(dict[str, float]):
+    """`doubt` is for a row such as 3,5, which is two numbers only if other problems have two."""
+
+    doubt = ""
+
+
+def parse_features(output: bytes, origin: object, problem: Path) -> Features:
     """Unnamed numbers are called f1, f2 and so on. NaN stands for a missing or infinite value.
 
     Lines that start with # are comments, and so are those that start with DIMACS's c if others remain.
     """
-    lines = [(number, line.strip()) for number, line in enumerate(decode(output, origin).splitlines(), 1)]
-    lines = [(number, line) for number, line in lines if line and not line.startswith("#")]
-    if not lines:
-        raise InputError(f"{origin} printed no features. {_CURE}")
-    lines = [line for line in lines if not _is_comment(line[1], lines[-1][1])] or lines
-    if lines[0][1].startswith(("{", "[")):
-        pairs = _from_json(lines, origin)
-    elif any(_pairs(line) for _, line in lines):
-        pairs = _from_pairs(lines, origin)
+    lines = {
+        n: line.strip(" ") for n, line in enumerate(decode(output, origin).splitlines(), 1) if line.strip()
+    }
+    lines = {n: line for n, line in lines.items() if not line.startswith("#")}
+    last = next(reversed(lines.values()), "")
+    lines = {n: line for n, line in lines.items() if not _is_comment(line, last)} or lines
+    if not lines or next(iter(lines.values())).lstrip().startswith(("{", "[")):
+        cells = _from_json(lines, origin) if lines else []
+    elif any(map(_pairs, lines.values())):
+        cells = _from_pairs(lines, origin)
     else:
-        pairs = _from_rows(lines, origin)
-    if not pairs:
+        cells = _from_rows(lines, origin, problem)
+    cells = [(name, text, n) for name, text, n in cells if not _names(problem, name, text)]
+    if not cells:
         raise InputError(f"{origin} printed no features. {_CURE}")
-    if twice := [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]:
+    if twice := [name for name, count in Counter(name for name, *_ in cells).items() if count > 1]:
         raise InputError(f"{origin} printed the feature {twice[0]!r} twice. Give each feature its own name.")
-    return dict(pairs)
+    features = Features()
+    for name, text, line in cells:
+        if (value := _number(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)) is None:
+            raise InputError(
+                f"{origin}, line {line}: {text[:80]!r} for {name!r} is not a number. "
+                "Print one with a decimal point and no other mark, or NA."
+            )
+        features[name] = value
+    if len(lines) == 1 and re.fullmatch(r"[+-]?\d+,\d+", text := lines[min(lines)]):
+        features.doubt = (
+            f"{origin} printed {text!r}, which may be one number or two. "
+            "Use a decimal point, or part the numbers with a space."
+        )
+    return features
 
 
 def in_order(features: Mapping[str, float], names: Sequence[str], origin: object) -> list[float]:
@@ -44,7 +73,7 @@ def in_order(features: Mapping[str, float], names: Sequence[str], origin: object
     if list(names) == _numbered(len(names)) and len(features) != len(names):
         raise InputError(
             f"{origin} printed a row of {len(features)}, not of {len(names)} as for other problems. "
-            "Print NA for a feature that is missing."
+            "Use a decimal point, and print NA for a feature that is missing."
         )
     if features.keys().isdisjoint(names):
         raise InputError(
@@ -61,7 +90,7 @@ def _is_comment(line: str, last: str) -> bool:
     if not re.match(r"c($|\s+[^=:\s])", line):
         return False
     # A header may start with a feature called c.
-    return line == last or len(line.split()) != len(last.split()) or _number(last.split()[-1]) is None
+    return line == last or len(line.split()) != len(last.split()) or _is_word(last.split()[-1])
 
 
 def _number(text: str) -> float | None:
@@ -73,10 +102,14 @@ def _number(text: str) -> float | None:
     return value if math.isfinite(value) else math.nan
 
 
-def _value(name: str, text: str, place: str) -> tuple[str, float]:
-    if (value := _number(text)) is None:
-        raise InputError(f"{place}: {text[:80]!r} for {name!r} is not a number. Print a number, or NA.")
-    return name, value
+def _is_word(text: str) -> bool:
+    return _number(text.replace(",", "")) is None
+
+
+def _names(problem: Path, column: str, text: str) -> bool:
+    """Whether this cell is the problem's own name, and no feature."""
+    own = Path(text).name in (problem.name, problem.stem, problem.name.partition(".")[0]) and _is_word(text)
+    return own or column.casefold() in _NAME_COLUMNS
 
 
 def _pairs(line: str) -> list[tuple[str, str]]:
@@ -85,63 +118,70 @@ def _pairs(line: str) -> list[tuple[str, str]]:
     while pair := _PAIR.match(line, position):
         pairs.append((pair[1], pair[2]))
         position = pair.end()
-    return pairs if position == len(line) else []
+    # In `a=1 2 b=3`, the 2 is no part of a name.
+    return pairs if position == len(line) and not any(re.match(r"[-+.\d]+\s", x) for x, _ in pairs) else []
 
 
-def _from_pairs(lines: list[tuple[int, str]], origin: object) -> list[tuple[str, float]]:
-    found = []
-    for number, line in lines:
-        if not (pairs := _pairs(line)):
-            raise InputError(
-                f"{origin}, line {number}: expected name=number, not {line[:80]!r}. "
-                "Use a decimal point, and print other text to standard error or after a #."
-            )
-        found += [_value(name, text, f"{origin}, line {number}") for name, text in pairs]
-    return found
-
-
-def _from_rows(lines: list[tuple[int, str]], origin: object) -> list[tuple[str, float]]:
-    separator = next((mark for mark in "\t;," if mark in lines[-1][1]), None)
-    rows = [next(csv.reader([line], delimiter=separator)) if separator else line.split() for _, line in lines]
-    place, cells = f"{origin}, line {lines[-1][0]}", rows[-1]
-    if separator in ("\t", ";"):
-        cells = [re.sub(r"^(\s*-?\d+),(\d{1,2}|\d{4,})\s*$", r"\1.\2", cell) for cell in cells]
-    if all(len(row) == 1 and _number(row[0]) is not None for row in rows):
-        cells, rows = [row[0] for row in rows], rows[:1]  # one number a line
-    if len(rows) > 2 or (
-        len(rows) == 2 and any(cell.strip() and _number(cell) is not None for cell in rows[0])
-    ):
-        if all(len(row) == 2 and _number(row[0]) is None for row in rows):
-            return [
-                _value(row[0].strip(), row[1], f"{origin}, line {n}")
-                for (n, _), row in zip(lines, rows, strict=True)
-            ]
-        raise InputError(f"{origin} printed {len(rows)} rows, starting with {lines[0][1][:80]!r}. {_CURE}")
-    names = [name.strip() for name in rows[0]] if len(rows) == 2 else None
-    if names and len(names) != len(cells):
+def _from_pairs(lines: dict[int, str], origin: object) -> list[Cell]:
+    if odd := [n for n, line in lines.items() if not _pairs(line)]:
         raise InputError(
-            f"{place}: the header has {len(names)} names, and the row has {len(cells)}. Make them agree."
+            f"{origin}, line {odd[0]}: expected name=number, not {lines[odd[0]][:80]!r}. "
+            "Print other text to standard error or after a #."
         )
-    if len(cells) > 1 and _number(cells[0]) is None:  # the problem's own name
-        cells, names = cells[1:], names and names[1:]
-    return [
-        _value(name, cell, place) for name, cell in zip(names or _numbered(len(cells)), cells, strict=True)
-    ]
+    return [(name, text, n) for n, line in lines.items() for name, text in _pairs(line)]
 
 
-def _from_json(lines: list[tuple[int, str]], origin: object) -> list[tuple[str, float]]:
-    def leaves(name: str, value: Any) -> Iterator[tuple[str, float]]:
+def _from_rows(lines: dict[int, str], origin: object, problem: Path) -> list[Cell]:
+    first, last = min(lines), max(lines)
+    # The first line tells the separator, since a header holds no decimal comma. Nor does a name before its value.
+    mark = next((x for x in "\t;," if x in lines[first]), " ")
+    if mark == "," and len(lines) > 1 and re.fullmatch(r"([^\s,]+ +)?[+-]?\d+,\d+", lines[first]):
+        mark = " "
+    rows = {
+        n: [cell.strip() for cell in row]
+        for n, row in zip(
+            lines, csv.reader(lines.values(), delimiter=mark, skipinitialspace=True), strict=False
+        )
+    }
+    if len(rows) > 1 and all(len(row) == 1 and not _is_word(row[0]) for row in rows.values()):
+        if mixed := [n for n, row in rows.items() if "," in row[0]]:
+            raise InputError(
+                f"{origin}, line {mixed[0]}: {lines[mixed[0]]!r} may be one number or two. {_CURE}"
+            )
+        return [(name, rows[n][0], n) for name, n in zip(_numbered(len(rows)), rows, strict=True)]
+    if len(rows) == 1:
+        texts = lines[last].replace(str(problem), "").split() if mark == " " else rows[last]
+        cells = [text for text in texts if not _names(problem, "", text)]
+        if mark == "," and re.search(r"\d,\d", lines[last]) and " " in lines[last].replace(str(problem), ""):
+            raise InputError(
+                f"{origin}, line {last}: a comma among spaces may part numbers or digits. {_CURE}"
+            )
+        return [(name, text, last) for name, text in zip(_numbered(len(cells)), cells, strict=True)]
+    if len(rows) == 2 and all(_is_word(text) or not text for text in rows[first]):
+        if len(rows[first]) != len(rows[last]):
+            raise InputError(
+                f"{origin}, line {last}: the header has {len(rows[first])} names, and the row has "
+                f"{len(rows[last])}. Make them agree, and use a decimal point."
+            )
+        return [(name, text, last) for name, text in zip(rows[first], rows[last], strict=True)]
+    if all(len(row) == 2 and _is_word(row[0]) for row in rows.values()):
+        return [(row[0], row[1], n) for n, row in rows.items()]
+    raise InputError(f"{origin} printed {len(rows)} rows, starting with {lines[first][:80]!r}. {_CURE}")
+
+
+def _from_json(lines: dict[int, str], origin: object) -> list[Cell]:
+    def leaves(name: str, value: Any) -> Iterator[Cell]:
         if isinstance(value, dict | list):
             for key, inner in value.items() if isinstance(value, dict) else enumerate(value, 1):
                 yield from leaves(f"{name}.{key}" if name else str(key), inner)
-        elif name.casefold() not in ("problem", "instance", "file", "name", "path"):
-            yield _value(name, str(value), str(origin))
+        else:
+            yield name, str(value), min(lines)
 
     try:
-        content = json.loads("\n".join(line for _, line in lines))
+        content = json.loads("\n".join(lines.values()))
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{origin}, line {lines[error.lineno - 1][0]}: not JSON ({error.msg}). {_CURE}"
+            f"{origin}, line {list(lines)[error.lineno - 1]}: not JSON ({error.msg}). {_CURE}"
         ) from None
     if isinstance(content, list):
         content = dict(zip(_numbered(len(content)), content, strict=True))

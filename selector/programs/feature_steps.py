@@ -1,6 +1,5 @@
 """The features and the picture of a file, each from a step whose time is recorded."""
 
-import tempfile
 import threading
 import time
 import warnings
@@ -16,14 +15,15 @@ from selector.common.progress import Progress
 from selector.core.workers import Workers
 from selector.imaging.picture_files import load_pictures
 from selector.imaging.text import SIZE, text_picture
+from selector.programs.commands import split_command
 from selector.programs.feature_output import in_order, parse_features
 from selector.programs.instance import Instance
-from selector.programs.process import parse_command, run_command
+from selector.programs.process import run_command
+from selector.programs.settings import OK_EXIT_CODES, TEXT, placeholder_values
+from selector.programs.workspace import workspace
 from selector.scenario.descriptions import FAILED, FEATURE_STEP, OK, PICTURE_STEP, Descriptions, FeatureStep
 from selector.scenario.runs import Settings
 
-TEXT = "text"
-"""The name of the built-in picture."""
 _MOST_OUTPUT = 64 * 2**20
 _CRASHES_BEFORE_GIVING_UP = 10
 
@@ -45,26 +45,22 @@ def run_step(
     name: str, instance: Instance, settings: Settings, seconds: float, stop: threading.Event | None = None
 ) -> Step:
     if name == PICTURE_STEP and settings[name] == TEXT:
-        began = time.perf_counter()
+        began = time.thread_time()
         picture = text_picture(instance.path)[..., None]
-        return Step(time.perf_counter() - began, picture)
-    outcome = run_command(
-        parse_command(settings[name], name=f"--{name}", check=False),
-        instance.path,
-        cutoff=seconds,
-        megabytes=settings["memory"],
-        stop=stop,
-        output="capture",
-        capture_limit=_MOST_OUTPUT,
-        directory=instance.directory,
-    )
-    origin = f"The --{name} command on {instance.name}"
-    if outcome.status != "ok":
-        return Step(outcome.seconds, failure=outcome.explanation)
-    if outcome.truncated:
-        raise InputError(f"{origin} printed over {_MOST_OUTPUT >> 20} MiB. Make it print less.")
-    read = parse_features if name == FEATURE_STEP else _picture
-    return Step(outcome.seconds, read(outcome.output, origin))
+        return Step(time.thread_time() - began, picture)
+    command, origin = split_command(settings[name], f"--{name}"), f"The --{name} command on {instance.name}"
+    values = placeholder_values(instance.path, settings, seconds)
+    with workspace(instance.directory, [command], instance.path) as place:
+        outcome = run_command(
+            command, values, place, cutoff=seconds, megabytes=settings["memory"], stop=stop, kept=_MOST_OUTPUT
+        )
+        if outcome.ending != "exit" or outcome.exit_code not in OK_EXIT_CODES:
+            return Step(outcome.seconds, failure=outcome.explanation)
+        if outcome.output.stat().st_size > _MOST_OUTPUT:
+            raise InputError(f"{origin} printed over {_MOST_OUTPUT >> 20} MiB. Make it print less.")
+        if name == PICTURE_STEP:
+            return Step(outcome.seconds, _picture(outcome.output, origin))
+        return Step(outcome.seconds, parse_features(outcome.output.read_bytes(), origin, instance.path))
 
 
 def with_steps(instance: Instance, steps: Mapping[str, Step], feature_names: Sequence[str]) -> Instance:
@@ -96,17 +92,23 @@ def described_all(
     names = layout["feature_names"] if layout else []
     unproven = set() if layout else set(step_names(settings))
     waiting: list[tuple[Instance, dict[str, Step]]] = []
-    failures: list[str] = []
+    failures, doubts = list[str](), list[str]()
     jobs = ((instance, (instance, settings)) for instance in instances)
     for done, (instance, steps) in enumerate(workers.completed(_all_steps, jobs), 1):
         progress("Describing", done, len(instances))
         waiting.append((instance, steps))
         failures += [f"--{name} on {instance.name}: {x.failure}" for name, x in steps.items() if x.failure]
-        unproven -= {name for name, step in steps.items() if not step.failure}
-        names = names or list(steps.get(FEATURE_STEP, Step()).value or ())
+        proven = {name: x.value for name, x in steps.items() if not x.failure}
+        if not names and (doubt := getattr(proven.get(FEATURE_STEP), "doubt", "")):
+            doubts.append(doubt)
+            del proven[FEATURE_STEP]
+        unproven -= proven.keys()
+        names = names or list(proven.get(FEATURE_STEP, ()))
         if not unproven:
             yield from (with_steps(*pair, names) for pair in waiting)
             waiting.clear()
+        elif doubts and not names and (done == len(instances) or len(doubts) >= _CRASHES_BEFORE_GIVING_UP):
+            raise InputError(doubts[0])
         elif done == len(instances) or sum("crash" in x for x in failures) >= _CRASHES_BEFORE_GIVING_UP:
             raise InputError(
                 f"The --{min(unproven)} command worked on no problem. The last was {failures[-1]}"
@@ -122,10 +124,8 @@ def _all_steps(instance: Instance, settings: Settings, *, stop: threading.Event 
     }
 
 
-def _picture(output: bytes, origin: str) -> np.ndarray:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "picture")).write_bytes(output)
-        try:
-            return load_pictures([path], (SIZE, SIZE, 1))[0]
-        except InputError:
-            raise InputError(f"{origin} printed no picture. Write a PNG or PGM to standard output.") from None
+def _picture(output: Path, origin: str) -> np.ndarray:
+    try:
+        return load_pictures([output], (SIZE, SIZE, 1))[0]
+    except InputError:
+        raise InputError(f"{origin} printed no picture. Write a PNG or PGM to standard output.") from None

@@ -1,8 +1,9 @@
 """Problems that are files of any format: finding them, and naming them."""
 
 import os
+import re
 import warnings
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,12 +15,14 @@ from selector.common.sources import SkippedRow, as_text
 from selector.core.contracts import Listing
 from selector.core.described_problems import DescribedProblems
 from selector.core.workers import Workers
+from selector.labels.folder import FORMAT, MANIFEST
 from selector.programs.feature_steps import described_all
 from selector.programs.instance import Instance, file_digest
 from selector.scenario.descriptions import Descriptions
 from selector.scenario.runs import Settings
 
-_NOTES = ("readme", "license", "licence", "copying")
+_NOTES = re.compile(r"(readme|licen[sc]e|copying)(\.(md|txt|rst|html|pdf|org))?|manifest\.json", re.I)
+_HISTORIES = (".git", ".hg", ".svn")
 
 
 class Files(DescribedProblems):
@@ -70,15 +73,8 @@ def _files(path: Path) -> list[tuple[Path, int]]:
         return [(Path(os.path.abspath(path)), 1)]
     if not path.is_dir():
         raise InputError(f"{as_text(path)} does not exist. Check the path.")
-    root, files = Path(os.path.abspath(path)), list[Path]()
-    for folder, inner, names in os.walk(root):
-        if {"manifest.json", ".lock"} & set(names) and folder != str(
-            root
-        ):  # labels, kept beside the problems
-            inner.clear()
-            continue
-        inner[:] = sorted(name for name in inner if not name.startswith("."))
-        files += [Path(folder, name) for name in sorted(names) if _is_problem(Path(folder, name))]
+    root = Path(os.path.abspath(path))
+    files = _walked(root)
     if not files:
         raise InputError(f"{as_text(path)} holds no file. Give the problems' files, or their folder.")
     suffixes = Counter(file.suffix.lower() for file in files if not file.suffix[1:].isdecimal())
@@ -93,8 +89,44 @@ def _files(path: Path) -> list[tuple[Path, int]]:
     return [(file, len(file.relative_to(root).parts)) for file in files]
 
 
-def _is_problem(file: Path) -> bool:
-    return file.is_file() and not file.name.startswith(".") and file.stem.lower() not in _NOTES
+def _walked(root: Path) -> list[Path]:
+    """Links are followed after the real folders, so that a folder with two names is taken once, under its own."""
+    files, left_out, seen = list[Path](), list[str](), set[Path]()
+    pending = deque([root])
+    while pending:
+        folder = pending.popleft()
+        if (real := folder.resolve()) in seen or real in root.resolve().parents:
+            left_out.append(f"{folder} (a link to a folder that is read already, or holds this one)")
+            continue
+        seen.add(real)
+        try:
+            entries = sorted(folder.iterdir())
+        except OSError as error:
+            raise InputError(
+                f"{as_text(folder)} can't be read ({error.strerror}). Allow it, or move it."
+            ) from None
+        if folder != root and _holds_labels(folder):
+            continue
+        for entry in entries:
+            if entry.name.startswith("."):
+                left_out += [f"{entry} (hidden)"] * (entry.is_dir() and entry.name not in _HISTORIES)
+            elif entry.is_dir():
+                (pending.append if entry.is_symlink() else pending.appendleft)(entry)
+            elif not entry.is_file():
+                left_out.append(f"{entry} (a broken link, or no plain file)")
+            elif not _NOTES.fullmatch(entry.name):
+                files.append(entry)
+    if left_out:
+        more = f", and {len(left_out) - 5:,} more" * (len(left_out) > 5)
+        warnings.warn(
+            f"Left out: {as_text(', '.join(left_out[:5]))}{more}. If problems are there, name their folder too.",
+            stacklevel=2,
+        )
+    return files
+
+
+def _holds_labels(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() and f'"{FORMAT}"'.encode() in (folder / MANIFEST).read_bytes()
 
 
 def _names(depths: dict[Path, int]) -> dict[Path, str]:

@@ -1,107 +1,273 @@
-"""The process that stands between us and a user's program, and leaves nothing of that program behind.
+"""The process that stands between us and a user's program, times it, and leaves nothing of it behind.
 
 It is a process of its own so that it can adopt the program's orphans, and can still end them after we were
-killed. It runs as a script, without importing the package: `supervisor.py PARENT REPORT_FD CUTOFF BYTES COMMAND...`.
+killed. It runs as a script, without importing the package, takes its job as JSON, and prints a report as JSON.
 Anything on its standard input, or the end of it, stops the run.
 """
 
+import collections
 import contextlib
 import ctypes
+import fcntl
 import json
 import os
+import random
+import resource
+import select
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
+_LINUX = sys.platform == "linux"
 _PR_SET_CHILD_SUBREAPER = 36
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
+_TICK, _PAGE = 1 / os.sysconf("SC_CLK_TCK"), resource.getpagesize()
+_LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
+_GRACE = 2.0  # seconds from SIGTERM to SIGKILL
+_LONGEST_DELAY = 0.25  # a look that comes later than this shows that we were suspended too
+_LONGEST_STOP = 60.0  # or ten cutoffs: a program that stops itself must not hold a worker for ever
+_CHUNK = 2**20
 
 
-def watch(command: list[str], parent: int, cutoff: float, memory: float) -> dict[str, Any]:
-    if sys.platform == "linux":
+class Look(NamedTuple):
+    """A program's processes at one moment. `threads` has each one's state and processor time."""
+
+    threads: dict[int, tuple[bytes, float]]
+    cpu: float
+    resident: dict[int, int]
+
+    def any_in(self, state: bytes) -> bool:
+        return any(own == state for own, _ in self.threads.values())
+
+
+class Clock:
+    """The time that a run would have taken on an idle machine: its work, and the time in which all of it slept.
+
+    Work is processor time, divided among the threads that wanted a processor together.
+    """
+
+    def __init__(self, cutoff: float) -> None:
+        self.began = self._looked = time.monotonic()
+        self.cpu = self.wall = self._work = self._slept = self._busiest = 0.0
+        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+        self._width, self._asleep, self._stop_left = 1, False, max(_LONGEST_STOP, 10 * cutoff)
+        self._seen: dict[int, float] = {}
+        self._seen_cpu = 0.0
+
+    @property
+    def seconds(self) -> float:
+        return min(self.wall, self._slept + max(self._work, self._busiest))
+
+    def advance(self, look: Look, pause: float, held_up: bool) -> None:
+        """`held_up` says that the program waits for us to take its output."""
+        now = time.monotonic()
+        passed, self._looked = min(now - self._looked, pause + _LONGEST_DELAY), now
+        self.wall = now - self.began
+        for thread, (_, used) in look.threads.items():
+            self._seen_cpu += max(used - self._seen.get(thread, 0.0), 0.0)
+            self._busiest = max(self._busiest, used)
+        self._seen = {thread: used for thread, (_, used) in look.threads.items()}
+        cpu = max(self.cpu, look.cpu, self._seen_cpu)  # children that nobody waits for are in no total
+        self._work += (cpu - self.cpu) / self._width
+        self.cpu = cpu
+        idle = not look.any_in(b"R") and not held_up
+        stopped = idle and look.any_in(b"T") and self._stop_left > 0
+        self._stop_left -= passed * stopped
+        asleep = idle and not stopped and bool(look.threads)
+        if self._asleep or (asleep and not self._slept):  # so that a single sleep is paid in full
+            self._slept += passed
+        # A script that waits for its turn beside the command it just started is no parallel program.
+        working = sum(state == b"R" and used > _TICK for state, used in look.threads.values())
+        self._asleep, self._width = asleep, min(max(working, 1), self._cores)
+
+
+class Copier(threading.Thread):
+    """From a pipe to a file, keeping the first `head` bytes and at least the last `tail`.
+
+    A file as the program's own output would be emptied whenever it opened /dev/stdout.
+    """
+
+    def __init__(self, path: str, head: float, tail: int) -> None:
+        super().__init__(daemon=True)
+        self._reading, self.writing = os.pipe()
+        self._path, self._head, self._tail = path, head, tail
+        self.cut, self.error = False, ""
+        with contextlib.suppress(AttributeError, OSError):
+            fcntl.fcntl(self.writing, fcntl.F_SETPIPE_SZ, _CHUNK)
+        self.start()
+
+    def is_full(self) -> bool:
+        return not select.select([], [self.writing], [], 0)[1]
+
+    def run(self) -> None:
+        last, held = collections.deque[bytes](), 0
+        try:
+            with open(self._reading, "rb", 0) as pipe, open(self._path, "wb") as file:
+                while chunk := pipe.read(_CHUNK):
+                    if self._head > 0:
+                        self._head -= file.write(chunk)
+                        file.flush()
+                        continue
+                    last.append(chunk)
+                    held += len(chunk)
+                    while held - len(last[0]) >= self._tail:
+                        held, self.cut = held - len(last.popleft()), True
+                file.writelines(last)
+        except OSError as error:
+            self.error = str(error.strerror)
+
+
+def watch(job: dict[str, Any]) -> dict[str, Any]:
+    if _LINUX:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
-    wake, exited = threading.Event(), threading.Event()
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        signal.signal(number, lambda *_: threading.Thread(target=wake.set).start())
-    start = time.monotonic()
+    signals, waking = os.pipe()
+    os.set_blocking(waking, False)
+    signal.set_wakeup_fd(waking, warn_on_full_buffer=False)
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGCHLD):
+        signal.signal(number, lambda *_: None)
+    out, errors = Copier(job["output"], job["kept"], 8 * _CHUNK), Copier(job["errors"], 0, 2**16)
+    cutoff, memory, clock = job["cutoff"], job["memory"], Clock(job["cutoff"])
     try:
-        program = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0)
+        program = subprocess.Popen(
+            job["arguments"],
+            cwd=job["directory"],
+            stdin=subprocess.DEVNULL,
+            stdout=out.writing,
+            stderr=errors.writing,
+            process_group=0,
+        )
     except OSError as error:
         return {"error": error.strerror}
-    report: dict[str, Any] = {}
-
-    def reap() -> None:
-        with contextlib.suppress(ChildProcessError):
-            while True:
-                pid, status, usage = os.wait4(-1, 0)
-                if pid == program.pid:
-                    program.returncode = os.waitstatus_to_exitcode(status)
-                    report.update(seconds=time.monotonic() - start, peak=usage.ru_maxrss * _MAXRSS_UNIT)
-                    exited.set()
-                    wake.set()
-
-    def listen() -> None:
-        os.read(0, 1)
-        wake.set()
-
-    for job in (reap, listen):
-        threading.Thread(target=job, daemon=True).start()
     # Where orphans cannot be adopted, those that were seen while they had a parent can still be ended.
     seen: set[psutil.Process] = set()
-    peak, pause, longest_pause = 0, 0.02, 0.1 if memory < float("inf") else 0.5
+    peak, pause, stopped = 0, 0.0, False
     try:
-        while not wake.wait(min(pause, max(0, start + cutoff - time.monotonic()))):
-            if time.monotonic() - start >= cutoff or os.getppid() != parent:
+        while True:
+            _reap(program)
+            spent = time.thread_time()
+            look = _look()
+            if not look.any_in(b"R") and (again := _look()).threads != look.threads:
+                look = again._replace(threads=again.threads | {0: (b"R", 0.0)})  # it moved while we looked
+            clock.advance(look, pause, out.is_full() or errors.is_full())
+            peak, seen = max(peak, _memory(look.resident, memory)), seen if _LINUX else _alive(seen)
+            if program.returncode is not None or stopped or clock.seconds >= cutoff or peak > memory:
                 break
-            seen = _alive(seen)
-            peak, pause = max(peak, _memory(seen, memory)), min(1.5 * pause, longest_pause)
-            if peak > memory:
-                break
+            # Uneven, so as not to keep step with a program that naps.
+            pause = max(min(clock.wall / 100, 0.07), 0.002, 10 * (time.thread_time() - spent))
+            pause = min(pause * random.uniform(0.6, 1.4), max(cutoff - clock.seconds, 0.002))
+            ready = select.select([0, signals], [], [], pause)[0]
+            told = signals in ready and set(os.read(signals, 4096)) != {signal.SIGCHLD}
+            stopped = told or 0 in ready or os.getppid() != job["parent"]
     finally:
-        stopped = not exited.is_set()
-        with contextlib.suppress(OSError):
-            os.killpg(program.pid, signal.SIGKILL)
-        _end(seen)
-    exited.wait()
-    return report | {"exit_code": program.returncode, "peak": max(peak, report["peak"]), "stopped": stopped}
+        stopped = stopped and program.returncode is None
+        _end(program, seen, _GRACE / 20 if peak > memory else _GRACE)
+    for copier in (out, errors):
+        os.close(copier.writing)
+        copier.join(None if _LINUX and not _alive(set()) else _GRACE)  # a survivor may hold the pipe open
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    # A child's high-water mark starts at the size of the process that started it, so only a higher one is its own.
+    if usage.ru_maxrss * _MAXRSS_UNIT > psutil.Process().memory_info().rss + 2 * _CHUNK:
+        peak = max(peak, usage.ru_maxrss * _MAXRSS_UNIT)
+    elif peak < _CHUNK:  # it was gone before we had a proper look
+        peak = max(peak, min(usage.ru_minflt * _PAGE, _CHUNK))
+    return {
+        "seconds": clock.seconds,
+        "cpu_seconds": clock.cpu,
+        "wall_seconds": clock.wall,
+        "peak": peak,
+        "exit_code": program.returncode,
+        "stopped": stopped,
+        "cut": out.cut,
+        "lost": out.error,
+    }
+
+
+def _reap(program: subprocess.Popen) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == program.pid:
+                program.returncode = os.waitstatus_to_exitcode(ended[1])
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", 0) as file:
+        return file.read()
+
+
+def _look() -> Look:
+    """psutil knows no thread's state, and goes through all of the machine's processes to find children."""
+    reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
+    threads, cpu, resident = {}, reaped.ru_utime + reaped.ru_stime, {}
+    if _LISTS_CHILDREN:
+        pids = list(map(int, _read(f"/proc/self/task/{os.getpid()}/children").split()))
+    else:
+        pids = [process.pid for process in psutil.Process().children(recursive=True)]
+    for pid in pids:
+        with contextlib.suppress(OSError, IndexError, psutil.Error):
+            if not _LINUX:  # where waiting can't be told from sleeping
+                process = psutil.Process(pid)
+                threads[pid] = b"T" if process.status() == psutil.STATUS_STOPPED else b"S", 0.0
+                cpu, resident[pid] = cpu + sum(process.cpu_times()[:4]), process.memory_info().rss
+                continue
+            fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+            cpu += sum(map(int, fields[11:15])) * _TICK
+            resident[pid] = int(_read(f"/proc/{pid}/statm").split()[1]) * _PAGE
+            for thread in os.listdir(f"/proc/{pid}/task"):
+                with contextlib.suppress(OSError, IndexError):
+                    fields = _read(f"/proc/{pid}/task/{thread}/stat").rpartition(b")")[2].split()
+                    threads[int(thread)] = fields[0], sum(map(int, fields[11:13])) * _TICK
+                    if _LISTS_CHILDREN:
+                        pids += map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
+    return Look(threads, cpu, resident)
+
+
+def _memory(resident: dict[int, int], limit: float) -> int:
+    """Resident sizes count the pages that forks share once each, so the slow measure has the last word."""
+    if sum(resident.values()) <= limit or len(resident) == 1:
+        return sum(resident.values())
+    used = 0
+    for pid in resident:
+        with contextlib.suppress(psutil.Error):
+            info = psutil.Process(pid).memory_full_info()
+            used += getattr(info, "pss", info.rss)
+    return used
 
 
 def _alive(seen: set[psutil.Process]) -> set[psutil.Process]:
-    return {process for process in seen if process.is_running()}.union(
-        psutil.Process().children(recursive=True)
-    )
+    found = {process for process in seen if process.is_running()}
+    for pid in _look().resident:
+        with contextlib.suppress(psutil.Error):
+            found.add(psutil.Process(pid))
+    return found
 
 
-def _memory(processes: set[psutil.Process], limit: float) -> int:
-    def total(exact: bool) -> int:
-        used = 0
+def _end(program: subprocess.Popen, processes: set[psutil.Process], grace: float) -> None:
+    """Asks once, and then kills again and again, since a process may fork while it is being ended."""
+    began = time.monotonic()
+    numbers = [signal.SIGTERM, signal.SIGCONT]
+    while (processes := _alive(processes)) and time.monotonic() < began + grace + 10:
         for process in processes:
             with contextlib.suppress(psutil.Error):
-                info = process.memory_full_info() if exact else process.memory_info()
-                used += getattr(info, "pss", info.rss)
-        return used
-
-    # Resident sizes count the pages that forks share once each, so the slow measure has the last word.
-    resident = total(exact=False)
-    return total(exact=True) if resident > limit and len(processes) > 1 else resident
-
-
-def _end(processes: set[psutil.Process]) -> None:
-    """Again and again, since a process may fork while it is being ended."""
-    deadline = time.monotonic() + 10
-    while (processes := _alive(processes)) and time.monotonic() < deadline:
-        for process in processes:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        time.sleep(0.002)
+                for number in numbers:
+                    process.send_signal(number)
+        time.sleep(0.005)
+        _reap(program)
+        numbers = [signal.SIGKILL] if time.monotonic() > began + grace else []
+    with contextlib.suppress(OSError):
+        os.killpg(program.pid, signal.SIGKILL)
+    program.wait()
 
 
 if __name__ == "__main__":
-    outcome = watch(sys.argv[5:], int(sys.argv[1]), float(sys.argv[3]), float(sys.argv[4]))
-    with contextlib.suppress(BrokenPipeError):
-        os.write(int(sys.argv[2]), json.dumps(outcome).encode())
+    given = json.loads(sys.argv[1])
+    report = watch(given)
+    try:
+        os.write(1, json.dumps(report).encode())
+    except BrokenPipeError:  # nobody is left to clear up
+        shutil.rmtree(given["scratch"], ignore_errors=True)

@@ -80,7 +80,8 @@ def limits_of(count: int, cutoff: float | None) -> np.ndarray:
 
 def statuses_of(runs: Columns) -> np.ndarray:
     """An unsolved run that gives no cause has run out of its budget."""
-    stated = [STATUSES.index(x) if x in STATUSES[1:] else TIMEOUT for x in runs.get("status", [None])]
+    causes = runs.get("status", ["timeout"])
+    stated = [STATUSES.index(x) if x in STATUSES[1:] else OTHER for x in causes]
     return np.where(runs["solved"], OK, stated).astype(np.int8)
 
 

@@ -46,7 +46,7 @@ def test_timed_labels_keep_repetitions_groups_and_features(tmp_path):
 def test_models_choose_as_they_did(name):
     expected = EXPECTED["models"][name]
     given = {argument: STORED / path for argument, path in expected["given"].items()}
-    choices = selector.predict(given.pop("files", None), model=stored(name), **given)
+    choices = selector.predict(given.pop("files", None), model=stored(name), trust=True, **given)
     for choice, then in zip(choices, expected["choices"], strict=True):
         assert (choice.problem, choice.solver) == (then["problem"], then["solver"])
         assert choice.scores == pytest.approx(then["scores"])

@@ -1,0 +1,86 @@
+"""Finding the runs that a label folder lacks, and making them."""
+
+import warnings
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from selector.common.errors import DamagedFile
+from selector.common.progress import Progress
+from selector.core.workers import Workers
+from selector.labels.folder import LabelFolder, Shard, shards_of
+from selector.labels.running import run_shards
+from selector.scenario.problem_set import Group
+from selector.scenario.runs import Columns
+
+
+def missing_shards(
+    folder: LabelFolder, groups: list[Group], solvers: Sequence[str], redone: Collection[str] = ()
+) -> list[Shard]:
+    """With those that are damaged or to be redone."""
+    missing = []
+    for shard in (shard for group in groups for shard in shards_of(group, solvers)):
+        if shard.solver not in redone and folder.shard_path(shard).exists():
+            try:
+                folder.read(shard)
+                continue
+            except DamagedFile:
+                warnings.warn(f"{folder.shard_path(shard)} is damaged; computing it again.", stacklevel=3)
+        missing.append(shard)
+    return missing
+
+
+def compute(
+    folder: LabelFolder,
+    shards: list[Shard],
+    pool: Workers,
+    progress: Progress,
+    heard: Callable[[str], None] = lambda _: None,
+) -> tuple[int, float]:
+    """Returns the runs computed and the solver seconds."""
+    computed, seconds, shown = 0, 0.0, set[tuple[str, str]]()
+    for shard, runs, run_seconds in run_shards(folder.kind, shards, folder.settings, pool, progress):
+        folder.write(shard, runs)
+        heard(shard.solver)
+        computed, seconds = computed + len(runs["solved"]), seconds + run_seconds
+        _show_fault(shard, runs, shown)
+    return computed, seconds
+
+
+def settle(folder: LabelFolder, groups: list[Group]) -> int:
+    """Lets the solvers' runs bear on each other, and counts those that are unsolved."""
+    unsolved, shown, by_the_clock = 0, set[tuple[str, str]](), set[str]()
+    for group in groups:
+        for first in shards_of(group, folder.solvers[:1]):
+            shards = {solver: Shard(group, solver, first.index) for solver in folder.solvers}
+            stored = {solver: folder.read(shard) for solver, shard in shards.items()}
+            for solver, runs in folder.kind.solvers.reconciled(stored, folder.settings).items():
+                unsolved += int(np.count_nonzero(~runs["solved"]))
+                old = stored[solver]
+                if runs is not old and any(
+                    x not in old or str(old[x].tolist()) != str(runs[x].tolist()) for x in runs
+                ):
+                    folder.write(shards[solver], runs)
+                    _show_fault(shards[solver], runs, shown)
+                if runs is not old and np.isnan(runs.get("cpu_seconds", 0)).any():
+                    by_the_clock.add(solver)
+    if by_the_clock:
+        redo = (word for solver in sorted(by_the_clock) for word in ("--redo", solver))
+        warnings.warn(
+            f"An earlier release made runs of {', '.join(sorted(by_the_clock))}: it timed them by the wall clock, and "
+            f"judged them by their exit codes alone. To make them like new ones: {folder.command(*redo)}",
+            stacklevel=3,
+        )
+    return unsolved
+
+
+def _show_fault(shard: Shard, runs: Columns, shown: set[tuple[str, str]]) -> None:
+    """One warning for each solver and way to fail is enough to show a mistyped command."""
+    if "fault" in runs and runs["fault"].dtype.kind == "U":
+        for row in np.flatnonzero(runs["fault"] != ""):
+            if (key := (shard.solver, str(runs["status"][row]) if "status" in runs else "")) not in shown:
+                shown.add(key)
+                warnings.warn(
+                    f"{shard.solver} on {shard.group.name}: {runs['fault'][row]}. It counts as unsolved.",
+                    stacklevel=4,
+                )

@@ -1,0 +1,143 @@
+"""One solver's run on one problem, and whether it gave an answer. `label`, `evaluate` and `solve` all judge here."""
+
+import math
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from selector.programs.cnf import model_fault, printed_model
+from selector.programs.commands import split_command
+from selector.programs.instance import Instance
+from selector.programs.process import Outcome, run_command
+from selector.programs.settings import OK_EXIT_CODES, WITHHELD, for_solver, placeholder_values
+from selector.programs.verdicts import verdict_of
+from selector.programs.verdicts.base import SATISFIABLE, UNSATISFIABLE, Printout, Verdict, answered
+from selector.programs.verdicts.sat import BY_EXIT_CODE
+from selector.programs.workspace import Workspace, workspace
+from selector.scenario.runs import Settings
+
+_READ_AT_EACH_END = 2**22
+_KEPT_FOR_A_MODEL = 2**28
+_LEAST_TIME_TO_CHECK = 60
+
+
+@dataclass(frozen=True)
+class Judged:
+    """`checked` says that the answer was proved: by its model, or by the user's own check."""
+
+    outcome: Outcome
+    verdict: Verdict
+    checked: bool
+    place: Workspace
+
+    def measurements(self) -> dict[str, Any]:
+        outcome, verdict = self.outcome, self.verdict
+        return {
+            "seconds": float(outcome.seconds),
+            "solved": verdict.status == "ok",
+            "status": verdict.status,
+            "exit_code": outcome.exit_code,
+            "megabytes": outcome.megabytes,
+            "fault": verdict.fault,
+            "cpu_seconds": outcome.cpu_seconds,
+            "wall_seconds": outcome.wall_seconds,
+            "answer": verdict.answer,
+            "checked": self.checked,
+        }
+
+
+@contextmanager
+def judged_run(
+    solver: str,
+    instance: Instance,
+    settings: Settings,
+    seconds: float,
+    *,
+    stop: threading.Event | None = None,
+    whole_output: bool = False,
+) -> Iterator[Judged]:
+    """What it printed and wrote is there until the block ends."""
+    command = split_command(settings["solvers"][solver], solver)
+    check, pattern = (for_solver(settings, option, solver) for option in ("check", "success"))
+    checks = [split_command(check, "--check")] if check and check is not WITHHELD else []
+    values = placeholder_values(instance.path, settings, seconds)
+    kept = math.inf if whole_output or check or pattern else _KEPT_FOR_A_MODEL
+    with workspace(instance.directory, [command, *checks], instance.path) as place:
+        outcome = run_command(
+            command, values, place, cutoff=seconds, megabytes=settings["memory"], stop=stop, kept=kept
+        )
+        verdict, checked = Verdict(outcome.ending), False
+        if outcome.ending == "exit":
+            printout = Printout(
+                _both_ends(outcome.output), outcome.exit_code, command, instance.path, place.directory
+            )
+            verdict, checked = _proved(
+                claimed_verdict(printout, outcome, settings, pattern), outcome, instance.path
+            )
+        if checks and verdict.status == "ok":
+            limit = max(_LEAST_TIME_TO_CHECK, 10 * settings["cutoff"])
+            values |= {"output": outcome.output}
+            checking = run_command(checks[0], values, place, cutoff=limit, stop=stop, kept=0, output="check")
+            if not (checked := checking.ending == "exit" and checking.exit_code == 0):
+                cause = checking.explanation.removeprefix("crash with ")
+                verdict = replace(
+                    verdict, status="wrong", fault=f"--check did not accept its answer: {cause}"
+                )
+        yield Judged(outcome, verdict, checked, place)
+
+
+def claimed_verdict(printout: Printout, outcome: Outcome, settings: Settings, pattern: str | None) -> Verdict:
+    code, usual = outcome.exit_code, tuple(settings["ok_codes"]) == OK_EXIT_CODES
+    verdict = verdict_of(printout) or answered(BY_EXIT_CODE.get(code, "") if usual else "")
+    # The user's own exit codes outrank a field's, but make no success of what says that it is none.
+    excused = verdict.any_exit and code >= 0 and (usual or verdict.status != "ok")
+    if code not in settings["ok_codes"] and not excused:
+        said = verdict.status == "gave_up" and code == 15  # CryptoMiniSat's code for that
+        return verdict if said else Verdict("crash", fault=outcome.explanation)
+    if pattern is None:
+        return verdict
+    if not (_holds(outcome.output, pattern) or re.search(pattern, outcome.errors, re.M)):
+        return Verdict("gave_up", fault="no answer (nothing that it printed matches --success)")
+    return verdict if verdict.status == "ok" or code not in settings["ok_codes"] else answered("")
+
+
+def _proved(verdict: Verdict, outcome: Outcome, problem: Path) -> tuple[Verdict, bool]:
+    """Against what the problem's own file says."""
+    if verdict.status != "ok" or verdict.answer not in (SATISFIABLE, UNSATISFIABLE):
+        return verdict, False
+    fault = None
+    if problem.suffix.lower() == ".smt2":
+        stated = re.findall(r"^\s*\(set-info\s+:status\s+(sat|unsat)\s*\)", _both_ends(problem), re.M)
+        if len(stated) == 1:
+            fault = f"the problem's :status is {stated[0]}" * (not verdict.answer.startswith(stated[0]))
+    elif (
+        verdict.answer == SATISFIABLE
+        and not outcome.cut
+        and (model := printed_model(outcome.output)) is not None
+    ):
+        fault = model_fault(model, problem)
+    return (replace(verdict, status="wrong", fault=fault) if fault else verdict), fault == ""
+
+
+def _both_ends(path: Path) -> str:
+    """Whole lines only, since a part of one could pass for a verdict."""
+    with path.open("rb") as file:
+        if path.stat().st_size <= 2 * _READ_AT_EACH_END:
+            content = file.read()
+        else:
+            content = b"".join(file.read(_READ_AT_EACH_END).rpartition(b"\n")[:2])
+            file.seek(-_READ_AT_EACH_END, 2)
+            content += file.read().partition(b"\n")[2]
+    return content.decode(errors="replace").replace("\r\n", "\n")
+
+
+def _holds(path: Path, pattern: str) -> bool:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        while block := file.read(_READ_AT_EACH_END) + file.readline(_READ_AT_EACH_END):
+            if re.search(pattern, block, re.M):
+                return True
+    return False

@@ -1,0 +1,23 @@
+"""Reading a verdict as each field reports it. A reader gives None for a printout that is not of its field."""
+
+from selector.programs.verdicts import (
+    asp,
+    cbc,
+    downward,
+    glpk,
+    highs,
+    maxsat,
+    minizinc,
+    qbf,
+    sat,
+    scip,
+    smtlib,
+)
+from selector.programs.verdicts.base import Printout, Verdict
+
+# What may run another solver, and show its log, comes before that solver.
+_READERS = (minizinc, downward, asp, maxsat, qbf, cbc, glpk, highs, scip, smtlib, sat)
+
+
+def verdict_of(printout: Printout) -> Verdict | None:
+    return next(filter(None, (reader.read(printout) for reader in _READERS)), None)

@@ -1,0 +1,37 @@
+"""CBC, which exits with 0 whatever happens."""
+
+from selector.programs.verdicts.base import (
+    OPTIMAL,
+    UNBOUNDED,
+    UNSATISFIABLE,
+    Printout,
+    Verdict,
+    answered,
+    failed,
+    gave_up,
+)
+
+# It skips a command that it doesn't know, and may still solve: but then not as it was told to.
+_ERRORS = (
+    r"No match for .* - \? for list.*|There were -?\d+ errors on input"
+    r"|\*\* Current model not valid|Unable to open file.*"
+)
+_ENDINGS = r"Result - .*|Problem is (?:infeasible|unbounded).*|Pre-processing says infeasible.*"
+_LINEAR_ENDINGS = r"(?:Optimal|Primal infeasible|Dual infeasible|Stopped).* - objective value.*"
+
+
+def read(run: Printout) -> Verdict | None:
+    if not (run.is_of("cbc") or run.lines("Welcome to the CBC MILP Solver")):
+        return None
+    if errors := run.lines(_ERRORS):
+        return failed(errors[0])
+    said = run.last(_ENDINGS) or run.last(_LINEAR_ENDINGS)
+    if "Stopped" in said:
+        return gave_up(said)
+    if "Optimal" in said:
+        return answered(OPTIMAL)
+    if "infeasible or unbounded" in said:
+        return answered("")
+    if "unbounded" in said or "Dual infeasible" in said:
+        return answered(UNBOUNDED)
+    return answered(UNSATISFIABLE) if "infeasible" in said else gave_up(said)

@@ -1,0 +1,13 @@
+"""MaxSAT and pseudo-Boolean optimisation: `o` lines give costs, and only `s OPTIMUM FOUND` proves the last."""
+
+from selector.programs.verdicts.base import OPTIMAL, Printout, Verdict, answered, gave_up
+
+
+def read(run: Printout) -> Verdict | None:
+    said, cost = run.last(r"s +([A-Z][A-Z _]+) *$"), run.last(r"o +(-?\d+) *$")
+    if said in ("OPTIMUM FOUND", "OPTIMUM", "OPTIMAL"):
+        return answered(f"{OPTIMAL} {cost}".strip())
+    optimises = run.suffix in (".wcnf", ".wbo") or (cost and (said or run.suffix in (".cnf", ".opb")))
+    if optimises and (said == "SATISFIABLE" or (not said and (cost or run.exit_code == 10))):
+        return gave_up("a solution that is not proved optimal")
+    return None
