@@ -96,7 +96,7 @@ def attempt(
     `trust` runs commands that someone else stored. A file given as `output` gets what the winning programs print.
     """
     if solver is not None and model is not None:
-        raise InputError("Give --agent or --model, not both.")
+        raise InputError("Name a solver or give --model, not both.")
     if model is None and kind_defined_by(options):
         raise InputError("Here --solver gives a command for one of a model's solvers. Add --model.")
     gate = gate_for(data, model, kind) if solver is None else None

@@ -41,6 +41,7 @@ class Programs(Solvers):
     incidental = ("seed", "origin", "files")
     defining_option = "solvers"
     options_by_solver = ("check", "success")
+    naming_option = "--solver"
 
     def spelled(self, text: str) -> str:
         return text.strip()
