@@ -124,7 +124,7 @@ def test_a_failed_step_is_recorded_and_equal_names_are_told_apart(tmp_path):
             out=tmp_path / "l",
         )
     results = scenario_of(LabelFolder.open(made.path))
-    assert (results.problems, results.descriptions.step_status.tolist()) == (
+    assert (tuple(results.problems.names), results.descriptions.step_status.tolist()) == (
         ("x/p.txt", "y/p.txt"),
         [[1], [0]],
     )
