@@ -1,6 +1,7 @@
 """A table as people save it, as named columns of text."""
 
 import re
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -84,6 +85,17 @@ class Sheet:
 def column_key(name: str) -> str:
     """A column's name without letter case, punctuation or a unit in brackets."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.casefold())
+
+
+def label_key(text: str) -> str:
+    """Equal for a word, such as a group's name, however it is typed: `SAT`, `sat.` and in full-width letters."""
+    return unicodedata.normalize("NFKC", text).strip(" .").casefold()
+
+
+def spelled_alike(words: Iterable[str]) -> list[str]:
+    """Each as the first with its key is spelled."""
+    first: dict[str, str] = {}
+    return [first.setdefault(label_key(word), word) for word in words]
 
 
 def unprotected(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
-from selector.common.sheets import read_sheet
+from selector.common.sheets import label_key, read_sheet
 from selector.common.sources import file_name, folders_agree, name_key, without_suffixes
 from selector.common.wording import quantity
 from selector.core.contracts import Problems
@@ -188,7 +187,7 @@ def read_split(path: StrPath, problems: Problems | None = None) -> Split:
         if not written or not part:
             raise InputError(f"{path}, line {line}: fill in both the name and its part.")
         name = name_key(_without_suffixes(written.replace("\\", "/"), suffixes))
-        placement = Placement(_part(part), group.casefold(), game.lower())
+        placement = Placement(_part(part), label_key(group), label_key(game))
         if rows.setdefault(name, _Row(line, written, placement)).placement != placement:
             raise InputError(f"{path}, line {line}: {written} is listed twice. Keep one row.")
         if placement.group and part_of_group.setdefault(placement.group, placement.part) != placement.part:
@@ -207,8 +206,7 @@ def _without_suffixes(name: str, suffixes: Sequence[str]) -> str:
 
 
 def _part(name: str) -> str:
-    name = unicodedata.normalize("NFKC", name).strip(" .").casefold()
-    return _SPELLINGS.get(name, name)
+    return _SPELLINGS.get(key := label_key(name), key)
 
 
 def _stem(name: str) -> str:

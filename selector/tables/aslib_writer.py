@@ -42,12 +42,13 @@ Written by selector from its labels of {kind} problems: {problems} and {solvers}
 The solvers: {names}.
 The measure is {measure}, and {direction} is better. {limit}
 A run that is not ok has the value that it was recorded with; if there was none, {imputed}.
+A run that was never made has no row.
 A further measurement that is missing has a value above all the others.
 `crash` means that the program ended with an error, and `other` that no cause was recorded.
 
 A feature step counts as failed where any of its features is missing.
-A feature is `?` where its step failed or gave
-no value. Step costs are in seconds, and 0 where none was recorded.
+A feature is `?` where its step failed or gave no value.
+Step costs are in seconds, and 0 where none was recorded.
 
 Names are percent-encoded. {groups}, if present, lists the problems that belong together, and {pictures} holds
 a picture of each problem. Both are selector's additions to the format.
@@ -71,8 +72,6 @@ def export_aslib(
     check_range("--folds", folds, 2)
     check_seed(seed)
     folder, target = LabelFolder.open(labels), Path(out)
-    for name in (*(f"{table}.arff" for table in _TABLES), "description.txt", "readme.txt", GROUPS, PICTURES):
-        claim_output(target / name, overwrite=overwrite)
     scenario = scenario_of(folder)
     if cutoff is not None:
         if (runs := runs_of(scenario)).is_runtime or not 0 < cutoff < math.inf:
@@ -85,6 +84,7 @@ def export_aslib(
         together = [placement.group for placement in placed(units, folder.kind, split)]
         drawn = drawn_folds(together, [unit.size for unit in units], folds or DEFAULT_FOLDS, seed)
         scenario = replace(scenario, folds=per_problem(drawn, units)[:, None] + 1)
+    _claim(target, scenario, overwrite)
     name = re.sub(r"[^A-Za-z0-9_.-]", "_", target.resolve().name)
     for table, (attributes, rows) in zip(_TABLES, _tables(scenario), strict=True):
         if table == "feature_costs" and not scenario.descriptions.step_seconds.any():
@@ -94,6 +94,27 @@ def export_aslib(
     description = _description(scenario, name) | {KEY: write_additions(scenario, target)}
     write_atomically(target / "readme.txt", _readme(scenario, name, folder.kind.name))
     write_atomically(target / "description.txt", yaml.safe_dump(description, sort_keys=False))
+
+
+def _claim(target: Path, scenario: Scenario, overwrite: bool) -> None:
+    """Only an earlier export makes way, and its description says which additions are its own."""
+    try:
+        ours = dict(yaml.safe_load((target / "description.txt").read_bytes())[KEY])
+    except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
+        ours = {}
+    files = dict.fromkeys(
+        [*(f"{table}.arff" for table in _TABLES), "description.txt", "readme.txt"], bool(ours)
+    )
+    if scenario.groups is not None:
+        files[GROUPS] = bool(ours.get("groups"))
+    if scenario.descriptions.pictures is not None:
+        files[PICTURES] = bool(ours.get("pictures"))
+    for name, written_here in files.items():
+        if (target / name).exists() and not written_here:
+            raise InputError(
+                f"{target / name} is of no earlier export, and is never replaced. Choose another --out."
+            )
+        claim_output(target / name, overwrite=overwrite)
 
 
 def _tables(scenario: Scenario) -> Iterator[tuple[list[tuple[str, str]], Iterable[str]]]:

@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from selector.common.errors import InputError
 from selector.tables import column_names as called
-from selector.tables.hints import Hints, keep_or_drop, option
+from selector.tables.hints import KEPT_ASIDE, LEFT_OUT, Hints, keep_or_drop, option
 from selector.tables.names import combinations, some
 from selector.tables.numbers import MISSING, holds_numbers, rough_numbers
-from selector.tables.results_layout import KEPT_ASIDE, LEFT_OUT, Layout
+from selector.tables.results_layout import Layout
 from selector.tables.run_statuses import OK, SECONDS, TRUTHS, meaning_of, word_key
 
 _FEW = 10

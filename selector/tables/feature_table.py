@@ -9,7 +9,7 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
-from selector.common.sheets import Sheet, read_sheet
+from selector.common.sheets import Sheet, label_key, read_sheet, spelled_alike
 from selector.scenario.descriptions import FEATURE_STEP, Descriptions, FeatureStep
 from selector.scenario.scenario import Scenario
 from selector.tables import names as naming
@@ -80,8 +80,8 @@ def read_features_for(
             "Add their columns, with empty cells where a value is unknown."
         )
     for column, words in categories.items():
-        known = {*map(str.casefold, words.values()), *MISSING}
-        if unseen := [text for text in sheet.distinct(column)[0] if text.casefold() not in known]:
+        known = set(map(label_key, [*words.values(), *MISSING]))
+        if unseen := [text for text in sheet.distinct(column)[0] if label_key(text) not in known]:
             warnings.warn(
                 f"{sheet.path}: {some(unseen)} under {sheet.names[column]!r} counts as unknown, "
                 f"since the model knows only {some(list(words.values()), MAX_CATEGORIES)}.",
@@ -146,8 +146,9 @@ def feature_columns(
     parts[0][np.isinf(parts[0])] = np.nan
     for column in sorted(set(columns) - set(numeric)):
         name = sheet.names[column]
-        spellings = {word.casefold(): word for word in reversed(sheet.distinct(column)[0])}
-        words = sorted(word for key, word in spellings.items() if key not in MISSING)
+        words = sorted(
+            set(spelled_alike(x for x in sheet.distinct(column)[0] if x.casefold() not in MISSING))
+        )
         if not 1 < len(words) <= MAX_CATEGORIES:
             notes.append(f"{sheet.path}: the column {name!r} holds text, not numbers, and is left out.")
             continue
@@ -177,6 +178,6 @@ def _indicators(sheet: Sheet, column: int, words: Sequence[str]) -> np.ndarray:
     """[rows, words], and NaN in a row that has none of them."""
     texts, codes = sheet.distinct(column)
     exact = np.array([[text == word for word in words] for text in texts])
-    loose = np.array([[text.casefold() == word.casefold() for word in words] for text in texts])
+    loose = np.array([[label_key(text) == label_key(word) for word in words] for text in texts])
     rows = np.where(exact.any(axis=1, keepdims=True), exact, loose)
     return np.where(rows.any(axis=1, keepdims=True), rows, np.nan)[codes]

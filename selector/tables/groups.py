@@ -7,10 +7,10 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
-from selector.common.sheets import read_sheet
+from selector.common.sheets import read_sheet, spelled_alike
 from selector.scenario.scenario import Scenario
 from selector.tables import names as naming
-from selector.tables.names import PROBLEM_COLUMNS, folded, match_names, report_matches, some
+from selector.tables.names import PROBLEM_COLUMNS, match_names, report_matches, some
 
 _GROUPS = (*naming.GROUP_COLUMNS, "class", "set", "cluster")
 
@@ -29,9 +29,8 @@ def read_groups(path: StrPath, wanted: Sequence[str]) -> dict[str, str]:
             f"{path} has the columns {some(sheet.names, 8)}. Name two of them 'problem' and 'group'."
         )
     (problems, of_row), (names, codes) = sheet.labels(problem, "problem"), sheet.labels(group, "group")
-    spellings: dict[str, str] = {}
-    names = [spellings.setdefault(folded(name), name) for name in names]
-    groups = {sheet.names[problem]: sheet.names[group]} if headless else {}
+    first, *names = spelled_alike([sheet.names[group] if headless else names[0], *names])
+    groups = {sheet.names[problem]: first} if headless else {}
     for row, (place, code) in enumerate(zip(of_row.tolist(), codes.tolist(), strict=True)):
         if (earlier := groups.setdefault(problems[place], names[code])) != names[code]:
             raise sheet.error(row, f"{problems[place]!r} is in {names[code]!r} and in {earlier!r}. Keep one.")

@@ -10,6 +10,7 @@ ROLES = (
     *("problem", "solver", "group", "repetition", "measure"),
     *("status", "solved", "failed", "exit-code", "expected"),
 )
+LEFT_OUT, KEPT_ASIDE = "left out", "kept aside"
 MEANINGS = ("ok", "failed", "crash", "not-applicable", "timeout", "memout", "wrong", "not-run")
 """Where a run's cells disagree, the later one holds."""
 

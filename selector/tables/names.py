@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from selector.common.errors import InputError
-from selector.common.sheets import Sheet, column_key, unprotected
+from selector.common.sheets import Sheet, column_key, spelled_alike, unprotected
 from selector.common.sources import folders_agree, name_key, without_suffixes
 from selector.tables.numbers import holds_numbers
 
@@ -91,7 +91,7 @@ def problem_names(
         return names, None, of_row
     parts, of_row = combinations(sheet, [group, *columns], "group")
     names = names if len(parts) == len(names) else ["/".join(filter(None, part)) for part in parts]
-    return names, [part[0] for part in parts], of_row
+    return names, spelled_alike(part[0] for part in parts), of_row
 
 
 def combinations(sheet: Sheet, columns: Sequence[int], what: str) -> tuple[list[list[str]], np.ndarray]:

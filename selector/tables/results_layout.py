@@ -1,26 +1,21 @@
 """The role of every column in a table of results."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 
 from selector.common.errors import InputError
 from selector.common.sheets import LEVELS, Sheet, column_key, unprotected
 from selector.tables import column_names as called
 from selector.tables import names as naming
-from selector.tables.hints import Hints, keep_or_drop, option
+from selector.tables.hints import KEPT_ASIDE, LEFT_OUT, Hints, option
 from selector.tables.names import some
-from selector.tables.numbers import MISSING, holds_numbers, rough_numbers
-from selector.tables.run_statuses import EMPTY, OK, TRUTHS, meaning_of, time_cell, word_key
+from selector.tables.numbers import MISSING, holds_numbers
+from selector.tables.run_statuses import OK, TRUTHS, meaning_of, word_key
 from selector.tables.summaries import without_summary_rows
-
-LEFT_OUT, KEPT_ASIDE = "left out", "kept aside"
-Fields = dict[str, list[int]]
-"""What is recorded of a run, such as its time or its status, and the column that has it in each block."""
+from selector.tables.wide_tables import Fields, blocks_of, holds_results, shortest, turned
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,7 @@ class Layout:
 
 
 def find_layout(sheet: Sheet, hints: Hints, left_out: list[str]) -> Layout:
-    sheet = _turned(sheet, hints)
+    sheet = turned(sheet, hints)
     roles, ours = _key_roles(sheet, hints), _is_ours(sheet)
     sheet, measure = _rows_that_count(sheet, roles, hints, left_out) if not ours else (sheet, None)
     problems, groups, problem = naming.problem_names(
@@ -57,9 +52,9 @@ def find_layout(sheet: Sheet, hints: Hints, left_out: list[str]) -> Layout:
     free = [x for x in range(len(sheet.names)) if x not in roles]
     if _having(roles, "solver"):
         parts, solver = naming.combinations(sheet, _having(roles, "solver"), "solver")
-        solvers, solver, fields = _shortest(parts), solver[:, None], {sheet.title(x): [x] for x in free}
+        solvers, solver, fields = shortest(parts), solver[:, None], {sheet.title(x): [x] for x in free}
     else:
-        solvers, fields = _blocks(sheet, free, roles, hints, left_out)
+        solvers, fields = blocks_of(sheet, free, _having(roles, "problem")[0], hints)
         solver = np.broadcast_to(np.arange(len(solvers)), (len(sheet), len(solvers)))
     numeric = []
     for name, columns in fields.items():
@@ -68,7 +63,7 @@ def find_layout(sheet: Sheet, hints: Hints, left_out: list[str]) -> Layout:
             role = _status_role(sheet, name, columns)
         if not role and column_key(name) in naming.REPETITION_COLUMNS:
             role = "repetition"
-        if not role and (not name or any(_holds_results(sheet, column) for column in columns)):
+        if not role and (not name or any(holds_results(sheet, column) for column in columns)):
             role = KEPT_ASIDE
             numeric += [name] * (not naming.is_index(sheet, columns[0]) or len(columns) > 1)
         roles |= dict.fromkeys(columns, role or LEFT_OUT)
@@ -93,32 +88,6 @@ def _is_ours(sheet: Sheet) -> bool:
     return names[:4] == ("problem", "solver", "status", "repetition") and all(
         "." in sheet.cell(0, x) or sheet.cell(0, x) == "nan" for x in rest
     )
-
-
-def _holds_results(sheet: Sheet, column: int) -> bool:
-    if holds_numbers(sheet, column):
-        return True
-    cells = [time_cell(text.casefold()) for text in sheet.distinct(column)[0][:100]]
-    return all(cells) and any(cell[1] != EMPTY for cell in filter(None, cells))
-
-
-def _turned(sheet: Sheet, hints: Hints) -> Sheet:
-    """A table with a row for each solver and a column for each problem, as a wide one."""
-    given = [x for x in range(len(sheet.names)) if hints.columns.get(sheet.title(x)) == "solver"]
-    solver = given[0] if given else sheet.find(called.SOLVERS)
-    others = [x for x in range(len(sheet.names)) if x != solver and not naming.is_index(sheet, x)]
-    if (
-        solver is None
-        or "problem" in hints.columns.values()
-        or sheet.find(naming.PROBLEM_COLUMNS) is not None
-        or len(sheet.distinct(solver)[0]) < len(sheet)
-        or not all(_holds_results(sheet, x) and not called.is_measurement(sheet.names[x]) for x in others)
-    ):
-        return sheet
-    cells = [[sheet.names[x], *sheet.columns[x].to_pylist()] for x in others]
-    columns = tuple(pa.chunked_array([column]) for column in zip(*cells, strict=True))
-    names = ("problem", *sheet.labels(solver, "solver")[0])
-    return replace(sheet, names=names, columns=columns, lines=np.array(others) + 1, line_word="column")
 
 
 def _key_roles(sheet: Sheet, hints: Hints) -> dict[int, str]:
@@ -203,77 +172,6 @@ def _rows_that_count(
         left_out += [f"the rows of {text!r}" for text in texts if text != measure]
         sheet = sheet.only(codes == texts.index(measure))
     return without_summary_rows(sheet, _having(roles, "problem")[0], hints, left_out), measure
-
-
-def _shortest(parts: Sequence[Sequence[str]]) -> list[str]:
-    """Solvers by their first part, or with their configurations where that is needed to tell them apart."""
-    first = [part[0] for part in parts]
-    return first if len(set(first)) == len(first) else [":".join(filter(None, part)) for part in parts]
-
-
-def _blocks(
-    sheet: Sheet, free: list[int], roles: dict[int, str], hints: Hints, left_out: list[str]
-) -> tuple[list[str], Fields]:
-    """The solvers of a wide table, and their columns."""
-    alone = [x for x in free if called.is_measurement(sheet.names[x]) and holds_numbers(sheet, x)]
-    split = called.split_names({column: sheet.names[column] for column in free}, hints.measure)
-    if not split and any(
-        sheet.names[x] not in hints.keep and column_key(sheet.names[x]) != "memory" for x in alone
-    ):
-        texts = [sheet.title(x) for x in free if not holds_numbers(sheet, x)] or ["NAME"]
-        raise InputError(
-            f"{sheet.path} has no column that names the solvers. Say which, as in "
-            f"{option('--column', texts[0], 'solver')}. Or {sheet.names[alone[0]]!r} stands among solvers. "
-            + keep_or_drop(sheet.names[alone[0]], "solver")
-        )
-    plain = [x for x in free if x not in split and (sheet.title(x) in hints.keep or _holds_results(sheet, x))]
-    for column in list(plain):
-        if sheet.title(column) not in hints.keep and _counts_the_rows(
-            sheet, column, plain, roles, bool(split)
-        ):
-            plain.remove(column)
-            roles[column] = LEFT_OUT
-    blocks: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
-    for column, (solver, name) in split.items():
-        blocks[solver][name] = column
-    for name, solver in zip(_shortest(list(blocks)), list(blocks), strict=True):
-        if name in hints.drop:
-            del blocks[solver]
-    names = list(dict.fromkeys(name for block in blocks.values() for name in block)) or [""]
-    for column, name in zip(plain, map(sheet.title, plain), strict=True):
-        if split and name not in hints.keep:
-            raise InputError(f"{sheet.path}: {name!r} belongs to no solver. {keep_or_drop(name, 'solver')}")
-        blocks[(name,)] = {names[0]: column}
-    if not blocks:
-        raise InputError(
-            f"{sheet.path} has no column of numbers, among {some(sheet.names, 8)}. Add the results."
-        )
-    for name in names:
-        lacking = [solver for solver, block in blocks.items() if name not in block]
-        if lacking and name not in hints.drop and (called.status_role(name) or called.is_measurement(name)):
-            raise InputError(
-                f"{sheet.path}: {':'.join(lacking[0])!r} has no column for {name or 'its values'!r}. "
-                f"Add it, or pass {option('--drop', name or lacking[0][0])}."
-            )
-    whole = [name for name in names if all(name in block for block in blocks.values())]
-    return _shortest(list(blocks)), {name: [block[name] for block in blocks.values()] for name in whole}
-
-
-def _counts_the_rows(sheet: Sheet, column: int, peers: list[int], roles: dict[int, str], spare: bool) -> bool:
-    """A solver's few times may be 1, 2 and 3, so a short count is certain only in front of the problems."""
-    if naming.is_index(sheet, column):
-        return True
-    if len(sheet) < 2 or not sheet.cell(0, column).removesuffix(".0").isdigit():
-        return False
-    own = rough_numbers(sheet, [column])[:, 0]
-    if len(own) > 4 and (np.diff(np.sort(own)) == 1).all() and (own.min() <= 1 or (np.diff(own) == 1).all()):
-        return True
-    if own[0] > 1 or not (np.diff(own) == 1).all() or (len(peers) < 3 and not spare):
-        return False
-    if column < _having(roles, "problem")[0] < max(peers) or spare:
-        return True
-    name = sheet.title(column)
-    raise InputError(f"{sheet.path}: {name!r} may count the rows. {keep_or_drop(name, 'solver')}")
 
 
 def _status_role(sheet: Sheet, name: str, columns: list[int]) -> str | None:

@@ -12,12 +12,12 @@ from selector.common.sheets import read_sheet
 from selector.scenario.runs import Runs, count_repetitions, limits_of
 from selector.scenario.scenario import MAX_PAIRS, Scenario
 from selector.tables.doubts import check_layout, check_solved
-from selector.tables.hints import MEANINGS, Hints
+from selector.tables.hints import KEPT_ASIDE, LEFT_OUT, MEANINGS, Hints
 from selector.tables.names import PROBLEM_COLUMNS
 from selector.tables.numbers import read_numbers
 from selector.tables.outcomes import Outcomes
 from selector.tables.results import recorded
-from selector.tables.results_layout import KEPT_ASIDE, LEFT_OUT, Layout, find_layout
+from selector.tables.results_layout import Layout, find_layout
 from selector.tables.run_statuses import NOT_RUN, OK, STORED
 from selector.tables.summaries import summary_solvers
 

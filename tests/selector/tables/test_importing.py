@@ -217,3 +217,23 @@ def test_a_kinds_failed_runs_come_back_failed(cup, tmp_path):
     before, after = stored(labels), stored(result.path)
     assert 0 < (~solved).sum() == result.failed_runs == (~after.solved).sum() < len(solved)
     assert (after.values.tolist(), after.status.tolist()) == (before.values.tolist(), before.status.tolist())
+
+
+def test_an_export_replaces_only_an_earlier_export(sheets, cli, tmp_path):
+    export = ("export", "aslib", "labels", "--overwrite", "--out")
+    assert cli(*IMPORT)[0] == cli(*export, "scenario")[0] == cli(*export, "scenario")[0] == 0
+    assert cli(*IMPORT, "--groups", "groups.csv", "--overwrite")[0] == 0
+    for mine in (tmp_path / "scenario/groups.csv", tmp_path / "readme.txt"):
+        mine.write_text("mine")
+        assert "never replaced" in cli(*export, mine.parent)[2]
+        assert mine.read_text() == "mine"
+
+
+def test_a_word_is_one_however_it_is_typed(tmp_path):
+    (tmp_path / "r.csv").write_text("problem,family,a,b\np,Ring,1,2\nq,ring.,4,3\nr,grid,5,7\n")
+    (tmp_path / "f.csv").write_text("problem,shape\np,ring\nq,\uff52ing.\nr,grid\n")
+    with pytest.warns(UserWarning, match="holds words"):
+        selector.import_results(tmp_path / "r.csv", out=tmp_path / "l", cutoff=9, features=tmp_path / "f.csv")
+    scenario = stored(tmp_path / "l")
+    assert scenario.groups.tolist() == ["Ring", "Ring", "grid"]
+    assert scenario.descriptions.features.tolist() == [[0, 1], [0, 1], [1, 0]]
