@@ -40,7 +40,12 @@ def predict(
     wall: options.Wall = None,
     costs: options.Costs = None,
     moves: options.Moves = None,
-    features: options.Features = None,
+    features: Annotated[
+        str | None,
+        typer.Option(help="A table of features, with one row a problem; or, for files, 'COMMAND {problem}'."),
+    ] = None,
+    picture: options.PictureCommand = None,
+    trust: options.Trust = False,
     images: options.Images = None,
     kind: options.KindName = None,
     plot: Annotated[
@@ -56,6 +61,12 @@ def predict(
 ) -> None:
     """Say which solver a model picks: on a map, for an RDDL instance, or for each problem of files or a table."""
     reading = options.reading(wall, costs, moves)
+    if data and (picture is not None or "{problem}" in str(features)):
+        choices = selector.predict(
+            data, model=model, features=features, picture=picture, trust=trust, **reading
+        )
+        print_choices(choices, "command", as_json=as_json)
+        return
     if not data or features is not None or images is not None:
         given = data or start or goal or scen or plot if features or images else None
         choices = selector.predict(given, model=model, features=features, images=images, **reading)
@@ -69,7 +80,9 @@ def predict(
 
         gate = gate_for(data, model, kind)
         print_choices(
-            selector.predict(data, model=gate, kind=kind, **reading), gate.kind.name, as_json=as_json
+            selector.predict(data, model=gate, kind=kind, trust=trust, **reading),
+            gate.kind.name,
+            as_json=as_json,
         )
     elif len(data) == 2:
         if reading:

@@ -90,7 +90,7 @@ def walk_one(
         gate.check_rules(problem)
         name, walks = gate.path.stem, iter([gate.steering.walk(problem, max_steps=max_steps, record=record)])
     else:
-        picked: Any = predictions(gate, problem)[0].agent if gate else agent
+        picked: Any = predictions(model, problem)[0].agent if gate else agent
         name, walks = _walks(problem, picked, gate is not None, max_steps, record)
     trial_costs, optimal = [], float(problem.optimal[0])
     for last in itertools.islice(walks, trials):
@@ -116,7 +116,7 @@ def walk_one(
         last.expansions,
         last.peak_expansions,
         last.revisits,
-        last.decisions or int(gate is not None and not gate.steering),
+        last.decisions or int(gate is not None and name in gate.agents and not gate.steering),
         last.switches,
     )
 
