@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.plan_strength import row
+from benchmarks.plan_rivals import row
 from selector.search.rddl.catalog import competition_instances
 
 WILDFIRE_SIDE = 50
