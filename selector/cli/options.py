@@ -198,14 +198,14 @@ Check = Annotated[
     list[str] | None,
     typer.Option(
         help="'COMMAND {problem} {output}', whose exit code 0 accepts an answer. With NAME= in front, for one solver.",
-        rich_help_panel="Your own programs",
+        rich_help_panel=PROGRAMS,
     ),
 ]
 Success = Annotated[
     list[str] | None,
     typer.Option(
         help="A regular expression that a run must print to count as solved. With NAME= in front, for one solver.",
-        rich_help_panel="Your own programs",
+        rich_help_panel=PROGRAMS,
     ),
 ]
 Trust = Annotated[
@@ -213,7 +213,7 @@ Trust = Annotated[
     typer.Option(
         "--trust",
         help="Run the commands of a model or label folder that you did not make.",
-        rich_help_panel="Your own programs",
+        rich_help_panel=PROGRAMS,
     ),
 ]
 Report = Annotated[

@@ -25,6 +25,11 @@ def read(run: Printout) -> Verdict | None:
         return None
     if errors := run.lines(_ERRORS):
         return failed(errors[0])
+    ignored = run.last("MAX found after OBJSENSE - Coin ignores")
+    if ignored and not any(
+        word.lstrip("-").startswith("maxi") or word.lstrip("-") == "max" for word in run.command.words
+    ):
+        return failed(f"{ignored}; put max before solve")
     said = run.last(_ENDINGS) or run.last(_LINEAR_ENDINGS)
     if "Stopped" in said:
         return gave_up(said)

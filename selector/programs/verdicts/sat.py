@@ -6,11 +6,15 @@ _PROGRAMS = (
     "cadical|kissat|minisat|glucose|cryptominisat|picosat|p?lingeling|treengeling|gimsatul|maplesat|riss"
 )
 _WORDS = "(?:UN)?SAT(?:ISFIABLE)?|UNKNOWN|INDET(?:ERMINATE)?"
+_SUFFIXES = (".cnf", ".dimacs", ".qdimacs")
 BY_EXIT_CODE = {10: SATISFIABLE, 20: UNSATISFIABLE, 30: SATISFIABLE}
 
 
 def read(run: Printout) -> Verdict | None:
-    said = run.last(rf"s +({_WORDS}|UNSUPPORTED|TIMEOUT|MEMOUT|ERROR) *$") or run.last(rf"({_WORDS}) *$")
+    said = run.last(rf"s +({_WORDS}|UNSUPPORTED|TIMEOUT|MEMOUT|ERROR) *$")
+    # In the middle of some other program's log, a bare word is no verdict.
+    ours = run.suffix in _SUFFIXES or run.is_of(_PROGRAMS) or run.exit_code in BY_EXIT_CODE
+    said = said or run.last(rf"({_WORDS}) *$" if ours else rf"({_WORDS})\s*\Z")
     if said in ("SAT", "SATISFIABLE", "UNSAT", "UNSATISFIABLE"):
         return agreeing(run, UNSATISFIABLE if said.startswith("UN") else SATISFIABLE)
     if said:

@@ -13,6 +13,8 @@ def read(run: Printout) -> Verdict | None:
     answers = [line for line in said if line in ("sat", "unsat")]
     if not said:
         return (sat.read(run) or gave_up()) if run.is_of(_PROGRAMS) and not run.exit_code else None
+    if not (run.suffix.startswith(".smt") or run.is_of(_PROGRAMS) or run.text.lstrip().startswith(said[0])):
+        return None  # a word in the log of some other program
     if undecided := [line for line in said if line in ("unknown", "timeout", "memout")]:
         return gave_up(undecided[0])
     # After an error z3 goes on without the faulty assertion. A later one, as from get-model after unsat, is harmless.

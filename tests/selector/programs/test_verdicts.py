@@ -38,6 +38,16 @@ FILES = {
     ("program", "problem", "text", "code", "expected"),
     [
         ("mine", "p.txt", "anything\n----------\n", 0, "ok"),
+        ("mine", "p.txt", "colour:\nunknown\nUNKNOWN\ndone\n", 0, "ok"),
+        ("mine", "p.txt", "trying\nUNKNOWN\n", 0, "gave_up"),
+        ("mine", "p.txt", "timeout\n", 0, "gave_up"),
+        (
+            "cbc",
+            "p.mps",
+            "MAX found after OBJSENSE - Coin ignores\nResult - Optimal solution found\n",
+            0,
+            "crash",
+        ),
         ("mine", "p.cnf", "", 20, "ok unsatisfiable"),
         ("mine", "p.cnf", "s SATISFIABLE\n", 0, "ok satisfiable"),
         ("mine", "p.cnf", "s SATISFIABLE\n", 20, "wrong satisfiable"),
