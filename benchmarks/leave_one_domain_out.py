@@ -1,111 +1,197 @@
-"""Each learner of an RDDL switch, scored only on domains that it was not trained on.
+"""Ways of choosing how to plan, with and without the probe, on domains that were left out of training.
 
-    python -m benchmarks.leave_one_domain_out LABELS... --out FOLDER [--folds 8] [--recipes costs trees]
+    python -m benchmarks.leave_one_domain_out LABELS --out FOLDER [--folds 5] [--recipes trees costs]
 
-The domains of each label folder are dealt into the folds in turn. A fold's model learns from all other folds.
-With --seen the instances are dealt instead, so that a model knows the domain but not the instance.
+The labels' runs have the whole time. A way that probes plays the same rounds in the time that is left. The score's
+best return is over all these runs. With --seen the instances are dealt into folds, so a model knows the domain.
 """
 
 import argparse
+import json
 import warnings
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
-import pyarrow.parquet as pq
 
 import selector
-from selector.cli.evaluate import print_evaluation
-from selector.common.progress import silent
+from benchmarks.plan_probes import Records
+from benchmarks.plan_rivals import row
+from selector.common.files import write_atomically
 from selector.core.problem_set import KindProblems
-from selector.core.workers import IN_THIS_THREAD, open_workers
-from selector.evaluation.comparison import comparison_of
-from selector.evaluation.evaluating import Evaluation
-from selector.evaluation.gated_runs import Gated, run_gated
+from selector.evaluation.statistics import bootstrap
+from selector.imaging.rddl_picture import FEATURES, StructureImage
 from selector.labels.folder import LabelFolder
-from selector.labels.loading import load_data
-from selector.labels.running import hard_flags
-from selector.scenario.replay import joined_performance
-from selector.scenario.scenario import Scenario, joined
+from selector.labels.folds import drawn_folds
+from selector.labels.label_set import LabelSet, read_labels
+from selector.models.dividing import divide
+from selector.models.fitting import fit_model, training_scenario
+from selector.models.learners import chosen_learner
+from selector.models.model import Model
+from selector.planning.measure import benefits, without_hindsight
+from selector.planning.problems import Instances
 
-DIFFERING = "differing beyond noise"
+Way = Callable[[int], np.ndarray]  # from an instance's place to its rounds' returns
 
 
-def held_out(
-    folders: list[LabelFolder], fold_of: dict[str, int], recipe: str, out: Path, seed: int
-) -> tuple[Scenario, Gated]:
-    parts = []
-    for fold in sorted(set(fold_of.values())):
-        split, model = out / f"fold-{fold}.csv", out / f"{recipe}-{seed}-{fold}.safetensors"
-        rows = (f"{name},{'test' if own == fold else 'train'}\n" for name, own in fold_of.items())
-        split.write_text("instance,part\n" + "".join(rows))
-        if not model.exists():
-            selector.train(
-                [folder.path for folder in folders], recipe=recipe, split=split, out=model, seed=seed
-            )
-        with open_workers(1) as pool:
-            for folder in folders:
-                if all(fold_of[name] != fold for name in folder.entries):
-                    continue
-                data = load_data(folder.path, pool, split=split, part="test")
-                gate = selector.load_model(model)
-                parts.append(
-                    run_gated(gate, data, folder.settings, gate.agents, folder.measure, pool, silent)
-                )
-    scenarios, gates = zip(*parts, strict=True)
-    kind, groups = folders[0].kind, [group for part in scenarios for group in part.problems.groups]
-    domains = np.array([kind.problems.family(group.name) for group in groups])
-    choices, threshold = (
-        np.concatenate([getattr(x, name) for x in gates]) for name in ("choices", "threshold")
+def with_probes(labelled: LabelSet, records: Records) -> LabelSet:
+    """The same labels, where the numbers beside the picture go on with what the probe saw."""
+    groups = labelled.scenario.problems.groups
+    seen = {group.name: records.features(group) for group in groups}
+    names = [f"probe_{number}" for number in range(len(seen[groups[0].name]))]
+
+    @dataclass(frozen=True)
+    class Image(StructureImage):
+        extra_count: ClassVar[int] = len(FEATURES) + len(names)
+
+        def render(self, group: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            images, extras = super().render(group, rows)
+            return images, np.hstack([extras, seen[group.name][None].repeat(len(rows), 0)])
+
+    class Probed(Instances):
+        feature_names = (*FEATURES, *names)
+
+        def features(self, group: Any) -> Any:
+            return dict(super().features(group)) | dict(zip(names, seen[group.name][:, None], strict=True))
+
+        def renderer(self, settings: Any) -> Any:
+            return Image()
+
+    kind = selector.Kind("probed-rddl", Probed(), labelled.kind.solvers, labelled.kind.measure)
+    selector.register(kind)
+    return replace(
+        labelled, kind=kind, scenario=replace(labelled.scenario, problems=KindProblems(kind, groups))
     )
-    gated = Gated(joined_performance([x.performance for x in gates]), choices, threshold)
-    return replace(joined(scenarios, KindProblems(kind, groups)), groups=domains), gated
 
 
-def differing(folders: list[LabelFolder]) -> list[str]:
-    """The instances on which flattened and factored are over two standard errors apart."""
-    files = [folder.path / "benefits.parquet" for folder in folders]
-    rows = [row for file in files if file.exists() for row in pq.read_table(file).to_pylist()]
-    return [row["instance"] for row in rows if abs(row["benefit"]) > 2 * row["stderr"] + 1e-9]
+def ranked(gate: Model, group: Any) -> list[int]:
+    return gate.scores(group)[0].argsort(kind="stable").tolist()
+
+
+def held_out(labelled: LabelSet, folds: np.ndarray, recipe: str, file: Path) -> np.ndarray:
+    """[instances, solvers]: the solvers from the most promising, by a model that never saw the instance's fold."""
+    groups, orders = labelled.scenario.problems.groups, json.loads(file.read_text()) if file.exists() else {}
+    for fold in sorted({own for own, group in zip(folds, groups, strict=True) if group.name not in orders}):
+        known, (name, learner) = labelled.subset(folds != fold), chosen_learner(recipe, {}, 0)
+        fitted_on, validated_on, _ = divide(known, validates=learner.validates, leave_out=None, seed=0)
+        scenario = training_scenario(known, learner, fitted_on, validated_on)
+        gate = Model(Path(name), fit_model(known.kind, known.settings, scenario, name, learner)[0])
+        orders |= {groups[n].name: ranked(gate, groups[n]) for n in np.flatnonzero(folds == fold)}
+        write_atomically(file, json.dumps(orders))
+    return np.array([orders[group.name] for group in groups])
+
+
+def in_real_rounds(returns: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """A race without a probe: the solvers take turns for half the rounds, and then the best mean plays."""
+    rounds, picks = returns.shape[1], list[int]()
+    for number in range(rounds):
+        if number < max(rounds // 2, len(order)):
+            picks.append(order[number % len(order)])
+        else:
+            picks.append(max(order, key=lambda x: returns[x, :number][np.array(picks) == x].mean()))
+    return returns[picks, np.arange(rounds)]
+
+
+def raced(records: Records, group: Any, order: np.ndarray, rounds: int, **rule: float) -> np.ndarray:
+    race, returns = records.race(group, order, **rule), []
+    for number in range(rounds):
+        returns.append(records.played(group, order[race.leader])[number])
+        race.record(returns[-1])
+    return np.array(returns)
+
+
+def print_table(title: str, scores: dict[str, np.ndarray], solvers: list[str], domains: np.ndarray) -> None:
+    single = max(solvers, key=lambda name: scores[name].mean())
+    gap = scores["Oracle"] - scores[single]
+    print(
+        f"\n{title}: {len(domains)} instances of {len(set(domains))} domains. The gap is {gap.mean():.3f}\n"
+    )
+    row("Choice", "Score", f"Lead over {single}", "Gap closed")
+    row("---", *["---:"] * 3)
+
+    def shown(statistic: Any, form: str, *columns: np.ndarray) -> str:
+        bounds = bootstrap(statistic, list(columns), domains, 0)
+        spread = f" ({bounds[0]:{form}} to {bounds[1]:{form}})" if bounds else ""
+        return f"{statistic(*(column.mean() for column in columns)):{form}}{spread}"
+
+    for name, own in scores.items():
+        lead = own - scores[single]
+        row(name, f"{own.mean():.3f}", shown(np.positive, "+.3f", lead), shown(np.divide, ".0%", lead, gap))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("labels", nargs="+")
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--folds", type=int, default=8)
-    parser.add_argument("--recipes", nargs="+", default=["trees", "costs"])
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("labels")
+    parser.add_argument("--out", type=Path, required=True, help="folder of what is finished")
+    parser.add_argument("--folds", type=int, default=5)
+    parser.add_argument("--recipes", nargs="*", default=["trees", "costs"])
+    parser.add_argument("--model", help="a finished model to set beside them, such as configurations")
     parser.add_argument("--seen", action="store_true")
-    arguments = parser.parse_args()
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    folders = [LabelFolder.open(path) for path in arguments.labels]
-    kind = folders[0].kind
-    unit_of, fold_of = str if arguments.seen else kind.problems.family, {}
-    for folder in folders:
-        units = sorted({unit_of(name) for name in folder.entries})
-        fold_of |= {name: units.index(unit_of(name)) % arguments.folds for name in folder.entries}
-    for recipe in arguments.recipes:
-        scenario, gated = held_out(folders, fold_of, recipe, arguments.out, arguments.seed)
-        names, domains = scenario.problems.names, scenario.groups
-        is_hard = hard_flags(kind, scenario.problems.groups, IN_THIS_THREAD)
-        sets = {folder.path.name: np.isin(names, list(folder.entries)) for folder in folders}
-        if beyond_noise := differing(folders):
-            sets[DIFFERING] = np.isin(names, beyond_noise)
-        sets |= {
-            domain: domains == domain for domain in sorted(set(domains)) if (domains == domain).sum() >= 10
+    folder, labelled = LabelFolder.open(options.labels), read_labels(options.labels)
+    groups, solvers = labelled.scenario.problems.groups, list(labelled.scenario.solvers)
+    rounds, domains = folder.settings["rounds"], np.array([unit.family for unit in labelled.units])
+    runs = [{solver: folder.runs(group, solver) for solver in solvers} for group in groups]
+    floors = np.array([own[solvers[0]]["floor"][0] for own in runs])
+    fixed = np.array(
+        [[[x[f"return_{n + 1}"][0] for n in range(rounds)] for x in own.values()] for own in runs]
+    )
+    fixed = np.where(np.isnan(fixed), floors[:, None, None], fixed)  # a failed run scores 0
+    records = Records(options.out / "probes.json", solvers, folder.settings)
+    probed = with_probes(labelled, records)
+    together = labelled.scenario.problems.names if options.seen else domains.tolist()
+    folds = drawn_folds(together, [1] * len(groups), options.folds, 0)
+
+    def orders_of(recipe: str, data: LabelSet = labelled) -> np.ndarray:
+        name = f"{data.kind.name}-{recipe}-{options.folds}{'-seen' * options.seen}.json"
+        return held_out(data, folds, recipe, options.out / name)
+
+    def opening(title: str, orders: np.ndarray) -> dict[str, Way]:
+        return {
+            title: lambda n: fixed[n, orders[n, 0]],
+            f"{title}, then the race": lambda n: raced(records, groups[n], orders[n], rounds),
         }
-        everything, hard, *by_set = (
-            comparison_of(scenario.take(flags), gated.take(flags), kind.terms, "domain")
-            for flags in (np.ones_like(is_hard), is_hard, *sets.values())
+
+    def reading(title: str, orders: np.ndarray) -> dict[str, Way]:
+        return {f"{title}, reading the probe": lambda n: np.array(records.played(groups[n], orders[n, 0]))}
+
+    plain = np.array([np.argsort(labelled.scenario.targets[folds != x].mean(axis=0)) for x in folds])
+    ways: dict[str, Way] = {
+        "A race in the real rounds": lambda n: in_real_rounds(fixed[n], plain[n]),
+        "A race in the probe": lambda n: raced(records, groups[n], plain[n], rounds),
+    }
+    for recipe in options.recipes:
+        ways |= opening(recipe, orders_of(recipe)) | reading(recipe, orders_of(recipe, probed))
+    if options.model:
+        gate = selector.load_model(options.model)
+        places = np.array([solvers.index(name) for name in gate.agents])
+        ways |= opening(gate.path.stem, places[[ranked(gate, group) for group in groups]])
+
+    chosen = np.array([[way(n) for way in ways.values()] for n in range(len(groups))])
+    gains = np.concatenate([fixed, chosen], axis=1) - floors[:, None, None]
+    # Of the runs that were made, and not of their mixtures by round, which could only be lucky.
+    best = np.array(
+        [max(own.mean(axis=1).max(), records.best(x)) for own, x in zip(fixed, groups, strict=True)]
+    )
+    span = (best - floors)[:, None, None]
+    shares = np.divide(gains, span, out=np.zeros_like(gains), where=span > 1e-9)
+    scores = dict(zip([*solvers, *ways], shares.mean(axis=2).clip(0, 1).T, strict=True))
+    scores["Oracle"] = without_hindsight(
+        shares[:, : len(solvers)], np.zeros((len(groups), len(solvers)), bool)
+    )
+    print_table("All", scores, solvers, domains)
+    if len(solvers) == 2:
+        apart = [benefits(*own.values()) for own in runs]
+        differ = np.array([abs(x["benefit"][0]) > 2 * x["stderr"][0] + 1e-9 for x in apart])
+        print_table(
+            "Over two standard errors apart",
+            {x: own[differ] for x, own in scores.items()},
+            solvers,
+            domains[differ],
         )
-        games = dict(zip(sets, by_set, strict=True))
-        print_evaluation(
-            Evaluation(recipe, kind.name, len(names), (), len(names), 0, everything, hard, games)
-        )
-        if differ := games.get(DIFFERING):
-            print(f"Gap closed, {DIFFERING}: {differ.gap_closed}, 95% interval {differ.gap_closed_interval}")
 
 
 if __name__ == "__main__":

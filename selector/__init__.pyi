@@ -57,6 +57,7 @@ from .scenario.scenario import Scenario as Scenario
 from .scenario.schedule import Schedule as Schedule
 from .search.grid.grid import Grid as Grid
 from .search.grid.map_file import load_map as load_map
+from .search.thts.player import ProbedSolver as ProbedSolver
 from .tables.aslib_writer import export_aslib as export_aslib
 from .tables.csv_writer import export_csv as export_csv
 from .tables.estimator import Selector as Selector

@@ -45,6 +45,9 @@ class Budget:
         if self.trials is not None and not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(f"trials must be from 1 to {MAX_TRIALS:,}, not {self.trials}")
 
+    def clock(self) -> float:
+        return time.thread_time() if self.cpu_time else time.perf_counter()
+
     def scaled(self, factor: float) -> "Budget":
         if self.trials is not None:
             return replace(self, trials=max(int(self.trials * factor), 1))
@@ -142,7 +145,7 @@ class Planner:
 
         Setting `stop` raises CancelledError.
         """
-        clock = time.thread_time if budget.cpu_time else time.perf_counter
+        clock = budget.clock
         started, simulator = clock(), self.simulator
         fallback = simulator.first_action(state)
         if fallback is None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from selector.common.wording import quantity
 from selector.search.rddl.rddlsim import RoundEnd, Session
 from selector.search.thts.planner import Budget, Decision, Planner
+from selector.search.thts.player import Player
 from selector.search.thts.rounds import PlayedStep
 from selector.search.thts.simulator import State
 
@@ -40,10 +41,10 @@ def _decide(planner: Planner, state: State, steps: int, budget: Budget | None) -
 
 
 def play_session(
-    session: Session, planner: Planner, budget: Budget | None
+    session: Session, player: Player, *, timed: bool
 ) -> Iterator[tuple[float, list[Decision], list[PlayedStep]]]:
-    """Each round's return as the server counts it, decisions and steps. Without `budget`, its time is used."""
-    model, clock = planner.model, Clock(session.seconds_left)
+    """Each round's return as the server counts it, decisions and steps. If `timed`, its clock sets the budget."""
+    model, clock = player.program.model, Clock(session.seconds_left)
     for number in range(session.rounds):
         if not session.start_round():
             warnings.warn(
@@ -51,10 +52,10 @@ def play_session(
             )
             return
         decisions, steps, seen = [], model.horizon, session.observe(model)
-        trail = []
+        planner, trail = player.planner, []
         while not isinstance(seen, RoundEnd):
             before, later = session.seconds_left, (session.rounds - number - 1) * model.horizon
-            share = budget or clock.share(before, max(steps, 1) + later)
+            share = clock.share(before, max(steps, 1) + later) if timed else player.budget
             # rddlsim knows no `termination`, and goes on where our model has ended.
             decision = _decide(planner, seen, max(steps, 1), share)
             decisions += [decision] if decision else []

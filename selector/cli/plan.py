@@ -72,6 +72,13 @@ def plan(
             rich_help_panel="How to search",
         ),
     ] = None,
+    probe: Annotated[
+        bool,
+        typer.Option(
+            help="Race the model's solvers first, where the rounds can pay for it.",
+            rich_help_panel="How to search",
+        ),
+    ] = True,
     rounds: Annotated[int, typer.Option(help="Rounds to play.")] = 1,
     seconds: Annotated[
         float | None,
@@ -174,6 +181,7 @@ def plan(
             model=model,
             preset=preset,
             rounds=rounds,
+            probe=probe,
             seconds=seconds,
             trials=trials,
             seed=seed,
@@ -191,6 +199,10 @@ def plan(
         return
     _print_result(result)
     if verbose:
+        if result.probe:
+            typer.echo("\nReturns in the probe")
+        for each in result.probe:
+            typer.echo(f"  {each.solver}: {'  '.join(map(_number, each.returns)) or 'no round finished'}")
         typer.echo(f"\nStatistics of round {len(result.returns)}")
         for name, label in _STATISTICS.items():
             typer.echo(f"  {label:<38}{_number(getattr(result.statistics[-1], name)):>12}")
@@ -205,9 +217,14 @@ def _print_result(result: Any) -> None:
         )
         typer.echo(f"{title}:{_number(each.mean):>{width - len(title)}}{spread}")
     first = result.first_step
-    typer.echo(
-        f"\n{result.instance}, {quantity(len(result.returns), 'round')}, as the solver {result.solver}"
+    spells = (
+        f"{quantity(len([*own]), 'round')} as {name}" for name, own in itertools.groupby(result.solvers)
     )
+    typer.echo(f"\n{result.instance}, {', then '.join(spells)}")
+    if result.probe:
+        typer.echo(
+            f"Chosen among {len(result.probe)} by a probe, which took {result.probe_share:.0%} of the budget"
+        )
     typer.echo(f"First action: {', '.join(first.action) or 'do nothing'}")
     if first.solved:
         typer.echo(f"Exact value: {_number(first.value)}")

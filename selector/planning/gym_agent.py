@@ -10,7 +10,7 @@ from pyRDDLGym.core.policy import BaseAgent
 from selector.common.errors import InputError
 from selector.common.wording import quantity
 from selector.models.model import ModelLike
-from selector.planning.preparing import OnStage, set_up
+from selector.planning.preparing import OnStage, run_probe, set_up
 from selector.search.rddl.problem import problem_in_tree
 from selector.search.thts.policies import GymNames
 from selector.search.thts.tensors import GymTensors
@@ -19,6 +19,7 @@ from selector.search.thts.tensors import GymTensors
 class PlanningAgent(BaseAgent):
     """A pyRDDLGym agent, built from an environment, its `model`, or what `plan` takes. The options are `plan`'s.
 
+    `rounds` is how many episodes it will play, whose budget a probe shares.
     It is `vectorized` if its environment is. It counts the steps itself, so call `reset` before each episode, as
     `evaluate` does.
     """
@@ -31,6 +32,8 @@ class PlanningAgent(BaseAgent):
         actions: str = "auto",
         model: ModelLike | None = None,
         preset: str | None = None,
+        rounds: int = 1,
+        probe: bool = True,
         seconds: float | None = None,
         trials: int | None = None,
         seed: int = 0,
@@ -46,9 +49,12 @@ class PlanningAgent(BaseAgent):
                     "give a pyRDDLGym environment or its model alone, or a domain and an instance"
                 )
             domain = partial(problem_in_tree, tree, source.horizon)
-        self._planner, self._budget = set_up(
+        player = set_up(
             domain, instance, actions, model, preset, seconds, trials, seed, ingredients, on_stage
         )
+        if probe:
+            run_probe(player, rounds, on_stage)
+        self._planner, self._budget = player.planner, player.budget
         self.use_tensor_obs = getattr(source, "vectorized", False) if vectorized is None else vectorized
         self._names = (GymTensors if self.use_tensor_obs else GymNames)(self._planner.model)
         self.reset()

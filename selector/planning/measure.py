@@ -25,7 +25,8 @@ class CompetitionScore(NormalisedScore):
         return _normalised(runs).mean(axis=2).clip(0)
 
     def without_luck(self, group: Any, runs: Sequence[Columns]) -> tuple[np.ndarray, np.ndarray]:
-        return _denoised(runs), _virtual_best(_normalised(runs), runs)
+        failed = ~np.stack([run["solved"] for run in runs], axis=1)
+        return _denoised(runs), without_hindsight(_normalised(runs), failed)
 
     def accepts(self, runs: Columns) -> bool:
         needed = [column for name, column in runs.items() if name.startswith("return_") or name == "floor"]
@@ -79,10 +80,9 @@ def _normalised(runs: Sequence[Columns]) -> np.ndarray:
     return np.divide(gains, best, out=np.zeros_like(gains), where=best > 1e-9)
 
 
-def _virtual_best(rounds: np.ndarray, runs: Sequence[Columns]) -> np.ndarray:
+def without_hindsight(rounds: np.ndarray, failed: np.ndarray) -> np.ndarray:
     """Each round is played by the solver that did best in the other rounds, so luck is never foreseen."""
-    failed = ~np.stack([run["solved"] for run in runs], axis=1)[..., None]
-    others = np.where(failed, -np.inf, rounds.sum(axis=2, keepdims=True) - rounds)
+    others = np.where(failed[..., None], -np.inf, rounds.sum(axis=2, keepdims=True) - rounds)
     picked = others >= others.max(axis=1, keepdims=True) - 1e-9
     return ((rounds * picked).sum(axis=1) / picked.sum(axis=1)).mean(axis=1).clip(0)
 

@@ -10,13 +10,14 @@ from typing import Any
 from selector.common.errors import InputError
 from selector.common.files import StrPath
 from selector.models.model import ModelLike
-from selector.planning.preparing import OnStage, set_up
+from selector.planning.preparing import OnStage, run_probe, set_up
 from selector.planning.trajectory import claim_trajectory, plot_rewards, write_trajectory
 from selector.search.rddl.model import Mdp
 from selector.search.rddl.problem import instance_name, problem_in_task
 from selector.search.rddl.program import Program
 from selector.search.rddl.rddlsim import Session, address_of
-from selector.search.thts.planner import Decision, Planner
+from selector.search.thts.planner import Budget, Decision
+from selector.search.thts.player import Player, ProbedSolver
 from selector.search.thts.rounds import (
     PlayedStep,
     RoundStatistics,
@@ -66,7 +67,10 @@ class PlanResult:
     stderr: float | None  # None after one round
     first_step: FirstStep
     statistics: tuple[RoundStatistics, ...]
-    solver: str = ""  # the way of searching, as `label --agent` takes it
+    solver: str = ""  # the way of searching in the last round, as `label --agent` takes it
+    solvers: tuple[str, ...] = ()  # in each round
+    probe: tuple[ProbedSolver, ...] = ()  # empty if it was skipped
+    probe_share: float = 0.0  # of the whole budget
     baselines: tuple[NaiveReturn, ...] = ()
 
 
@@ -78,6 +82,7 @@ def plan(
     model: ModelLike | None = None,
     preset: str | None = None,
     rounds: int = 1,
+    probe: bool = True,
     seconds: float | None = None,
     trials: int | None = None,
     seed: int = 0,
@@ -94,6 +99,7 @@ def plan(
     Give two RDDL files, or a domain of rddlrepository and a number: `plan("SysAdmin", 1)`. `model`, by default the
     shipped `configurations`, chooses how to search. `actions`, `preset` and `ingredients`, such as
     `heuristic="uniform"`, each replace their own part of that choice; docs/planning/planning.md lists them.
+    With `probe`, and rounds enough to pay for it, the model's solvers first race on a part of the budget.
     `trajectory` is a CSV or JSON Lines file for the steps, and `plot` a picture of their rewards.
 
     With `server="HOST:PORT"`, play on an rddlsim server, which sets the rounds and, unless `seconds` or `trials`
@@ -104,14 +110,16 @@ def plan(
     files = _claimed(trajectory, plot, overwrite)
     options = actions, model, preset, seconds, trials, seed, ingredients, on_stage
     if server is None:
-        planner, budget = set_up(domain, instance, *options)
-        world = Simulator(planner.simulator.program)
+        player = set_up(domain, instance, *options)
+        if probe:
+            run_probe(player, rounds, on_stage)
+        world = Simulator(player.program)
 
         def played(number: int) -> _Round:
             trail: list[PlayedStep] = []
-            return *play_planned(world, planner, budget, seed, number, trail), trail
+            return *play_planned(world, player.planner, player.budget, seed, number, trail), trail
 
-        return _result(planner, map(played, range(rounds)), seed, on_round, *files)
+        return _result(player, map(played, range(rounds)), seed, on_round, *files)
 
     address_of(server)
     if rounds != 1:
@@ -120,11 +128,15 @@ def plan(
     # Check the options and compile the search before the server's clock starts.
     set_up(lambda: problem_in_task(_TINY, "i", "i"), None, *options)
     with closing(Session(server, name)) as session:
-        planner, budget = set_up(
+        player = set_up(
             lambda: problem_in_task(session.task, name, f"the task from {server}"), None, *options
         )
-        given = None if seconds is None and trials is None else budget
-        return _result(planner, play_session(session, planner, given), seed, on_round, *files)
+        steps, timed = session.rounds * player.program.model.horizon, seconds is None and trials is None
+        if timed and min(steps, session.seconds_left) > 0:
+            player.budget = Budget(seconds=session.seconds_left / steps)
+        if probe:
+            run_probe(player, session.rounds, on_stage)
+        return _result(player, play_session(session, player, timed=timed), seed, on_round, *files)
 
 
 def _claimed(
@@ -167,14 +179,14 @@ def _baselines(program: Program, rounds: int, seed: int) -> dict[NaiveReturn, li
 
 
 def _result(
-    planner: Planner,
+    player: Player,
     played: Iterable[_Round],
     seed: int,
     on_round: Callable[[float, RoundStatistics], None] | None,
     trajectory: Path | None,
     plot: Path | None,
 ) -> PlanResult:
-    model, statistics, trails = planner.model, [], []
+    model, statistics, trails, solvers = player.program.model, [], [], []
     returns: list[float] = []
     for total, decisions, trail in played:
         if not decisions:
@@ -184,13 +196,16 @@ def _result(
         if not returns:
             first_step = _first_step(model, decisions[0])
         returns.append(total)
-        statistics.append(summarize(planner, decisions))
+        statistics.append(summarize(player.planner, decisions))
+        solvers.append(player.planner.solver)
+        actions = player.planner.settings.actions
+        player.record(total)
         trails.append(trail if trajectory or plot else [])
         if on_round:
             on_round(total, statistics[-1])
     if not returns:
         raise InputError(f"the server offered no round of {model.name}. Give it more rounds or time")
-    baselines = _baselines(planner.simulator.program, len(returns), seed)
+    baselines = _baselines(player.program, len(returns), seed)
     if trajectory:
         write_trajectory(trajectory, model, trails)
     if plot:
@@ -199,12 +214,15 @@ def _result(
     mean, stderr = mean_and_stderr(returns)
     return PlanResult(
         instance=model.name,
-        actions=planner.settings.actions,
+        actions=actions,
         returns=tuple(returns),
         mean=mean,
         stderr=stderr,
         first_step=first_step,
         statistics=tuple(statistics),
-        solver=planner.solver,
+        solver=solvers[-1],
+        solvers=tuple(solvers),
+        probe=player.probed,
+        probe_share=player.probe_share,
         baselines=tuple(baselines),
     )

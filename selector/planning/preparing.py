@@ -4,7 +4,6 @@ import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from selector.common.errors import InputError
@@ -13,9 +12,9 @@ from selector.search.rddl.problem import RddlProblem, read_problem
 from selector.search.rddl.program import Program
 from selector.search.thts import settings
 from selector.search.thts.configuration import form_of, parse_configuration
-from selector.search.thts.planner import Budget, Planner
-from selector.search.thts.rounds import planner_seed
-from selector.search.thts.settings import DEFAULT_SECONDS, MAX_LISTED, Settings
+from selector.search.thts.planner import Budget
+from selector.search.thts.player import Player
+from selector.search.thts.settings import DEFAULT_SECONDS, Settings
 
 OnStage = Callable[[str | None], None]  # is told each stage of setting up, and None after the last
 DEFAULT_MODEL = "configurations"
@@ -45,7 +44,7 @@ def set_up(
     seed: int,
     ingredients: dict[str, Any],
     on_stage: OnStage | None = None,
-) -> tuple[Planner, Budget]:
+) -> Player:
     """`domain` may instead be a function that grounds the problem."""
     budget = Budget(seconds=DEFAULT_SECONDS if seconds is None and trials is None else seconds, trials=trials)
     changes = _changes(actions, preset, ingredients)
@@ -59,9 +58,18 @@ def set_up(
     stage("Compiling the instance")
     program = Program(problem.model())
     stage("Preparing the search, which only the first run has to compile")
-    planner = Planner(program, candidates[0], planner_seed(seed))
+    player = Player(program, candidates, budget, seed, adapts="actions" not in changes)
     stage(None)
-    return planner, budget
+    return player
+
+
+def run_probe(player: Player, rounds: int, on_stage: OnStage | None) -> None:
+    """Unless it can't pay."""
+    if player.would_probe(rounds):
+        stage = on_stage or (lambda _: None)
+        stage("Probing the configurations")
+        player.probe(rounds)
+        stage(None)
 
 
 def _changes(actions: str, preset: str | None, ingredients: dict[str, Any]) -> dict[str, Any]:
@@ -91,14 +99,9 @@ def _candidates(problem: RddlProblem, model: ModelLike | None, changes: dict[str
         raise InputError(
             f"{gate.path.name} picks your own policy {solvers[0]} here. Play it with selector.solve"
         )
-
-    def changed(solver: str) -> Settings:
-        chosen = parse_configuration(solver, **changes)
-        # A model judges by the initial state, and a later one may have too many actions to list.
-        unbounded = chosen.actions == "flattened" and chosen.most_listed is None and "actions" not in changes
-        return replace(chosen, most_listed=MAX_LISTED) if unbounded else chosen
-
-    return list(dict.fromkeys(changed(solver) for solver in solvers if form_of(solver)))
+    return list(
+        dict.fromkeys(parse_configuration(solver, **changes) for solver in solvers if form_of(solver))
+    )
 
 
 def _required(

@@ -80,7 +80,7 @@ class Planners(Solvers):
         return structure_figure(problem.name, StructureImage().render(problem, np.arange(1))[0][0])
 
 
-def _luck(problem: "RddlProblem", settings: Settings) -> int:
+def luck_of(problem: "RddlProblem", settings: Settings) -> int:
     """Each instance has luck of its own, and every solver meets the same."""
     return int(problem.fingerprint, 16) + settings["seed"]
 
@@ -94,7 +94,7 @@ def _play(
     from selector.search.thts.rounds import floor, planner_seed, play_against_clock
     from selector.search.thts.simulator import Simulator, TooManyActions
 
-    seed, rounds = _luck(problem, settings), range(settings["rounds"])
+    seed, rounds = luck_of(problem, settings), range(settings["rounds"])
     program, lowest = Program(problem.model()), np.nan
     try:
         lowest = floor(program, _FLOOR_ROUNDS, seed, stop)
@@ -116,7 +116,7 @@ def _follow(
     from selector.search.thts.policies import play_policy
     from selector.search.thts.rounds import floor
 
-    program, seed, returns = Program(problem.model()), _luck(problem, settings), []
+    program, seed, returns = Program(problem.model()), luck_of(problem, settings), []
     policy = policy() if isinstance(policy, type) else copy.deepcopy(policy)
     for number in range(settings["rounds"]):
         if stop is not None and stop.is_set():

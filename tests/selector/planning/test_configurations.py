@@ -7,6 +7,7 @@ import pytest
 import selector
 from selector.search.rddl.collection import read_problems
 from selector.search.thts.configuration import parse_configuration
+from selector.training.model_file import StoredModel, read_model, write_model
 
 IDLE, KEEN = "factored+depth:1", "flattened+near+first-depth:2"
 BOUNDED = "+most-listed:250000"
@@ -59,6 +60,20 @@ def test_an_option_changes_only_its_own_part_of_the_choice(gate, given, budget):
     assert picked != "factored"
     solver = selector.plan(*gate[2], memory=16, **budget, **given).solver
     assert parse_configuration(solver) == parse_configuration(picked, **given)
+
+
+def test_the_probe_overrules_a_wrong_model_and_says_so(cli, gate, tmp_path):
+    stored = read_model(gate[1])
+    assert stored.metadata["single_best"] == KEEN
+    wrong = tmp_path / "wrong.safetensors"
+    write_model(wrong, StoredModel(stored.metadata | {"single_best": IDLE, "margin": 99}, stored.tensors))
+    words = ("plan", *gate[2], "--model", wrong, "--trials", 100, "--memory", 64, "--rounds", 4)
+    raced, told = (json.loads(cli(*words, *flags, "--json")[1]) for flags in ([], ["--no-probe"]))
+    assert (told["solver"], told["probe"], raced["solvers"]) == (IDLE, [], [KEEN + BOUNDED] * 4)
+    assert raced["mean"] > told["mean"]
+    assert "Chosen among 2 by a probe" in cli(*words, "--verbose")[1]
+    agent = selector.PlanningAgent(*gate[2], model=wrong, trials=100, memory=64, rounds=4)
+    assert agent._planner.solver == KEEN + BOUNDED
 
 
 def test_a_study_of_one_domain_validates_and_resamples_by_instance(tmp_path):
