@@ -7,6 +7,7 @@ from selector.training.learner import Learner
 
 RECIPES = {
     "costs": "costs:CostRegression",
+    "graph": "graph:GraphRegression",
     "paper": "paper:BenefitClassification",
     "trees": "boosting:Boosting",
     "threshold": "threshold:Threshold",
