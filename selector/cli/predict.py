@@ -46,7 +46,7 @@ def predict(
     plot: Annotated[
         Path | None,
         typer.Option(
-            help="Draw the input and what drove the choice; with --goal alone, the choice at every start.",
+            help="Draw the input, the reasons and both walks; with --goal alone, the choice at every start.",
             rich_help_panel=options.OUTPUT,
         ),
     ] = None,
