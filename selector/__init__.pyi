@@ -13,6 +13,8 @@ from .evaluation.crossvalidation import compare as compare
 from .evaluation.evaluating import Evaluation as Evaluation
 from .evaluation.evaluating import evaluate as evaluate
 from .evaluation.statistics import Summary as Summary
+from .formats.format import Format as Format
+from .formats.graph import Graph as Graph
 from .labels.labelling import Labelling as Labelling
 from .labels.labelling import label as label
 from .maps.crowd import Crowd as Crowd

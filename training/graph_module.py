@@ -65,4 +65,6 @@ class GraphModule(NetworkModule):
 
 def _sparse(matrix: Any) -> torch.Tensor:
     places = torch.from_numpy(np.array(matrix.tocoo().coords, np.int64))
-    return torch.sparse_coo_tensor(places, torch.from_numpy(matrix.data), matrix.shape, is_coalesced=True, check_invariants=False)
+    return torch.sparse_coo_tensor(
+        places, torch.from_numpy(matrix.data), matrix.shape, is_coalesced=True, check_invariants=False
+    )

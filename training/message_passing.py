@@ -25,7 +25,10 @@ class Graphs(NamedTuple):
 
 
 def graphs_of(seen: Descriptions) -> list[Graphs]:
-    return [_single(*arrays) for arrays in zip(*(seen.structures[x] for x in ("nodes", "edges", "weights")), strict=True)]
+    return [
+        _single(*arrays)
+        for arrays in zip(*(seen.structures[x] for x in ("nodes", "edges", "weights")), strict=True)
+    ]
 
 
 def _single(nodes: np.ndarray, edges: np.ndarray, weights: np.ndarray) -> Graphs:
@@ -33,7 +36,9 @@ def _single(nodes: np.ndarray, edges: np.ndarray, weights: np.ndarray) -> Graphs
     rows = edges[edge, 0].astype(int) * RELATIONS + relation
     totals = np.bincount(rows, weights[edge, relation], count * RELATIONS)
     shares = weights[edge, relation] / (0.5 + totals[rows])
-    inputs = np.column_stack([nodes, np.log1p(totals).reshape(count, RELATIONS), np.full(count, np.log1p(sizes.sum()))])
+    inputs = np.column_stack(
+        [nodes, np.log1p(totals).reshape(count, RELATIONS), np.full(count, np.log1p(sizes.sum()))]
+    )
     return Graphs(
         inputs.astype(np.float32),
         sparse.csr_array((shares, (rows, edges[edge, 1])), (count * RELATIONS, count), np.float32),
@@ -43,13 +48,22 @@ def _single(nodes: np.ndarray, edges: np.ndarray, weights: np.ndarray) -> Graphs
 
 def batched(graphs: Sequence[Graphs]) -> Graphs:
     inputs, hearing, pooling = zip(*graphs, strict=True)
-    return Graphs(np.concatenate(inputs), sparse.block_diag(hearing, "csr"), sparse.block_diag(pooling, "csr"))
+    return Graphs(
+        np.concatenate(inputs), sparse.block_diag(hearing, "csr"), sparse.block_diag(pooling, "csr")
+    )
 
 
 def shapes(width: int, outputs: int) -> dict[str, tuple[int, int]]:
     """Of the dense layers, as [inputs, outputs]."""
-    rounds = {f"own{n}": (width, width) for n in range(ROUNDS)} | {f"heard{n}": (RELATIONS * width, width) for n in range(ROUNDS)}
-    return {"first": (INPUTS, width), **rounds, "pooled": (2 * width, 2 * width), "last": (2 * width, outputs)}
+    rounds = {f"own{n}": (width, width) for n in range(ROUNDS)} | {
+        f"heard{n}": (RELATIONS * width, width) for n in range(ROUNDS)
+    }
+    return {
+        "first": (INPUTS, width),
+        **rounds,
+        "pooled": (2 * width, 2 * width),
+        "last": (2 * width, outputs),
+    }
 
 
 def forward(tensors: Mapping[str, Any], graphs: Graphs) -> Any:

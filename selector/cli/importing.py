@@ -21,6 +21,13 @@ def import_results(
         ),
     ],
     out: Annotated[Path, typer.Option(help="The label folder to write.")],
+    problems: Annotated[
+        Path | None,
+        typer.Option(
+            help="A folder with the problems' own files, such as CNF or PDDL.",
+            rich_help_panel=options.DESCRIBING,
+        ),
+    ] = None,
     features: options.Features = None,
     images: options.Images = None,
     groups: Annotated[
@@ -76,6 +83,7 @@ def import_results(
         result = selector.import_results(
             source,
             out=out,
+            problems=problems,
             features=features,
             images=images,
             groups=groups,
@@ -94,7 +102,9 @@ def import_results(
             progress=progress,
         )
     if not result.features and not result.pictures:
-        note("Without --features or --images, a model can only learn one schedule for all problems.")
+        note(
+            "Without --problems, --features or --images, a model can only learn one schedule for all problems."
+        )
     if as_json:
         print_json(vars(result) | {"path": str(result.path)})
         return

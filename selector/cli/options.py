@@ -184,13 +184,15 @@ Memory = Annotated[
 ]
 FeatureCommand = Annotated[
     str | None,
-    typer.Option(help="'COMMAND {problem}', which prints features.", rich_help_panel=PROGRAMS),
+    typer.Option(
+        help="'COMMAND {problem}', which prints features in place of the built-in ones.",
+        rich_help_panel=PROGRAMS,
+    ),
 ]
 PictureCommand = Annotated[
     str | None,
     typer.Option(
         help="'COMMAND {problem}', which prints a picture; or text, for one of the file's bytes.",
-        show_default="text, without --features",
         rich_help_panel=PROGRAMS,
     ),
 ]

@@ -28,8 +28,8 @@ def train(
     recipe: Annotated[
         str | None,
         typer.Option(
-            help="schedule, trees, costs (a network), regression, pairwise, neighbours, threshold, single-best or "
-            "fixed-schedule. On maps also walking, known-maps and paper.",
+            help="schedule, trees, costs (on pictures), graph, regression, pairwise, neighbours, threshold, "
+            "single-best or fixed-schedule. On maps also walking, known-maps and paper.",
             show_default="the kind's",
         ),
     ] = None,

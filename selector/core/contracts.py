@@ -13,7 +13,7 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.extending import Contract
-from selector.common.progress import Progress
+from selector.common.progress import Progress, silent
 from selector.common.sources import SkippedRow, find_sources
 from selector.core.units import Unit
 from selector.core.workers import IN_THIS_THREAD, Workers
@@ -133,6 +133,17 @@ class Problems(Contract, ABC):
         They agree with those of `stored` groups, or with a model's `layout`.
         """
         yield from groups
+
+    def prepare_as_asked(
+        self,
+        groups: Sequence[Any],
+        plan: Callable[[Any], Sequence[Entry]],
+        settings: Settings,
+        workers: Workers,
+        layout: Mapping[str, Any] | None,
+    ) -> Iterator[Any]:
+        """The same for a model, where only the steps need be taken that it `plan`s from what is known so far."""
+        return self.prepare(groups, settings, workers, silent, layout=layout)
 
     def mirror(self, solvers: Sequence[str], renderer: Renderer) -> Mirror | None:
         """Where a picture upside down is another problem, on which every solver has its twin."""

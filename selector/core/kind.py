@@ -22,7 +22,8 @@ class Terms:
 class Kind:
     """`solvers` may be plain functions, listed or by name, and `measure` a measurement's name or a function.
 
-    `verbs` are its own forms of `predict` and `solve`, for problems that are given otherwise than as data.
+    `verbs` are its own forms of `predict` and `solve`, for problems that are given otherwise than as data;
+    and `for_files`, which turns one of its models into that of the kind whose problems are files.
     """
 
     def __init__(

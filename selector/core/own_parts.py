@@ -1,4 +1,4 @@
-"""Users' own solvers, renderers, networks, recipes and measures.
+"""Users' own solvers, renderers, networks, recipes, measures and formats.
 
 Labels and models hold no code, only its name. A part is found by that name: among those that this process
 was given, or in a package's entry points.
@@ -11,7 +11,7 @@ from typing import Any
 
 from selector.common.errors import InputError
 
-ROLES = ("solver", "renderer", "network", "recipe", "measure")
+ROLES = ("solver", "renderer", "network", "recipe", "measure", "format")
 
 _given: dict[tuple[str, str], Any] = {}
 _generation = 0
@@ -69,6 +69,16 @@ def find(role: str, name: str) -> Any:
     if (role, name) in _given:
         return _given[role, name]
     return next((point.load() for point in entry_points(group=f"selector.{role}s", name=name)), None)
+
+
+def every(role: str) -> list[Any]:
+    """The most recently given first."""
+    return [part for (own, _), part in reversed(_given.items()) if own == role] + _installed(role)
+
+
+@functools.cache
+def _installed(role: str) -> list[Any]:
+    return [point.load() for point in entry_points(group=f"selector.{role}s")]
 
 
 def require(role: str, name: str) -> Any:

@@ -32,7 +32,9 @@ class Formula:
         if self.signs.nnz <= SAMPLED_LITERALS:
             return self
         rows = self.signs[:: (step := -(-self.signs.nnz // SAMPLED_LITERALS))]
-        return Formula(_without_gaps(rows.data, rows.indices, rows.indptr), self.weights[::step], self.stated_clauses)
+        return Formula(
+            _without_gaps(rows.data, rows.indices, rows.indptr), self.weights[::step], self.stated_clauses
+        )
 
     @cached_property
     def polarities(self) -> tuple[Any, Any]:
@@ -64,7 +66,7 @@ def read(path: Path) -> Formula:
     if weighted:
         given = numbers[firsts := np.r_[0, ends[:-1] + 1]]
         is_literal[firsts] = False
-        soft = (given > 0) & (given < min(int(header and header[3] or 2**63), 2**63 - 1))
+        soft = (given > 0) & (given < min(int((header and header[3]) or 2**63), 2**63 - 1))
         weights[soft] = given[soft]
     if whole and len(ends) < stated:
         raise ValueError(f"it has {len(ends):,} of its {stated:,} clauses, as if it were cut short")
@@ -147,7 +149,9 @@ def probe(formula: Formula) -> Features:
     scopes = present.astype(np.int64) @ np.random.default_rng(0).integers(2**40, size=variables)
     repeats, lengths = np.unique(scopes, return_counts=True)[1], np.diff(present.indptr).astype(np.int64)
     sizes = np.bincount(lengths)
-    short = present[lengths <= np.searchsorted(np.cumsum(sizes * np.arange(len(sizes)) ** 2), _MOST_PAIRS) - 1]
+    short = present[
+        lengths <= np.searchsorted(np.cumsum(sizes * np.arange(len(sizes)) ** 2), _MOST_PAIRS) - 1
+    ]
     neighbours = sparse.csr_array(short.T @ short)
     parts = np.bincount(connected_components(neighbours, directed=False)[1])
     return {
@@ -157,7 +161,9 @@ def probe(formula: Formula) -> Features:
         "unsatisfied_at_best": min(unsatisfied),
         "shared_scopes": repeats[repeats > 1].sum() / clauses,
         "largest_shared_scope": repeats.max(),
-        "repeated_pairs": ratio(neighbours.sum() - short.nnz, neighbours.nnz - np.count_nonzero(neighbours.diagonal())),
+        "repeated_pairs": ratio(
+            neighbours.sum() - short.nnz, neighbours.nnz - np.count_nonzero(neighbours.diagonal())
+        ),
         "components": len(parts),
         "largest_component": parts.max() / variables,
         **spread("neighbours", np.diff(neighbours.indptr)),
@@ -165,14 +171,21 @@ def probe(formula: Formula) -> Features:
 
 
 def graph(formula: Formula) -> Graph:
-    """A literal is linked by whether its sign is its variable's commoner one, so negating a variable changes nothing."""
+    """A literal is linked by whether its sign is its variable's commoner one, so negation changes nothing."""
     signs, weights = formula.sample.signs, formula.sample.weights
     (clauses, variables), soft = signs.shape, np.isfinite(weights)
     leaning, degrees = np.ones(clauses) @ signs, np.bincount(signs.indices)
-    rows, agrees = np.repeat(np.arange(clauses), np.diff(signs.indptr)), signs.data * np.sign(leaning)[signs.indices]
+    rows, agrees = (
+        np.repeat(np.arange(clauses), np.diff(signs.indptr)),
+        signs.data * np.sign(leaning)[signs.indices],
+    )
     nodes = side_by_side([abs(leaning) / degrees], [soft, np.log1p(np.where(soft, weights, 0)) / 4])
-    relations = [linked(len(nodes), variables + rows[agrees == x], signs.indices[agrees == x]) for x in (1, -1, 0)]
+    relations = [
+        linked(len(nodes), variables + rows[agrees == x], signs.indices[agrees == x]) for x in (1, -1, 0)
+    ]
     return Graph(nodes, relations, columns=variables)
 
 
-FORMAT = Format("cnf", (".cnf", ".wcnf"), read, features, probe, graph, signature=rb"^\s*p\s+w?cnf\s|^h( -?\d+)+ 0\s*$")
+FORMAT = Format(
+    "cnf", (".cnf", ".wcnf"), read, features, probe, graph, signature=rb"^\s*p\s+w?cnf\s|^h( -?\d+)+ 0\s*$"
+)

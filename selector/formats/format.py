@@ -15,7 +15,12 @@ from selector.formats.graph import Graph
 Features = dict[str, float]
 MOST_BYTES = 128 * 2**20
 """Of a file's text, once unpacked. Formats that are parsed into Python's objects take a quarter of it."""
-_PACKED: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open, b"]\0\0": lzma.open}
+_PACKED: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"]\0\0": lzma.open,
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,13 @@ def spread(name: str, values: np.ndarray) -> Features:
     if not len(values):
         return dict.fromkeys(keys, np.nan)
     mean, deviation = values.mean(dtype=float), values.std(dtype=float)
-    found = mean, ratio(deviation, np.abs(values).mean(dtype=float)), values.min(), np.median(values), values.max()
+    found = (
+        mean,
+        ratio(deviation, np.abs(values).mean(dtype=float)),
+        values.min(),
+        np.median(values),
+        values.max(),
+    )
     return dict(zip(keys, map(float, found), strict=True))
 
 

@@ -42,7 +42,9 @@ class Graph:
         colours = np.zeros(len(self.nodes), np.uint64)
         for column in self.nodes.T:
             colours = _mixed(colours + _hashed(column))
-        weights = [sparse.csr_array((_hashed(x.data) | 1, x.indices, x.indptr), x.shape) for x in self._both_ways]
+        weights = [
+            sparse.csr_array((_hashed(x.data) | 1, x.indices, x.indptr), x.shape) for x in self._both_ways
+        ]
         for _ in range(_REFINEMENTS):
             for heard in [x @ colours for x in weights]:
                 colours = _mixed(colours + heard)
@@ -87,14 +89,18 @@ class Graph:
         if len(self.ranks[rows]) and len(self.ranks[columns]):
             (down, tall), (across, wide) = _pixels(self.ranks[rows]), _pixels(self.ranks[columns])
             for channel, relation in enumerate(self._both_ways[:3]):
-                picture[..., channel] = (tall.T @ (down.T @ relation[rows, columns] @ across) @ wide).toarray()
+                picture[..., channel] = (
+                    tall.T @ (down.T @ relation[rows, columns] @ across) @ wide
+                ).toarray()
         return shaded(picture)
 
 
 def linked(count: int, starts: Any, ends: Any, weights: Any = 1.0) -> Any:
     """A relation among `count` nodes."""
     starts, ends = np.asarray(starts, np.int64), np.asarray(ends, np.int64)
-    return sparse.csr_array((np.broadcast_to(weights, len(starts)).astype(float), (starts, ends)), (count, count))
+    return sparse.csr_array(
+        (np.broadcast_to(weights, len(starts)).astype(float), (starts, ends)), (count, count)
+    )
 
 
 def side_by_side(*parts: Sequence[Any]) -> np.ndarray:

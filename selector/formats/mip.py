@@ -17,11 +17,20 @@ from selector.formats.graph import Graph, linked, side_by_side
 SAMPLED_ENTRIES = 1_000_000
 """The graph and the picture see evenly spaced rows with about so many coefficients."""
 _RELAXED_ENTRIES, _PIVOTS = 200_000, 1000
-_RELAXATION = ("solved", "infeasible", "pivots", "objective", "fractional", "fractionality", "rounding_breaks", "tight_rows")
+_RELAXATION = (
+    "solved",
+    "infeasible",
+    "pivots",
+    "objective",
+    "fractional",
+    "fractionality",
+    "rounding_breaks",
+    "tight_rows",
+)
 
 
 @dataclass(frozen=True)
-class Program:
+class LinearModel:
     """Minimise `costs` within `bounds` [variables, 2] and `sides` [rows, 2]. No row has only a lower side."""
 
     matrix: Any
@@ -38,7 +47,11 @@ class Program:
     @cached_property
     def largest(self) -> np.ndarray:
         """The size of each row's largest coefficient."""
-        return np.maximum(abs(self.matrix).max(axis=1).toarray().ravel(), 1e-12) if len(self.sides) else np.zeros(0)
+        return (
+            np.maximum(abs(self.matrix).max(axis=1).toarray().ravel(), 1e-12)
+            if len(self.sides)
+            else np.zeros(0)
+        )
 
 
 def _quiet_highs() -> Any:
@@ -47,7 +60,7 @@ def _quiet_highs() -> Any:
     return highs
 
 
-def read(path: Path) -> Program:
+def read(path: Path) -> LinearModel:
     text, highs = whole_text(path, MOST_BYTES), _quiet_highs()
     suffix, last = (".mps", "ENDATA") if re.search(r"(?m)^ROWS\s*$", text) else (".lp", "END")
     if not re.search(rf"(?im)^\s*{last}\b", text[-100_000:]):
@@ -61,12 +74,14 @@ def read(path: Path) -> Program:
     highs.ensureColwise()
     model = highs.getLp()
     entries, shape = model.a_matrix_, (model.num_row_, model.num_col_)
-    matrix = sparse.csc_array((np.array(entries.value_), np.array(entries.index_, int), entries.start_), shape)
+    matrix = sparse.csc_array(
+        (np.array(entries.value_), np.array(entries.index_, int), entries.start_), shape
+    )
     sides = np.column_stack([model.row_lower_, model.row_upper_])
     turned = np.isinf(sides[:, 1])
     sides[turned] = -sides[turned, ::-1]
     kinds = np.array([int(kind) for kind in model.integrality_] or [0] * shape[1])
-    return Program(
+    return LinearModel(
         sparse.csr_array(matrix * np.where(turned, -1.0, 1.0)[:, None]),
         np.array(model.col_cost_) * int(model.sense_),
         np.column_stack([model.col_lower_, model.col_upper_]),
@@ -76,7 +91,7 @@ def read(path: Path) -> Program:
     )
 
 
-def features(program: Program) -> Features:
+def features(program: LinearModel) -> Features:
     matrix, (rows, variables), right = program.matrix, program.matrix.shape, program.sides[:, 1]
     present, sizes = abs(matrix).sign(), abs(matrix.data)
     lengths, equal = np.diff(matrix.indptr), program.sides[:, 0] == right
@@ -114,14 +129,18 @@ def features(program: Program) -> Features:
     }
 
 
-def probe(program: Program) -> Features:
+def probe(program: LinearModel) -> Features:
     """The first pivots on the linear relaxation. The model is sorted first, since they depend on its order."""
     names, (rows, variables) = [f"relaxation_{name}" for name in _RELAXATION], program.matrix.shape
     if program.matrix.nnz > _RELAXED_ENTRIES:
         return dict.fromkeys(names, np.nan)
     ranks, highs = graph(program).ranks, _quiet_highs()
     across, down = np.argsort(ranks[:variables]), np.argsort(ranks[variables:])
-    matrix, sides, integer = program.matrix[down][:, across].sorted_indices(), program.sides[down], program.integer[across]
+    matrix, sides, integer = (
+        program.matrix[down][:, across].sorted_indices(),
+        program.sides[down],
+        program.integer[across],
+    )
     highs.addVars(variables, *program.bounds[across].T)
     highs.changeColsCost(variables, np.arange(variables), program.costs[across])
     highs.addRows(rows, *sides.T, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
@@ -143,7 +162,7 @@ def probe(program: Program) -> Features:
     return dict(zip(names, map(float, found), strict=True))
 
 
-def graph(program: Program) -> Graph:
+def graph(program: LinearModel) -> Graph:
     """Each row is scaled to a largest coefficient of 1, and the objective likewise."""
     kept, variables = slice(None, None, program.matrix.nnz // SAMPLED_ENTRIES + 1), len(program.costs)
     entries, sides, largest = program.matrix[kept].tocoo(), program.sides[kept], program.largest[kept]
@@ -152,8 +171,13 @@ def graph(program: Program) -> Graph:
         [program.integer, program.binary, costs, np.isinf(program.bounds).sum(axis=1)],
         [sides[:, 0] == sides[:, 1], np.arcsinh(np.nan_to_num(sides[:, 1] / largest, posinf=0)) / 2],
     )
-    sizes, parts = abs(entries.data) / largest[rows], (entries.data > 0, entries.data < 0, program.integer[columns])
-    return Graph(nodes, [linked(len(nodes), variables + rows[x], columns[x], sizes[x]) for x in parts], variables)
+    sizes, parts = (
+        abs(entries.data) / largest[rows],
+        (entries.data > 0, entries.data < 0, program.integer[columns]),
+    )
+    return Graph(
+        nodes, [linked(len(nodes), variables + rows[x], columns[x], sizes[x]) for x in parts], variables
+    )
 
 
 _SIGNATURE = rb"^ROWS\s+[NLGE]\s|(?i:^\s*(subject to|s\.t\.)\s*$)"

@@ -63,7 +63,9 @@ def read(path: Path) -> Cities:
     if not isinstance(count := given.get("dimension"), int) or count < 3:
         raise ValueError("it needs a line `DIMENSION : N`, with 3 cities or more")
     if weights:
-        matrix = _matrix(np.array(weights[1].split(), float), count, given.get("edge_weight_format", "FULL_MATRIX"))
+        matrix = _matrix(
+            np.array(weights[1].split(), float), count, given.get("edge_weight_format", "FULL_MATRIX")
+        )
         keys = [matrix.std(axis=1).round(6), (matrix + matrix.T).sum(axis=1).round(6)]
     else:
         places = _section(given, "node_coord", count)
@@ -81,7 +83,10 @@ def read(path: Path) -> Cities:
         matrix = cdist(places, places, _METRICS.get(str(given.get("edge_weight_type"))[:3], "euclidean"))
     if not (extent := np.ptp(places, axis=0).max()):
         raise ValueError("all its cities are in one place")
-    places, asymmetry = (places - places.min(axis=0))[:, :2] / extent, ratio(abs(matrix - matrix.T).sum(), matrix.sum())
+    places, asymmetry = (
+        (places - places.min(axis=0))[:, :2] / extent,
+        ratio(abs(matrix - matrix.T).sum(), matrix.sum()),
+    )
     distances, windows = (matrix + matrix.T) / 2 / extent, windows[order] / (windows.max() or 1)
     return Cities(count, extent, places, distances, demands[order], depots[order], windows, asymmetry)
 
@@ -102,7 +107,9 @@ def _section(given: dict[str, Any], name: str, count: int, default: float | None
 def _matrix(values: np.ndarray, count: int, layout: str) -> np.ndarray:
     full, offset = layout == "FULL_MATRIX", int("DIAG" not in layout)
     if len(values) != (wanted := count**2 if full else count * (count + 1) // 2 - offset * count):
-        raise ValueError(f"its EDGE_WEIGHT_SECTION has {len(values):,} numbers, and {layout} needs {wanted:,}")
+        raise ValueError(
+            f"its EDGE_WEIGHT_SECTION has {len(values):,} numbers, and {layout} needs {wanted:,}"
+        )
     matrix = values.reshape(count, count) if full else np.zeros((count, count))
     if not full:
         upper = layout.startswith("UPPER") == layout.endswith("ROW")
@@ -156,7 +163,10 @@ def features(cities: Cities) -> Features:
         found[f"neighbour_{k}_variation"] = ratio(reach.std(), reach.mean())
     for side in (4, 8, 16):
         cells = np.histogram2d(*places.T, side, [(0, 1), (0, 1)])[0].ravel()
-        found[f"occupancy_{side}_entropy"], found[f"occupancy_{side}_max"] = entropy(cells), cells.max() / count
+        found[f"occupancy_{side}_entropy"], found[f"occupancy_{side}_max"] = (
+            entropy(cells),
+            cells.max() / count,
+        )
     return found
 
 
@@ -218,4 +228,6 @@ def picture(cities: Cities) -> np.ndarray:
     return np.dstack([shaded(layer) for layer in drawn])
 
 
-FORMAT = Format("routing", (".tsp", ".atsp", ".vrp"), read, features, probe, graph, picture, rb"^\s*EDGE_WEIGHT_TYPE\s*:")
+FORMAT = Format(
+    "routing", (".tsp", ".atsp", ".vrp"), read, features, probe, graph, picture, rb"^\s*EDGE_WEIGHT_TYPE\s*:"
+)

@@ -41,7 +41,7 @@ class Viewer:
 
     def __init__(self, path: Path, layout: Layout | None = None, format: Format | None = None) -> None:
         self._path, self._format, self._problem = path, format or format_of(path), None
-        self._known = formats_in(layout) if layout else [self._format.name]
+        self._known = (layout and formats_in(layout)) or [self._format.name]
 
     def step(self, name: str) -> Step:
         began, value, failure = time.thread_time(), None, ""
@@ -67,9 +67,15 @@ class Viewer:
             return self._format.probe and self._named(self._format.probe(self._problem))
         if name == GRAPH_STEP:
             return self._graph and self._graph.arrays()
-        drawn = self._format.picture(self._problem) if self._format.picture else self._graph and self._graph.picture()
+        drawn = (
+            self._format.picture(self._problem)
+            if self._format.picture
+            else self._graph and self._graph.picture()
+        )
         if drawn is not None and np.shape(drawn) != (SIDE, SIDE, 3):
-            raise InputError(f"A picture of the format {self._format.name} must be {SIDE} x {SIDE} x 3, not {np.shape(drawn)}.")
+            raise InputError(
+                f"A picture of the format {self._format.name} must be {SIDE} x {SIDE} x 3, not {np.shape(drawn)}."
+            )
         return None if drawn is None else np.rint(np.clip(drawn, 0, 1) * 255).astype(np.uint8)
 
     @cached_property
@@ -86,7 +92,9 @@ class Viewer:
 def formats_in(layout: Layout) -> list[str]:
     """Those whose views a layout holds. There are none if its features come from elsewhere."""
     steps = {step["name"]: step["provides"] for step in layout.get("steps", ())}
-    return sorted({name.partition(".")[0] for name in steps[READ]}) if {READ, GRAPH_STEP} <= set(steps) else []
+    return (
+        sorted({name.partition(".")[0] for name in steps[READ]}) if {READ, GRAPH_STEP} <= set(steps) else []
+    )
 
 
 def viewed(
@@ -98,6 +106,8 @@ def viewed(
     for done, (place, steps) in enumerate(workers.completed(_all_views, jobs), 1):
         found[place] = steps
         progress("Describing", done, len(paths))
+    if layout is None and found and all(steps[READ].failure for steps in found):
+        raise InputError(f"No file can be read. {found[0][READ].failure}. Mend them, or give --features.")
     report_failures(step for steps in found for step in steps.values())
     return found, layout or _layout_of(found)
 
@@ -109,17 +119,22 @@ def report_failures(steps: Iterable[Step]) -> None:
         warnings.warn(f"{told}A model gives such a file its fallback.{more}", stacklevel=3)
 
 
-def _all_views(path: Path, layout: Layout | None, format: Format, *, stop: threading.Event | None) -> dict[str, Step]:
+def _all_views(
+    path: Path, layout: Layout | None, format: Format, *, stop: threading.Event | None
+) -> dict[str, Step]:
     viewer = Viewer(path, layout, format)
     return {name: viewer.step(name) for name in VIEWS}
 
 
 def _layout_of(found: Sequence[Mapping[str, Step]]) -> Layout:
     provided = {
-        step: tuple(dict.fromkeys(name for steps in found for name in steps[step].value or ())) for step in (READ, PROBE)
+        step: tuple(dict.fromkeys(name for steps in found for name in steps[step].value or ()))
+        for step in (READ, PROBE)
     }
     steps = [FeatureStep(name, provided.get(name, ()), (READ,) * (name != READ)) for name in VIEWS]
-    layout = Descriptions.at_hand(names := provided[READ] + provided[PROBE], np.zeros((0, len(names))), steps).layout()
+    layout = Descriptions.at_hand(
+        names := provided[READ] + provided[PROBE], np.zeros((0, len(names))), steps
+    ).layout()
     layout["default_steps"] = [READ, PROBE]
     if any(steps[DRAWING].value is not None for steps in found):
         layout |= {"picture_shape": [SIDE, SIDE, 3], "picture_step": DRAWING}
@@ -136,6 +151,8 @@ def as_descriptions(found: Sequence[Mapping[str, Step]], layout: Layout) -> Desc
         np.array([[each.get(name, np.nan) for name in layout["feature_names"]] for each in numbers], float),
         np.array([[step.seconds for step in row.values()] for row in rows]),
         np.array([[FAILED if step.value is None else OK for step in row.values()] for row in rows], np.int8),
-        np.array([black if row[DRAWING].value is None else row[DRAWING].value for row in rows]) if layout["picture_shape"] else None,
+        np.array([black if row[DRAWING].value is None else row[DRAWING].value for row in rows])
+        if layout["picture_shape"]
+        else None,
         {name: [(row[GRAPH_STEP].value or NO_GRAPH)[name] for row in rows] for name in NO_GRAPH},
     )

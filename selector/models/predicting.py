@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, overload
 
 from selector.common.errors import InputError
 from selector.common.files import StrPath
-from selector.common.progress import silent
 from selector.core.kind import Kind
 from selector.core.registry import kind_named
 from selector.core.workers import IN_THIS_THREAD, open_workers
+from selector.labels.folder import is_label_folder
 from selector.labels.loading import (
     DataLike,
+    as_list,
     kind_of_data,
     load_data,
-    prepared,
     reading_apart,
     run_options,
 )
@@ -122,8 +122,14 @@ def choose(
     loaded = load_data(data, IN_THIS_THREAD, kind=gate.kind, reading=reading)
     settings = gate.kind.solvers.settings(options, gate.settings) if options else gate.settings
     gate.kind.solvers.admit(settings, options, (), describing=loaded.folder is None, trust=trust)
-    with open_workers() as pool:
-        groups = prepared(loaded, settings, pool, silent, gate.metadata.get("descriptions")).groups
+    groups, layout = loaded.groups, gate.metadata.get("descriptions")
+    if loaded.folder is None:
+        with open_workers() as pool:
+            ready = gate.kind.problems.prepare_as_asked(
+                groups, lambda group: gate.schedules(group)[0].entries, settings, pool, layout
+            )
+            by_name = {group.name: group for group in ready}
+        groups = [by_name[group.name] for group in groups]
     return tuple(choice for group in groups for choice in choices(gate, group))
 
 
@@ -139,6 +145,20 @@ def choices(gate: Model, group: Any) -> Iterator[Choice]:
 
 def gate_for(data: DataLike, model: ModelLike | None, kind: str | Kind | None) -> Model:
     named = None if kind is None else kind_named(kind)
+    if model is not None and named is None:
+        model = serving(load_model(model), data)
     return model_for(
         kind_of_data(data, None, named, None if model is None else load_model(model).kind), model
     )
+
+
+def serving(gate: Model, data: DataLike) -> Model:
+    """A model of recorded results may also serve files."""
+    paths = as_list(data)
+    if (
+        "for_files" not in gate.kind.verbs
+        or any(map(is_label_folder, paths))
+        or gate.kind.problems.recognises(paths)
+    ):
+        return gate
+    return gate.kind.verbs["for_files"](gate)

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from selector.common.errors import InputError
 
-PLACEHOLDERS = ("problem", "seed", "cutoff")
+PLACEHOLDERS = ("problem", "domain", "seed", "cutoff")
 CHECK_PLACEHOLDERS = (*PLACEHOLDERS, "output")
-_PATHS = ("problem", "output")
+_PATHS = ("problem", "domain", "output")
 # Braces after $, %, @ or a backslash's word belong to a shell, a format or a regular expression.
 _BRACES = re.compile(
     r"(?:[$%@]|\\[A-Za-z]*)\{\w*\}|\{(?P<kept>\{[A-Za-z_][\w-]*\})\}|\{(?P<name>[A-Za-z_][\w-]*)\}"
@@ -76,6 +76,11 @@ class Command:
 
     def arguments(self, values: Mapping[str, object]) -> list[str]:
         """A relative path gets ./ in front, so that no name can pass for an option."""
+        if self.uses("domain") and not values.get("domain"):
+            raise InputError(
+                f"{self.name}: {{domain}} needs a domain.pddl, domain-TASK.pddl or TASK-domain.pddl "
+                f"beside {values['problem']}. Put one there."
+            )
         texts = {key: os.path.join(".", str(x)) if key in _PATHS else str(x) for key, x in values.items()}
         for place, word in enumerate(self.words):
             in_script = re.search(r"""[\s'"`;|&<>()$]""", word) or _is_shell_script(self.words, place)

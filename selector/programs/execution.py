@@ -1,10 +1,10 @@
 """Following a schedule for real."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, BinaryIO
 
 from selector.programs.commands import split_command
-from selector.programs.feature_steps import Step, run_step, step_names, with_steps
+from selector.programs.feature_steps import Describer
 from selector.programs.instance import Instance
 from selector.programs.judging import judged_run
 from selector.scenario.runs import Settings
@@ -16,9 +16,9 @@ _LOGGED = ("seconds", "status", "cpu_seconds", "wall_seconds")
 class Execution:
     """All steps and runs share one cutoff."""
 
-    def __init__(self, instance: Instance, settings: Settings, feature_names: Sequence[str]) -> None:
-        self._instance, self._settings, self._feature_names = instance, settings, feature_names
-        self._steps = dict.fromkeys(step_names(settings), Step())
+    def __init__(self, instance: Instance, settings: Settings, layout: Mapping[str, Any]) -> None:
+        self._instance, self._settings = instance, settings
+        self._describer = Describer(instance, settings, layout)
         self._log: list[dict[str, Any]] = []
         self._last: dict[str, Any] = {"name": "", "solved": False, "status": "timeout", "exit_code": None}
         self._ended: set[str] = set()  # those that more time would not help
@@ -29,12 +29,12 @@ class Execution:
         self, plan: Callable[[Instance], tuple[Sequence[Entry], Sequence[str]]]
     ) -> tuple[str, dict[str, Any], str | BinaryIO]:
         """An entry depends only on the steps before it, so planning again after a step keeps what was done."""
-        (schedule, ranked), done = plan(self._described()), 0
+        (schedule, ranked), done = plan(self._describer.described()), 0
         while done < len(schedule) and self._goes_on():
             entry, done = schedule[done], done + 1
             if isinstance(entry, str):
                 self._step(entry)
-                schedule, ranked = plan(self._described())
+                schedule, ranked = plan(self._describer.described())
             else:
                 self._run(entry.solver, entry.seconds if done < len(schedule) else self._left)
         # A failure leaves time that the schedule had given away.
@@ -53,11 +53,8 @@ class Execution:
     def _goes_on(self) -> bool:
         return not self._last["solved"] and self._left > 1e-6
 
-    def _described(self) -> Instance:
-        return with_steps(self._instance, self._steps, self._feature_names)
-
     def _step(self, name: str) -> None:
-        self._steps[name] = step = run_step(name, self._instance, self._settings, self._left)
+        step = self._describer.step(name, self._left)
         self._log.append({"name": name, "seconds": step.seconds, "status": step.failure or "ok"})
 
     def _run(self, solver: str, seconds: float) -> None:

@@ -1,10 +1,10 @@
-"""The features and the picture of a file, each from a step whose time is recorded."""
+"""The built-in views of a file, or the user's own features and picture, each from a step whose time is recorded."""
 
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from selector.common.errors import InputError
 from selector.common.progress import Progress
 from selector.core.workers import Workers
+from selector.formats.views import Step, Viewer, as_descriptions, report_failures, viewed
 from selector.imaging.picture_files import load_pictures
 from selector.imaging.text import SIZE, text_picture
 from selector.programs.commands import split_command
@@ -23,21 +24,53 @@ from selector.programs.settings import OK_EXIT_CODES, TEXT, placeholder_values
 from selector.programs.workspace import workspace
 from selector.scenario.descriptions import FAILED, FEATURE_STEP, OK, PICTURE_STEP, Descriptions, FeatureStep
 from selector.scenario.runs import Settings
+from selector.scenario.schedule import Entry
 
 _MOST_OUTPUT = 64 * 2**20
 _CRASHES_BEFORE_GIVING_UP = 10
 
 
-@dataclass(frozen=True)
-class Step:
-    """`value` is named numbers or a picture, or None after a `failure`."""
+class Describer:
+    """Takes the steps on one file as they are asked for, and lays out what is known as a model does."""
 
-    seconds: float = 0.0
-    value: Any = None
-    failure: str = ""
+    def __init__(self, instance: Instance, settings: Settings, layout: Mapping[str, Any]) -> None:
+        self._instance, self._settings, self._layout = instance, settings, layout
+        self._viewer = None if step_names(settings) else Viewer(instance.path, layout)
+        self._steps = dict.fromkeys(step_names(settings), Step())
+
+    def step(self, name: str, seconds: float) -> Step:
+        step = (
+            self._viewer.step(name)
+            if self._viewer
+            else run_step(name, self._instance, self._settings, seconds)
+        )
+        self._steps[name] = step
+        return step
+
+    def described(self) -> Instance:
+        if self._viewer:
+            return replace(self._instance, descriptions=as_descriptions([self._steps], self._layout))
+        return with_steps(self._instance, self._steps, self._layout.get("feature_names", ()))
+
+
+def viewed_as_asked(
+    instances: Sequence[Instance],
+    plan: Callable[[Instance], Sequence[Entry]],
+    settings: Settings,
+    layout: Mapping[str, Any],
+) -> Iterator[Instance]:
+    taken: list[Step] = []
+    for instance in instances:
+        describer, done = Describer(instance, settings, layout), set[str]()
+        while asked := [x for x in plan(describer.described()) if isinstance(x, str) and x not in done]:
+            taken += [replace(describer.step(name, np.inf), value=None) for name in asked]
+            done.update(asked)
+        yield describer.described()
+    report_failures(taken)
 
 
 def step_names(settings: Settings) -> list[str]:
+    """Of the user's own steps. Without any, the built-in views are taken."""
     return [name for name in (FEATURE_STEP, PICTURE_STEP) if settings[name]]
 
 
@@ -89,6 +122,13 @@ def described_all(
     layout: Mapping[str, Any] | None,
 ) -> Iterator[Instance]:
     """Unless a layout is given, results wait until each step has worked once, and the features have names."""
+    if not step_names(settings):
+        views, layout = viewed([x.checked_path() for x in instances], workers, progress, layout)
+        yield from (
+            replace(x, descriptions=as_descriptions([own], layout))
+            for x, own in zip(instances, views, strict=True)
+        )
+        return
     names = layout["feature_names"] if layout else []
     unproven = set() if layout else set(step_names(settings))
     waiting: list[tuple[Instance, dict[str, Step]]] = []

@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,13 @@ from selector.common.sources import SkippedRow, as_text
 from selector.core.contracts import Listing
 from selector.core.described_problems import DescribedProblems
 from selector.core.workers import Workers
+from selector.formats.recognising import is_domain
 from selector.labels.folder import FORMAT, MANIFEST
-from selector.programs.feature_steps import described_all
+from selector.programs.feature_steps import described_all, step_names, viewed_as_asked
 from selector.programs.instance import Instance, file_digest
 from selector.scenario.descriptions import Descriptions
 from selector.scenario.runs import Settings
+from selector.scenario.schedule import Entry
 
 _NOTES = re.compile(r"(readme|licen[sc]e|copying)(\.(md|txt|rst|html|pdf|org))?|manifest\.json", re.I)
 _HISTORIES = (".git", ".hg", ".svn")
@@ -37,7 +39,8 @@ class Files(DescribedProblems):
         depths: dict[Path, int] = {}
         for given in paths:
             for file, depth in _files(Path(given)):
-                depths.setdefault(file, depth)
+                if not is_domain(file):
+                    depths.setdefault(file, depth)
         found = [
             Instance(name, file, file_digest(file), Descriptions.blank(1))
             for file, name in _names(depths).items()
@@ -65,6 +68,18 @@ class Files(DescribedProblems):
         yield from described_all(
             [x for x in groups if x.name not in known], settings, workers, progress, layout
         )
+
+    def prepare_as_asked(
+        self,
+        groups: Sequence[Instance],
+        plan: Callable[[Instance], Sequence[Entry]],
+        settings: Settings,
+        workers: Workers,
+        layout: Mapping[str, Any] | None,
+    ) -> Iterator[Instance]:
+        if step_names(settings) or layout is None:
+            return super().prepare_as_asked(groups, plan, settings, workers, layout)
+        return viewed_as_asked(groups, plan, settings, layout)
 
 
 def _files(path: Path) -> list[tuple[Path, int]]:

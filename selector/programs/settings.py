@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError, flag
+from selector.formats.pddl_domains import domain_of
 from selector.programs.commands import CHECK_PLACEHOLDERS, parse_command, parse_solver, split_command
 from selector.scenario.descriptions import FEATURE_STEP, PICTURE_STEP
 from selector.scenario.runs import Settings
@@ -17,7 +18,7 @@ from selector.scenario.runs import Settings
 OK_EXIT_CODES = (0, 10, 20, 30)
 """SAT, QBF and ASP solvers give their answer as 10, 20 or 30."""
 TEXT = "text"
-"""The name of the built-in picture."""
+"""The name of the picture of a file's bytes."""
 WITHHELD = True
 """What a model file has in place of a command."""
 EVERY_SOLVER = ""
@@ -61,8 +62,6 @@ def merged(given: Settings, stored: Settings) -> dict[str, Any]:
             # A check for all stands in for those that a model withholds.
             kept = {key: x for key, x in before.items() if x is not WITHHELD or EVERY_SOLVER not in own}
             settings[option] = kept | own
-    if not settings["features"]:
-        settings["picture"] = settings["picture"] or TEXT
     if any(split_command(text, name).uses("seed") for name, text in commands_of(settings).items()):
         settings.setdefault("seed", _DEFAULT_SEED)
     elif "seed" not in stored:
@@ -114,6 +113,7 @@ def placeholder_values(problem: Path, settings: Settings, seconds: float) -> dic
     cutoff = math.ceil(seconds) if float(settings["cutoff"]).is_integer() else f"{seconds:.6f}".rstrip("0")
     return {
         "problem": problem,
+        "domain": domain_of(problem),
         "seed": settings.get("seed", _DEFAULT_SEED),
         "cutoff": str(cutoff).rstrip("."),
     }

@@ -99,4 +99,4 @@ class Programs(Solvers):
         settings: Settings,
         layout: Mapping[str, Any],
     ) -> tuple[str, dict[str, Any], str | BinaryIO]:
-        return Execution(problem, settings, layout.get("feature_names", ())).follow(plan)
+        return Execution(problem, settings, layout).follow(plan)

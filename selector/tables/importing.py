@@ -26,6 +26,7 @@ from selector.tables.hints import Hints, assignments
 from selector.tables.kind import KIND
 from selector.tables.new_problems import check_paths
 from selector.tables.pictures import with_pictures
+from selector.tables.problem_files import with_views
 from selector.tables.problems import ResultRows
 from selector.tables.results import count_failures, recorded, runs_of, settings_of
 from selector.tables.results_table import Reading, read_results
@@ -63,6 +64,7 @@ def import_results(
     source: StrPath,
     *,
     out: StrPath,
+    problems: StrPath | None = None,
     features: StrPath | None = None,
     images: StrPath | None = None,
     groups: StrPath | None = None,
@@ -85,7 +87,11 @@ def import_results(
     `column` gives columns their roles and `means` gives words their meanings, as mappings or as `name=value`.
     What is left over between the results and their descriptions is told in warnings.
     """
-    check_paths(source, features, images, groups)
+    check_paths(source, problems, features, images, groups)
+    if problems is not None and (features is not None or images is not None):
+        raise InputError(
+            "--problems describes the problems from their files. Leave out --features and --images."
+        )
     _claim(Path(out), overwrite)
     notes: list[str] = []
     roles, meanings = assignments("--column", column), assignments("--means", means)
@@ -104,6 +110,7 @@ def import_results(
         if gaps and scenario.cutoff:
             raise InputError(f"{source} holds run times, which count as PAR10. Leave out --gaps.")
         scenario = _scored_anew(scenario, runs_of(scenario), gaps=gaps)
+    scenario = scenario if problems is None else with_views(scenario, problems, notes, progress)
     scenario = scenario if features is None else with_features(scenario, features, notes, decimal)
     scenario = scenario if images is None else with_pictures(scenario, images, notes)
     scenario = scenario if groups is None else with_groups(scenario, groups, notes)

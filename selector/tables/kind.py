@@ -2,6 +2,7 @@
 
 from selector.core.kind import Kind
 from selector.tables.new_problems import choose_described
+from selector.tables.problem_files import for_files
 from selector.tables.problems import Tables
 from selector.tables.results import RecordedValue
 from selector.tables.solvers import Lookup
@@ -12,5 +13,5 @@ KIND = Kind(
     Lookup(),
     RecordedValue(),
     default_recipe="schedule",
-    verbs={"predict": choose_described},
+    verbs={"predict": choose_described, "for_files": for_files},
 )

@@ -99,7 +99,8 @@ class Tables(DescribedProblems):
         if not all(isinstance(path, ResultRows) for path in paths):
             raise InputError(
                 f"{paths[0]} is not a label folder. Make one of recorded results with `selector import`. "
-                "To choose for new problems, use `selector predict` with --features or --images."
+                "To choose for new problems, use `selector predict` with --features or --images; "
+                "their files serve only a model of results that were imported with --problems."
             )
         return list(paths), []
 

@@ -11,16 +11,29 @@ from selector.formats.pddl.grounding import Grounder
 from selector.formats.pddl.probing import probe
 from selector.formats.pddl.task import Atom, Task, read
 
-_CONSTRUCTS = ("metric", "when_effect", "forall_effect", "forall", "exists", "disjunction", "numeric", "durative")
+_CONSTRUCTS = (
+    "metric",
+    "when_effect",
+    "forall_effect",
+    "forall",
+    "exists",
+    "disjunction",
+    "numeric",
+    "durative",
+)
 
 
 def features(task: Task) -> Features:
     actions, grounder = [rule for rule in task.rules if rule.sort == "action"], Grounder(task)
     sizes = np.array([grounder.log_size(rule) for rule in actions])
     fluent = sum(atom[0] in task.fluents for atom in task.init)
-    costs = np.array([x for r in actions for x in (task.numbers.get(r.cost, ()) if isinstance(r.cost, str) else [r.cost])])
+    costs = np.array(
+        [x for r in actions for x in (task.numbers.get(r.cost, ()) if isinstance(r.cost, str) else [r.cost])]
+    )
     costs = costs if task.uses["metric"] and len(costs) else np.ones(1)
-    deleted, added = ({x[0] for rule in task.rules for x in getattr(rule, part)} for part in ("deletes", "adds"))
+    deleted, added = (
+        {x[0] for rule in task.rules for x in getattr(rule, part)} for part in ("deletes", "adds")
+    )
     found = {
         "objects": len(task.objects),
         "types": len(task.members),
@@ -73,10 +86,19 @@ def graph(task: Task) -> Graph:
     for number, (name, *terms) in enumerate(atoms, len(objects)):
         edges[0] += [(number, objects[term], 1 / place) for place, term in enumerate(terms, 1)]
         edges[1].append((number, symbol[name], 1))
-    edges[1] += [(objects[x], symbol["type", kind], 1) for kind, members in task.members.items() for x in members]
+    edges[1] += [
+        (objects[x], symbol["type", kind], 1) for kind, members in task.members.items() for x in members
+    ]
     for number, rule in enumerate(task.rules, first_rule):
-        edges[1] += [(number, symbol["type", k], 1) for x in rule.parameters.values() for k in x if k in task.members]
-        for relation, weight, part in ((2, 1, rule.needs), (2, 0.5, rule.forbids), (3, 1, rule.adds), (0, 1, rule.deletes)):
+        edges[1] += [
+            (number, symbol["type", k], 1) for x in rule.parameters.values() for k in x if k in task.members
+        ]
+        for relation, weight, part in (
+            (2, 1, rule.needs),
+            (2, 0.5, rule.forbids),
+            (3, 1, rule.adds),
+            (0, 1, rule.deletes),
+        ):
             edges[relation] += [(number, symbol[x[0]], weight) for x in part if x[0] != "="]
     nodes = side_by_side(
         [np.ones(len(objects))],
@@ -92,4 +114,6 @@ def graph(task: Task) -> Graph:
     return Graph(nodes, [linked(len(nodes), *np.array(each).reshape(-1, 3).T) for each in edges])
 
 
-FORMAT = Format("pddl", (".pddl",), read, features, probe, graph, signature=rb"(?i)\(\s*define\s*\(\s*problem\s")
+FORMAT = Format(
+    "pddl", (".pddl",), read, features, probe, graph, signature=rb"(?i)\(\s*define\s*\(\s*problem\s"
+)

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from selector.formats.pddl.task import Atom, Rule, Task
+from selector.formats.pddl.task import Atom, LiftedRule, Task
 
 MOST_ROWS = 400_000
 """Of a join, and of all ground rules together."""
 _PARTS = ("needs", "forbids", "adds", "deletes")
 
 
-class TooLarge(Exception):
+class Ungroundable(Exception):
     pass
 
 
 @dataclass(frozen=True)
-class Ground:
+class GroundTask:
     """`parts` has a matrix [rules, facts] for `needs`, `forbids`, `adds` and `deletes`.
 
     `facts` has, for each fluent predicate, its facts' numbers and their arguments.
@@ -52,7 +52,9 @@ class Grounder:
                 ranges = self.ranges(rule)
                 for name, *terms in rule.adds:
                     for place, term in enumerate(terms):
-                        self._possible[name, place][ranges[term] if term in ranges else self._number(term)] = True
+                        self._possible[name, place][
+                            ranges[term] if term in ranges else self._number(term)
+                        ] = True
 
     def _number(self, term: str) -> int:
         if term not in self.numbers:
@@ -63,12 +65,17 @@ class Grounder:
         rows: dict[str, list] = {name: [] for name in self.task.arities}
         for name, *terms in atoms:
             rows[name].append([self.numbers[term] for term in terms])
-        return {name: np.array(x, np.int64).reshape(len(x), self.task.arities[name]) for name, x in rows.items()}
+        return {
+            name: np.array(x, np.int64).reshape(len(x), self.task.arities[name]) for name, x in rows.items()
+        }
 
-    def ranges(self, rule: Rule) -> dict[str, np.ndarray]:
+    def ranges(self, rule: LiftedRule) -> dict[str, np.ndarray]:
         """The objects that each parameter may take, as flags."""
         nothing = np.zeros(len(self.numbers), bool)
-        ranges = {x: np.any([self._typed.get(k, nothing) for k in kinds], axis=0) for x, kinds in rule.parameters.items()}
+        ranges = {
+            x: np.any([self._typed.get(k, nothing) for k in kinds], axis=0)
+            for x, kinds in rule.parameters.items()
+        }
         for name, *terms in rule.needs if ranges else ():
             for place, term in enumerate(terms):
                 if term in ranges and name != "=":
@@ -78,7 +85,7 @@ class Grounder:
     def _static(self, atoms: list[Atom]) -> list[Atom]:
         return [atom for atom in atoms if atom[0] not in self.task.fluents]
 
-    def log_size(self, rule: Rule) -> float:
+    def log_size(self, rule: LiftedRule) -> float:
         """Of the rule's groundings, if its static conditions were independent."""
         size = sum(np.log(max(x.sum(), 1)) for x in self.ranges(rule).values())
         for name, *terms in self._static(rule.needs):
@@ -96,7 +103,7 @@ class Grounder:
             rows[:, place] = bound[term] if term in bound else self._number(term)
         return rows
 
-    def _bindings(self, rule: Rule) -> tuple[dict[str, np.ndarray], int]:
+    def _bindings(self, rule: LiftedRule) -> tuple[dict[str, np.ndarray], int]:
         ranges, count = self.ranges(rule), 1
         bound: dict[str, np.ndarray] = {}
         waiting = [([x], np.flatnonzero(flags)[:, None]) for x, flags in ranges.items()]
@@ -121,22 +128,31 @@ class Grounder:
             sought = self._keys(self._filled([terms[place] for place in shared], bound, count))
             first, past = (np.searchsorted(keys[order], sought, side) for side in ("left", "right"))
             if (count := int((past - first).sum())) > MOST_ROWS:
-                raise TooLarge
+                raise Ungroundable
             left = np.repeat(np.arange(len(sought)), past - first)
             right = order[np.arange(count) + (past - np.cumsum(past - first))[left]]
-            fresh = {x: table[right, place] for place, x in enumerate(terms) if x in ranges and x not in bound}
+            fresh = {
+                x: table[right, place] for place, x in enumerate(terms) if x in ranges and x not in bound
+            }
             bound = {x: column[left] for x, column in bound.items()} | fresh
             waiting = [x for x in waiting if not (len(x[0]) == 1 and x[0][0] in fresh)]
         keep = np.ones(count, bool)
-        for wanted, atoms in ((True, [x for x in rule.needs if x[0] == "="]), (False, self._static(rule.forbids))):
+        for wanted, atoms in (
+            (True, [x for x in rule.needs if x[0] == "="]),
+            (False, self._static(rule.forbids)),
+        ):
             for name, *terms in atoms:
                 rows = self._filled(terms, bound, count)
-                holds = rows[:, 0] == rows[:, 1] if name == "=" else np.isin(self._keys(rows), self._keys(self.tables[name]))
+                holds = (
+                    rows[:, 0] == rows[:, 1]
+                    if name == "="
+                    else np.isin(self._keys(rows), self._keys(self.tables[name]))
+                )
                 keep &= holds == wanted
         return {x: column[keep] for x, column in bound.items()}, int(keep.sum())
 
-    def ground(self) -> Ground:
-        """Raises TooLarge past `MOST_ROWS`."""
+    def ground(self) -> GroundTask:
+        """Raises Ungroundable past `MOST_ROWS`."""
         task, counts, total = self.task, [], 0
         goals = self._tables(x for x in task.goal.needs if x[0] != "=" and not any(t[0] == "?" for t in x))
         # By predicate: the part that mentions it, the first rule that does, and the arguments in each rule from there.
@@ -144,7 +160,7 @@ class Grounder:
         for rule in task.rules:
             bound, count = self._bindings(rule)
             if total + count > MOST_ROWS:
-                raise TooLarge
+                raise Ungroundable
             for part in _PARTS:
                 for name, *terms in getattr(rule, part):
                     if name in mentions:
@@ -158,12 +174,16 @@ class Grounder:
             _, firsts, numbers = np.unique(self._keys(rows), return_index=True, return_inverse=True)
             facts[name], at = (known + np.arange(len(firsts)), rows[firsts]), 0
             for part, start, each in found:
-                cells[part].append((np.arange(start, start + len(each)), known + numbers[at : (at := at + len(each))]))
+                cells[part].append(
+                    (np.arange(start, start + len(each)), known + numbers[at : (at := at + len(each))])
+                )
             known += len(firsts)
         joined = {part: np.concatenate(each, axis=1) for part, each in cells.items()}
         parts = {
-            part: sparse.csr_array((np.ones(joined[part].shape[1], bool), tuple(joined[part])), (total, known)).astype(np.float32)
+            part: sparse.csr_array(
+                (np.ones(joined[part].shape[1], bool), tuple(joined[part])), (total, known)
+            ).astype(np.float32)
             for part in _PARTS
         }
         init, goal = (np.isin(np.arange(known), joined[part][1]) for part in ("init", "goal"))
-        return Ground(parts, np.repeat(np.arange(len(counts)), counts), facts, init, goal)
+        return GroundTask(parts, np.repeat(np.arange(len(counts)), counts), facts, init, goal)

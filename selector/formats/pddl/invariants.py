@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selector.formats.pddl.grounding import Ground
+from selector.formats.pddl.grounding import GroundTask
 from selector.formats.pddl.task import Atom, Task
 
 Invariant = frozenset[tuple[str, tuple[int, ...]]]
@@ -17,7 +17,9 @@ def invariants(task: Task) -> set[Invariant]:
     waiting: list[Invariant] = []
     for name in task.fluents:
         places = range(task.arities[name])
-        waiting += [frozenset({(name, tuple(x for x in places if x != counted))}) for counted in (-1, *places)]
+        waiting += [
+            frozenset({(name, tuple(x for x in places if x != counted))}) for counted in (-1, *places)
+        ]
     seen, found = set(waiting), set()
     while waiting:
         candidate = waiting.pop()
@@ -40,12 +42,18 @@ def _cures(task: Task, members: dict[str, tuple[int, ...]]) -> set[tuple[str, tu
         for added in (key(x) for x in rule.adds if x[0] in members):
             if not any(x[0] in members and key(x) == added for x in rule.deletes):
                 fitting = (x for x in rule.deletes if x[0] not in members and set(added) <= set(x[1:]))
-                options.append({(x[0], tuple(x.index(t, 1) - 1 for t in added)) for x in fitting if len(x) <= len(added) + 2})
+                options.append(
+                    {
+                        (x[0], tuple(x.index(t, 1) - 1 for t in added))
+                        for x in fitting
+                        if len(x) <= len(added) + 2
+                    }
+                )
     fewest = min(map(len, options), default=None)
     return None if fewest is None else set().union(*(x for x in options if len(x) == fewest))
 
 
-def variables(task: Task, ground: Ground, reached: np.ndarray) -> np.ndarray:
+def variables(task: Task, ground: GroundTask, reached: np.ndarray) -> np.ndarray:
     """The variable of each reached fact. Larger groups come first, and facts where the largest tie stay alone."""
     count = len(reached)
     owners, sizes, offset = np.arange(count), np.ones(count), count

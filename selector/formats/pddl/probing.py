@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from selector.formats.format import Features, ratio, share
-from selector.formats.pddl.grounding import Ground, Grounder, TooLarge
+from selector.formats.pddl.grounding import Grounder, GroundTask, Ungroundable
 from selector.formats.pddl.invariants import variables
 from selector.formats.pddl.task import Task
 
@@ -16,10 +16,24 @@ _RELAXATION_CELLS = 300_000_000
 NAMES = (
     *("ground_actions", "ground_effects", "ground_axioms", "facts", "actions_per_fact", "reachable_share"),
     *("ground_needs", "ground_adds", "ground_deletes", "zero_cost_actions", "layers", "h_max", "h_add"),
-    *("h_add_over_h_max", "h_add_per_goal", "open_goals", "goals_deletable", "goal_achievers", "facts_never_added"),
+    *(
+        "h_add_over_h_max",
+        "h_add_per_goal",
+        "open_goals",
+        "goals_deletable",
+        "goal_achievers",
+        "facts_never_added",
+    ),
     *("facts_never_deleted", "invertible_actions", "relevant_facts", "variables", "variable_size_max"),
     *("binary_variables", "state_bits", "goals_per_variable", "variables_changed", "variables_read"),
-    *("causal_density", "causal_degree", "causal_hub", "causal_largest_cycle", "causal_roots", "causal_leaves"),
+    *(
+        "causal_density",
+        "causal_degree",
+        "causal_hub",
+        "causal_largest_cycle",
+        "causal_roots",
+        "causal_leaves",
+    ),
     *("star_leaves", "branching", "search_depth", "search_growth", "search_new_states", "search_dead_ends"),
     "search_log_states",
 )
@@ -31,7 +45,7 @@ def probe(task: Task) -> Features:
     try:
         ground = Grounder(task).ground()
         depths, costs, usable = _relaxed(ground)
-    except TooLarge:
+    except Ungroundable:
         return found
     reached = np.isfinite(depths)
     sorts = np.array([rule.sort for rule in task.rules], str)[ground.schemas[usable]]
@@ -71,7 +85,7 @@ def probe(task: Task) -> Features:
     return found | _searched(*(part[actions] for part in (needs, forbids, adds, deletes)), init)
 
 
-def _relaxed(ground: Ground) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _relaxed(ground: GroundTask) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Without deletes: each fact's first layer, its additive cost on arrival, and the rules that ever apply."""
     needs, adds = ground.parts["needs"], ground.parts["adds"]
     depths, costs = np.where(ground.init, 0, np.inf), np.zeros(len(ground.init))
@@ -84,7 +98,7 @@ def _relaxed(ground: Ground) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         np.minimum.at(offers, added.indices, np.repeat(needs[ready] @ costs + 1, np.diff(added.indptr)))
         fresh = np.isfinite(offers) & np.isinf(depths)
         depths[fresh], costs[fresh] = layer, np.minimum(offers[fresh], 1e12)
-    raise TooLarge
+    raise Ungroundable
 
 
 def _relevant(reads: Any, adds: Any, goal: np.ndarray) -> np.ndarray:
@@ -98,11 +112,16 @@ def _relevant(reads: Any, adds: Any, goal: np.ndarray) -> np.ndarray:
 
 def _causal(owners: np.ndarray, reads: Any, writes: Any, goal: np.ndarray) -> Features:
     sizes = np.bincount(owners)
-    count, members = len(sizes), sparse.csr_array((np.ones(len(owners), bool), (np.arange(len(owners)), owners)))
+    count, members = (
+        len(sizes),
+        sparse.csr_array((np.ones(len(owners), bool), (np.arange(len(owners)), owners))),
+    )
     reads, writes = (sparse.csr_array(x @ members, dtype=bool) for x in (reads, writes))
     arcs = sparse.csr_array((reads + writes).T @ writes) > sparse.eye_array(count, dtype=bool, format="csr")
     degrees, cycles = (arcs + arcs.T).sum(axis=0), connected_components(arcs, connection="strong")[1]
-    rim = degrees < max(degrees.max(), 1) / 2  # decoupled search gains where these fall apart without the hubs
+    rim = (
+        degrees < max(degrees.max(), 1) / 2
+    )  # decoupled search gains where these fall apart without the hubs
     return {
         "variables": count,
         "variable_size_max": sizes.max(),

@@ -10,6 +10,7 @@ from typing import Any
 
 from selector.common.sources import without_suffixes
 from selector.formats.format import whole_text
+from selector.formats.pddl_domains import domain_of
 
 Atom = tuple[str, ...]
 Typed = dict[str, tuple[str, ...]]
@@ -18,7 +19,7 @@ _UPDATES = ("increase", "decrease", "assign", "scale-up", "scale-down")
 
 
 @dataclass
-class Rule:
+class LiftedRule:
     """An action, one of its conditional or universal effects, or an axiom."""
 
     sort: str
@@ -35,10 +36,10 @@ class Task:
     supertypes: Typed = field(default_factory=dict)
     objects: Typed = field(default_factory=dict)
     arities: dict[str, int] = field(default_factory=dict)
-    rules: list[Rule] = field(default_factory=list)
+    rules: list[LiftedRule] = field(default_factory=list)
     init: set[Atom] = field(default_factory=set)
     numbers: dict[str, list[float]] = field(default_factory=dict)
-    goal: Rule = field(default_factory=lambda: Rule("goal", {}))
+    goal: LiftedRule = field(default_factory=lambda: LiftedRule("goal", {}))
     uses: Counter[str] = field(default_factory=Counter)
 
     @cached_property
@@ -56,14 +57,6 @@ class Task:
                     known.add(name)
                     waiting += self.supertypes.get(each, ())
         return members
-
-
-def domain_of(path: Path) -> Path | None:
-    stem = re.sub(r"(?i)\.pddl(\.\w+)?$", "", path.name)
-    # The last two are how the planning competitions name a domain for `p01-airport1.pddl`.
-    names = f"domain-{stem}", f"{stem}-domain", "domain", f"domain_{stem}", f"{stem.partition('-')[0]}-domain"
-    suffixes = path.name[len(stem) :], ".pddl", ".pddl.gz", ".pddl.bz2", ".pddl.xz"
-    return next((x for name in names for end in suffixes if (x := path.with_name(name + end)).is_file()), None)
 
 
 def read(path: Path) -> Task:
@@ -84,7 +77,10 @@ def read(path: Path) -> Task:
             _take_section(task, keyword, body)
         except (TypeError, IndexError, AttributeError, ValueError, RecursionError):
             raise ValueError(f"a section {keyword} is malformed") from None
-    atoms = [*task.init, *(x for r in (*task.rules, task.goal) for x in r.needs + r.forbids + r.adds + r.deletes)]
+    atoms = [
+        *task.init,
+        *(x for r in (*task.rules, task.goal) for x in r.needs + r.forbids + r.adds + r.deletes),
+    ]
     for atom in atoms:
         if task.arities.setdefault(atom[0], len(atom) - 1) != len(atom) - 1:
             raise ValueError(f"({' '.join(atom)}) should have {task.arities[atom[0]]} arguments")
@@ -134,12 +130,14 @@ def _take_section(task: Task, keyword: str, body: list) -> None:
     elif keyword == ":derived":
         head, condition = _typed(body[0][1:]), body[1]
         for case in condition[1:] if condition[0] == "or" else [condition]:
-            task.rules.append(rule := Rule("axiom", dict(head), adds=[(body[0][0], *head)]))
+            task.rules.append(rule := LiftedRule("axiom", dict(head), adds=[(body[0][0], *head)]))
             _require(task, rule, case)
     elif keyword in (":action", ":durative-action"):
         parts = dict(zip(body[1::2], body[2::2], strict=True))
         task.uses["durative"] += keyword != ":action"
-        task.rules.append(rule := Rule("action", _typed(parts.get(":parameters", []) + parts.get(":vars", []))))
+        task.rules.append(
+            rule := LiftedRule("action", _typed(parts.get(":parameters", []) + parts.get(":vars", [])))
+        )
         _require(task, rule, parts.get(":precondition") or parts.get(":condition", []))
         _cause(task, rule, parts.get(":effect", []))
 
@@ -172,7 +170,7 @@ def _atom(words: Any) -> Atom:
     return tuple(words)
 
 
-def _require(task: Task, rule: Rule, condition: list) -> None:
+def _require(task: Task, rule: LiftedRule, condition: list) -> None:
     for part in _conjuncts(condition):
         head, plain = part[0], all(isinstance(x, str) for x in part)
         if head in _COMPARISONS or (head == "=" and not plain):
@@ -188,14 +186,14 @@ def _require(task: Task, rule: Rule, condition: list) -> None:
         else:
             task.uses["forall" if head == "forall" else "disjunction"] += 1
             for inner in part[2 if head in ("forall", "preference") else 1 :]:
-                _require(task, Rule("relaxed", {}), inner)
+                _require(task, LiftedRule("relaxed", {}), inner)
 
 
-def _cause(task: Task, rule: Rule, effect: list) -> None:
+def _cause(task: Task, rule: LiftedRule, effect: list) -> None:
     for part in _conjuncts(effect):
         if part[0] in ("when", "forall"):
             task.uses[f"{part[0]}_effect"] += 1
-            inner = Rule("effect", dict(rule.parameters), list(rule.needs), list(rule.forbids))
+            inner = LiftedRule("effect", dict(rule.parameters), list(rule.needs), list(rule.forbids))
             if part[0] == "when":
                 _require(task, inner, part[1])
             else:

@@ -64,7 +64,7 @@ def test_from_programs_to_a_real_run(files, cli, tmp_path):
 def test_labelling_resumes_and_takes_more_solvers(files, cli, tmp_path):
     for path in sorted(files.glob("-*"))[2:]:
         path.unlink()
-    assert cli("label", files, *WORDS, "--cutoff", 0.5, "--out", "labels")[0] == 0
+    assert cli("label", files, *WORDS, "--cutoff", 0.5, "--picture", "text", "--out", "labels")[0] == 0
     seconds = scenario_of(LabelFolder.open(tmp_path / "labels")).descriptions.step_seconds
     next((tmp_path / "labels/runs").iterdir()).unlink()
     status, output, _ = cli(

@@ -1,0 +1,16 @@
+"""Where a PDDL task's domain is. Commands ask too, and so this imports no reader."""
+
+import re
+from pathlib import Path
+
+
+def domain_of(path: Path) -> Path | None:
+    if ".pddl" not in path.name.lower():
+        return None
+    stem = re.sub(r"(?i)\.pddl(\.\w+)?$", "", path.name)
+    # The last two are how the planning competitions name a domain for `p01-airport1.pddl`.
+    names = f"domain-{stem}", f"{stem}-domain", "domain", f"domain_{stem}", f"{stem.partition('-')[0]}-domain"
+    suffixes = path.name[len(stem) :], ".pddl", ".pddl.gz", ".pddl.bz2", ".pddl.xz"
+    return next(
+        (x for name in names for end in suffixes if (x := path.with_name(name + end)).is_file()), None
+    )
