@@ -23,7 +23,7 @@ from selector.scenario.problem_set import Group, ProblemSet
 from selector.scenario.runs import Settings
 from selector.scenario.schedule import Schedule
 from selector.training.learner import TIE, Predictor
-from selector.training.model_file import SHIPPED, StoredModel, damaged, model_path, read_model
+from selector.training.model_file import SHIPPED, StoredModel, damaged, model_path, read_model, shipped_path
 
 DEFAULT_MODEL = "portfolio"
 _OWN_MODELS = "models"
@@ -79,8 +79,17 @@ class Model:
             {unit.family, unrooted(unit.family)}
         )
 
+    def trained_for(self, group: Any) -> bool:
+        """Whether it was trained for the moves and costs of a `Grid` or a group."""
+        problems = self.kind.problems
+        return problems.rules_in_words(problems.rules(group)) in self._rules
+
+    def stand_in(self, group: Any) -> str | None:
+        """The solver that runs in its place as the default, in a setting that it wasn't trained for."""
+        return None if self.trained_for(group) else self.kind.default_solver
+
     def check_rules(self, group: Any) -> bool:
-        """Whether it was trained for the moves and costs of a `Grid` or a group. If not, it warns, once a setting."""
+        """As `trained_for`, but if not it warns, once a setting."""
         problems = self.kind.problems
         met = problems.rules_in_words(problems.rules(group))
         if met not in self._rules and met not in self._warned:
@@ -181,7 +190,7 @@ def load_model(model: ModelLike = DEFAULT_MODEL) -> Model:
     if isinstance(model, Model):
         return model
     path = Path(model)
-    if path.is_dir():
+    if path.is_dir() and not shipped_path(str(model)).is_file():
         from selector.labels.folder import is_label_folder  # with pyarrow, which would cost a game 40 MB
 
         if is_label_folder(path):

@@ -128,7 +128,9 @@ def attempt(
                 attempts.append(Attempt(name, gate.path.stem, measured.pop("solved"), measured))
             continue
         picks = (
-            [x.solver for x in choices(gate, group)] if gate else solver_names(kind, solver)[:1] * len(group)
+            [x.solver for x in choices(gate, group, is_default=model is None)]
+            if gate
+            else solver_names(kind, solver)[:1] * len(group)
         )
         for row, (name, pick) in enumerate(zip(kind.problems.each(group), picks, strict=True)):
             runs = Runner.of(kind, pick, settings)([group.take(slice(row, row + 1))])

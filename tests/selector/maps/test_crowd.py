@@ -27,7 +27,7 @@ def crowd_on(group, **options):
 
 def finish(crowd, frames=50_000):
     for _ in range(frames):
-        if (crowd.arrived | crowd.walled_off | (crowd.positions[:, 0] < 0)).all():
+        if (crowd.arrived | crowd.walled_off).all():
             return crowd
         crowd.step()
     pytest.fail("units are still walking")
@@ -45,7 +45,7 @@ def test_units_that_never_wait_for_a_decision_walk_as_solve_does(group, guide):
 
 
 def test_decisions_are_spread_over_frames_and_nobody_waits_for_one(group, monkeypatch):
-    crowd, asked = crowd_on(group, decisions_per_step=2), []
+    crowd, asked = crowd_on(group, model="walking", decisions_per_step=2), []
     policy = type(selector.load_model("walking").steering.policy)
     decide = policy.decide
     monkeypatch.setattr(
@@ -57,7 +57,7 @@ def test_decisions_are_spread_over_frames_and_nobody_waits_for_one(group, monkey
     assert len(set(np.concatenate(asked[:6]))) > 8
 
 
-@pytest.mark.parametrize("guide", GUIDES, ids=str)
+@pytest.mark.parametrize("guide", [*GUIDES, {}, {"budget": 30}, {"model": "budget-10", "budget": 9}], ids=str)
 def test_doors_are_seen_by_all_and_the_walled_off_stop(guide):
     random = np.random.default_rng(4)
     free = random.random((20, 24)) > 0.3
@@ -108,18 +108,29 @@ def test_units_come_go_and_get_new_goals(group):
     assert crowd.steps[:5].tolist() == alone
 
 
-def test_units_with_one_goal_gain_from_sharing(group):
+def test_the_loop_ends_after_a_unit_is_removed(group):
+    crowd = crowd_on(group)
+    for unit in (7, 2, 5):
+        crowd.remove(unit)
+    assert finish(crowd, 1000).arrived.sum() == len(crowd) == len(group) - 3 and not crowd.walking.any()
+    crowd = copy.deepcopy(crowd)
+    assert [crowd.add(group.starts[0], group.goals[0]) for _ in range(4)] == [2, 5, 7, len(group)]
+
+
+@pytest.mark.parametrize("guide", [*GUIDES, {"agent": "lrta"}], ids=str)
+def test_units_with_one_goal_gain_from_sharing(group, guide):
     def travel(share):
-        crowd = Crowd(group.grid, agent="lrta", share=share)
+        crowd = Crowd(group.grid, share=share, **guide)
         for start in group.starts:
             crowd.add(start, group.goals[group.optimal.argmax()])
         assert finish(crowd).arrived.all()
-        return crowd.costs.sum()
+        return crowd.costs
 
-    assert travel(True) < 0.7 * travel(False)
+    shared, alone = travel(True), travel(False)
+    assert shared.sum() < alone.sum() and (shared <= 1.01 * alone).all()
 
 
-@pytest.mark.parametrize("guide", [*GUIDES, {"share": True}], ids=str)
+@pytest.mark.parametrize("guide", [*GUIDES, {}, {"budget": 40}, {"agent": TUNED, "share": True}], ids=str)
 def test_a_saved_crowd_walks_on_alike(group, guide, tmp_path):
     crowd = crowd_on(group, **guide)
     for _ in range(12):
@@ -159,6 +170,7 @@ def test_bad_orders_name_their_cause_and_change_nothing(cup):
         (lambda: crowd.set_wall((6, 5)), "stands on"),
         (lambda: Crowd(cup, agent="lss:10"), "start with lrta"),
         (lambda: Crowd(cup, "walking", agent="lrta"), "not both"),
+        (lambda: Crowd(cup, budget=-1), "budget"),
         (lambda: Crowd(cup, "actions"), "rddl|RDDL"),
     ):
         with pytest.raises(InputError, match=message):
