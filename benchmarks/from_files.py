@@ -4,7 +4,7 @@ python -m benchmarks.from_files routing FOLDER --out CACHE [--test test tsplib]
 python -m benchmarks.from_files hapori FOLDER --out CACHE
 python -m benchmarks.from_files scale
 
-The routing FOLDER has PART/ and PART.csv for `train` and each part of --test; without --test, `train` is cross-validated.
+The routing FOLDER has PART/ and PART.csv for `train` and each part of --test, without which `train` is cut into folds.
 The other is a clone of jendrikseipp/hapori. CACHE keeps the descriptions, and under the name --run each finished fold.
 --methods narrows the rows: a set of views, or a recipe on all of them.
 """
@@ -65,7 +65,7 @@ def fold_values(
             rows = (
                 f"{x},{'test' if x in held else 'train'}\n" for part in parts for x in part.problems.names
             )
-            (split := Path(scratch, "split.csv")).write_text("problem,split\n" + "".join(rows))
+            (split := Path(scratch, "split.csv")).write_text("problem,part\n" + "".join(rows))
             values = selector.compare(
                 folders, split=split, recipes=recipe, baselines="none", **settings
             ).values

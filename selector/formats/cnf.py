@@ -13,10 +13,10 @@ from scipy.sparse.csgraph import connected_components
 from selector.formats.format import Features, Format, entropy, first_lines, ratio, share, spread
 from selector.formats.graph import Graph, linked, side_by_side
 
-SAMPLED_LITERALS = 1_000_000
+SAMPLED_LITERALS = 300_000
 """The probe, the graph and the picture see evenly spaced clauses with about so many literals."""
 _HEADER = re.compile(rb"^[ \t]*p[ \t]+(w?)cnf[ \t]+\d+[ \t]+(\d+)[ \t]*(\d*)", re.MULTILINE)
-_CHUNK, _ROUNDS, _MOST_PAIRS = 1 << 22, 12, 10_000_000
+_CHUNK, _ROUNDS, _MOST_PAIRS = 1 << 22, 12, 4_000_000
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from scipy import sparse
 from selector.formats.format import MOST_BYTES, Features, Format, ratio, share, spread, whole_text
 from selector.formats.graph import Graph, linked, side_by_side
 
-SAMPLED_ENTRIES = 1_000_000
+SAMPLED_ENTRIES = 300_000
 """The graph and the picture see evenly spaced rows with about so many coefficients."""
 _RELAXED_ENTRIES, _PIVOTS = 200_000, 1000
 _RELAXATION = (
