@@ -54,6 +54,16 @@ def label(
     picture: options.PictureCommand = None,
     check: options.Check = None,
     success: options.Success = None,
+    objective: options.Objective = None,
+    minimize: options.Minimize = False,
+    maximize: options.Maximize = False,
+    repeats: Annotated[
+        int | None,
+        typer.Option(
+            help="Runs of each solver on each problem, each with the next {seed}.",
+            rich_help_panel=options.PROGRAMS,
+        ),
+    ] = None,
     trust: options.Trust = False,
     redo: Annotated[
         list[str] | None,
@@ -95,7 +105,9 @@ def label(
                 "picture": picture,
                 "check": check,
                 "success": success,
+                "repeats": repeats,
             }
+            | options.optimising(objective, minimize, maximize)
             | options.reading(wall, costs, moves)
             | options.assignments(more),
         )
@@ -103,10 +115,14 @@ def label(
     if as_json:
         print_json(vars(result) | {"path": str(result.path), "skipped": len(result.skipped)})
         return
-    runs = result.problems * len(result.agents)
+    runs = result.problems * len(result.agents) * result.repeats
     noun = "agent" if result.kind in ("grid", "rddl") else "solver"
     print(f"{out} holds {counted(result)}, run by {quantity(len(result.agents), noun)}.")
     print(f"{quantity(runs, 'run')}: {result.computed_runs:,} new, {result.unsolved_runs:,} unsolved.")
+    if result.kind == "command" and result.measure == "gap":
+        print(
+            "Runs are scored by the gap to each problem's best solution; unsolved are those that found none."
+        )
 
 
 def portfolio(

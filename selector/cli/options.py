@@ -120,7 +120,8 @@ MeasureName = Annotated[
     str | None,
     typer.Option(
         "--measure",
-        help="A measurement to minimise, a penalised time such as par2, or a package's measure.",
+        help="A measurement to minimise, a penalised time such as par2, gap, primal-integral, "
+        "or a package's measure.",
         show_default="the kind's",
     ),
 ]
@@ -210,6 +211,23 @@ Success = Annotated[
         rich_help_panel=PROGRAMS,
     ),
 ]
+Objective = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="A regular expression whose group is a solution's value; the last match counts. "
+        "With NAME= in front, for one solver.",
+        show_default="the field's convention",
+        rich_help_panel=PROGRAMS,
+    ),
+]
+Minimize = Annotated[
+    bool,
+    typer.Option("--minimize", help="Score by the objective; lower is better.", rich_help_panel=PROGRAMS),
+]
+Maximize = Annotated[
+    bool,
+    typer.Option("--maximize", help="Score by the objective; higher is better.", rich_help_panel=PROGRAMS),
+]
 Trust = Annotated[
     bool,
     typer.Option(
@@ -234,6 +252,12 @@ def reading(wall: list[str] | None, costs: list[str] | None, moves: int | None) 
     """Those that were given."""
     given = {"wall": wall or None, "costs": costs or None, "moves": moves}
     return {name: value for name, value in given.items() if value is not None}
+
+
+def optimising(objective: list[str] | None, minimize: bool, maximize: bool) -> dict[str, Any]:
+    if minimize and maximize:
+        raise InputError("Give --minimize or --maximize, not both.")
+    return {"objective": objective, "maximize": maximize if minimize or maximize else None}
 
 
 def assignments(texts: list[str] | None) -> dict[str, Any]:

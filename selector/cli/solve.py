@@ -61,6 +61,17 @@ def solve(
     picture: options.PictureCommand = None,
     check: options.Check = None,
     success: options.Success = None,
+    objective: options.Objective = None,
+    minimize: options.Minimize = False,
+    maximize: options.Maximize = False,
+    exit_code: Annotated[
+        bool,
+        typer.Option(
+            "--exit-code",
+            help="Exit as the winner did, such as with 10 or 20.",
+            rich_help_panel=options.PROGRAMS,
+        ),
+    ] = False,
     trust: options.Trust = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -76,7 +87,7 @@ def solve(
         "picture": picture,
         "check": check,
         "success": success,
-    }
+    } | options.optimising(objective, minimize, maximize)
     reading = options.reading(wall, costs, moves)
     if start is None or goal is None:
         if (start, goal, plot, trials) != (None, None, None, 1) or (not solver and _is_map(map, model, kind)):
@@ -96,8 +107,11 @@ def solve(
             **reading,
         )
         _print_attempts(attempts, as_json=as_json)
-        raise typer.Exit(0 if all(attempt.solved for attempt in attempts) else _UNSOLVED)
-    if any(programs.values()):
+        if not all(attempt.solved for attempt in attempts):
+            raise typer.Exit(_UNSOLVED)
+        # A winner that was stopped with its solution has a signal in place of a code.
+        raise typer.Exit(max(attempts[-1].measurements.get("exit_code", 0), 0) if exit_code else 0)
+    if exit_code or any(value is not None for value in programs.values()):
         raise InputError("--solver and its options are for your own programs, not for a walk on a map.")
     solution = selector.solve(
         map,
@@ -153,11 +167,16 @@ def _print_attempts(attempts: Sequence["selector.Attempt"], *, as_json: bool) ->
             continue
         measurements = dict(attempt.measurements)
         for entry in (log := measurements.pop("log", ())):
-            note(f"{entry['name']}: {entry.get('fault', entry['status'])} after {entry['seconds']:.3g} s")
+            core = f"Core {entry['core']}, " if "core" in entry else ""
+            found = f", with {entry['objective']:.10g}" if "objective" in entry else ""
+            note(
+                f"{core}{entry['name']}: {entry.get('fault', entry['status'])} after {entry['seconds']:.3g} s{found}"
+            )
         if files := measurements.pop("files", None):
             note(f"{attempt.solver} wrote {', '.join(files)}.")
         measured = (
-            f"{name} {x:.6g}" if isinstance(x, float) else f"{name} {x}" for name, x in measurements.items()
+            f"{name} {x:.{10 if name == 'objective' else 6}g}" if isinstance(x, float) else f"{name} {x}"
+            for name, x in measurements.items()
         )
         outcome = "solved" if attempt.solved else "did not solve"
         # A program's answer gets standard output to itself, so that it can be piped on.

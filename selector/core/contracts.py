@@ -22,7 +22,7 @@ from selector.scenario.measure import Measure
 from selector.scenario.problem_set import Group, Mirror, Renderer
 from selector.scenario.runs import Columns, Settings
 from selector.scenario.scenario import Scenario
-from selector.scenario.schedule import Entry
+from selector.scenario.schedule import Entry, Schedule
 
 
 class Named(dict):
@@ -229,6 +229,10 @@ class Solvers(Contract, ABC):
         """All solvers' runs on some problems, where one's answer bears on another's."""
         return runs
 
+    def concluded(self, settings: Settings, runs: Iterable[Sequence[Columns]]) -> Settings:
+        """The settings of a complete label folder, where its measure goes by all solvers' runs on each group."""
+        return settings
+
     def recorded(self, group: Any, solvers: Sequence[str], measure: Measure) -> Scenario | None:
         """Where a group brings its runs with it, repetitions and all."""
         return None
@@ -245,11 +249,11 @@ class Solvers(Contract, ABC):
     def execute(
         self,
         problem: Any,
-        plan: Callable[[Any], tuple[Sequence[Entry], Sequence[str]]],
+        plan: Callable[[Any], tuple[Schedule, Sequence[str]]],
         settings: Settings,
         layout: Mapping[str, Any],
     ) -> tuple[str, dict[str, Any], str | BinaryIO] | None:
-        """Follow a schedule for real. Gives the last solver that ran, measurements with `solved`, and its output.
+        """Follow a schedule for real. Gives the winner or the last solver, measurements with `solved`, and its output.
 
         `plan` takes the problem as far as it is described, and gives its schedule and all solvers, the best first.
         None has the chosen solver run alone.

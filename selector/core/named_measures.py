@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from selector.common.errors import InputError, check_range
@@ -17,10 +16,10 @@ _FIELDS = ("maximize", "failure", "average")
 def measure_named(default: Measure, given: MeasureLike | None) -> Measure:
     if given is None or given == default.title:
         return default
-    if par := re.fullmatch(r"(?i)par(\d{1,6}(\.\d+)?)", str(given)):
-        if not isinstance(default, PenalisedTime):
-            raise InputError(f"{given} is for times under a cutoff, and these runs count by {default.title}.")
-        return replace(default, factor=float(par[1]))
+    if isinstance(given, str) and (variant := default.variant(given)):
+        return variant
+    if re.fullmatch(r"(?i)par[\d.]+", str(given)):
+        raise InputError(f"{given} is for times under a cutoff, and these runs count by {default.title}.")
     found = (own_parts.find("measure", given) or given) if isinstance(given, str) else given
     return found if isinstance(found, Measure) else Measure(found)
 
@@ -34,16 +33,15 @@ def priced(measure: Measure, price: float | None) -> Measure:
 
 def described(measure: Measure, default: Measure) -> dict[str, Any] | None:
     """None for the kind's own. One that is more than its fields is kept by name."""
+    variant = default.variant(measure.title)
+    if isinstance(measure, PenalisedTime) and variant and vars(variant) == vars(measure):
+        return {"factor": measure.factor}
+    if variant == measure:  # also if it is the default here, since other labels may have another
+        return {"variant": measure.title}
     if measure is default or measure == default:
         return None
     if measure.price and type(measure) is type(default) and measure == default.at_price(measure.price):
         return {"price": measure.price}
-    if (
-        isinstance(measure, PenalisedTime)
-        and isinstance(default, PenalisedTime)
-        and replace(measure, factor=default.factor) == default
-    ):
-        return {"factor": measure.factor}
     if type(measure) is Measure and isinstance(measure.measurement, str):
         return dict(vars(measure))
     fields = {name: getattr(measure, name) for name in _FIELDS}
@@ -57,6 +55,8 @@ def restored(description: Mapping[str, Any] | None, default: Measure) -> Measure
         return priced(default, description["price"])
     if "factor" in description:
         return measure_named(default, f"PAR{description['factor']:g}")
+    if "variant" in description:
+        return measure_named(default, description["variant"])
     if "own" not in description:
         return Measure(**description)
     found = own_parts.require("measure", description["own"])

@@ -16,7 +16,7 @@ from selector.core.units import Unit, family_numbers
 from selector.scenario.descriptions import Descriptions, stacked
 from selector.scenario.measure import Measure
 from selector.scenario.problem_set import Mirror, ProblemSet, Renderer
-from selector.scenario.runs import OK, TIMEOUT, Columns, Settings, statuses_of
+from selector.scenario.runs import OK, TIMEOUT, Columns, Runs, Settings, statuses_of
 from selector.scenario.scenario import Scenario, joined
 
 _PICTURE_SIDE = 64
@@ -133,16 +133,29 @@ class KindProblems(ProblemSet):
     def scenario(
         self, solvers: Sequence[str], measure: Measure, runs_on: Callable[[int], Sequence[Columns]]
     ) -> Scenario:
-        """`runs_on` gives each solver's runs on the group at a place."""
+        """`runs_on` gives each solver's runs on the group at a place, one repetition after the other."""
 
         def part(place: int, group: Any) -> Scenario:
             if (recorded := self.kind.solvers.recorded(group, solvers, measure)) is not None:
                 return recorded
             runs = runs_on(place)
-            values, status = measure.values(group, runs), np.stack(list(map(statuses_of, runs)), axis=1)
+            if (repeats := len(runs[0]["solved"]) // len(group)) > 1:
+                runs = [
+                    {key: x.reshape(repeats, -1)[n] for key, x in run.items()}
+                    for run in runs
+                    for n in range(repeats)
+                ]
+            values = measure.values(group, runs)
+            status = np.stack([statuses_of(run | {"solved": measure.succeeded(run)}) for run in runs], axis=1)
             if measure.time_limit:
                 late = np.stack([run[str(measure.measurement)] > measure.time_limit for run in runs], axis=1)
                 status[late & (status == OK)] = TIMEOUT
+            if repeats > 1:
+                each = Runs.of_table(
+                    np.minimum(values, measure.time_limit or np.inf), status, measure.time_limit
+                )
+                each = replace(each, solver=each.solver // repeats, repetition=each.solver % repeats + 1)
+                return Scenario.of_runs(self.of([group]), solvers, measure, each)
             denoised, best = measure.without_luck(group, runs) or (None, None)
             return Scenario(
                 self, tuple(solvers), measure, values, status, denoised=denoised, virtual_best=best

@@ -119,15 +119,19 @@ def portfolio_runs(
     folder = data.folder if data.folder and data.folder.settings == settings else None
     stored = [solver for solver in solvers if folder and solver in folder.solvers]
     found = {
-        (whole.name, solver): {name: column[rows] for name, column in folder.runs(whole, solver).items()}
+        (whole.name, solver): folder.runs(whole, solver, rows)
         for whole, rows in data.origins
         for solver in stored
         if folder
     }
-    missing = [shard for x in data.groups for shard in shards_of(x, [s for s in solvers if s not in stored])]
-    parts: dict[tuple[str, str], dict[int, Columns]] = {}
+    missing = [
+        shard
+        for x in data.groups
+        for shard in shards_of(x, [s for s in solvers if s not in stored], settings)
+    ]
+    parts: dict[tuple[str, str], dict[tuple[int, int], Columns]] = {}
     for shard, runs, _ in run_shards(data.kind, missing, settings, pool, progress):
-        parts.setdefault((shard.group.name, shard.solver), {})[shard.index] = runs
+        parts.setdefault((shard.group.name, shard.solver), {})[shard.repetition, shard.index] = runs
     return found | {
         key: joined_columns([shards[index] for index in sorted(shards)]) for key, shards in parts.items()
     }

@@ -18,8 +18,8 @@ def missing_shards(
     folder: LabelFolder, groups: list[Group], solvers: Sequence[str], redone: Collection[str] = ()
 ) -> list[Shard]:
     """With those that are damaged or to be redone."""
-    missing = []
-    for shard in (shard for group in groups for shard in shards_of(group, solvers)):
+    missing, settings = [], folder.settings
+    for shard in (shard for group in groups for shard in shards_of(group, solvers, settings)):
         if shard.solver not in redone and folder.shard_path(shard).exists():
             try:
                 folder.read(shard)
@@ -51,19 +51,26 @@ def settle(folder: LabelFolder, groups: list[Group]) -> int:
     """Lets the solvers' runs bear on each other, and counts those that are unsolved."""
     unsolved, shown, by_the_clock = 0, set[tuple[str, str]](), set[str]()
     for group in groups:
-        for first in shards_of(group, folder.solvers[:1]):
-            shards = {solver: Shard(group, solver, first.index) for solver in folder.solvers}
-            stored = {solver: folder.read(shard) for solver, shard in shards.items()}
-            for solver, runs in folder.kind.solvers.reconciled(stored, folder.settings).items():
-                unsolved += int(np.count_nonzero(~runs["solved"]))
-                old = stored[solver]
-                if runs is not old and any(
-                    x not in old or str(old[x].tolist()) != str(runs[x].tolist()) for x in runs
-                ):
-                    folder.write(shards[solver], runs)
-                    _show_fault(shards[solver], runs, shown)
-                if runs is not old and np.isnan(runs.get("cpu_seconds", 0)).any():
-                    by_the_clock.add(solver)
+        together: dict[int, dict[str, Shard]] = {}
+        for shard in shards_of(group, folder.solvers, folder.settings):
+            name = shard.solver + f" (run {shard.repetition + 1})" * bool(shard.repetition)
+            together.setdefault(shard.index, {})[name] = shard
+        for shards in together.values():
+            stored = {name: folder.read(shard) for name, shard in shards.items()}
+            for name, runs in folder.kind.solvers.reconciled(stored, folder.settings).items():
+                unsolved += int(np.count_nonzero(~folder.measure.succeeded(runs)))
+                if runs is (old := stored[name]):
+                    continue
+                if any(x not in old or str(old[x].tolist()) != str(runs[x].tolist()) for x in runs):
+                    folder.write(shards[name], runs)
+                    _show_fault(shards[name], runs, shown)
+                if np.isnan(runs.get("cpu_seconds", 0)).any():
+                    by_the_clock.add(shards[name].solver)
+    each = ([folder.runs(group, solver) for solver in folder.solvers] for group in groups)
+    if (settings := folder.kind.solvers.concluded(folder.settings, each)) != folder.settings:
+        folder.settings = dict(settings)
+        folder.add([], [])
+        return settle(folder, groups)  # the measure has changed, and with it what counts as unsolved
     if by_the_clock:
         redo = (word for solver in sorted(by_the_clock) for word in ("--redo", solver))
         warnings.warn(

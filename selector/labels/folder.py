@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import itertools
 import json
 import os
 import re
@@ -22,6 +23,7 @@ from selector.common.errors import DamagedFile, InputError
 from selector.common.files import StrPath, replacing, write_atomically
 from selector.core.kind import Kind
 from selector.core.registry import kind_named
+from selector.scenario.measure import Measure
 from selector.scenario.problem_set import Group
 from selector.scenario.runs import Columns, Settings
 
@@ -39,15 +41,16 @@ class Shard:
     group: Group
     solver: str
     index: int
+    repetition: int = 0
 
     @property
     def problems(self) -> Group:
         return self.group.take(slice(self.index * SHARD_ROWS, (self.index + 1) * SHARD_ROWS))
 
 
-def shards_of(group: Group, solvers: Sequence[str]) -> Iterator[Shard]:
-    for solver in solvers:
-        yield from (Shard(group, solver, index) for index in range(-(-len(group) // SHARD_ROWS)))
+def shards_of(group: Group, solvers: Sequence[str], settings: Settings) -> Iterator[Shard]:
+    for solver, repetition in itertools.product(solvers, range(settings.get("repeats", 1))):
+        yield from (Shard(group, solver, index, repetition) for index in range(-(-len(group) // SHARD_ROWS)))
 
 
 def problems_digest(group: Group) -> str:
@@ -67,7 +70,6 @@ def is_label_folder(path: Any) -> bool:
 class LabelFolder:
     def __init__(self, path: Path, kind: Kind, settings: Settings) -> None:
         self.path, self.kind, self.settings = path, kind, dict(settings)
-        self.measure = kind.measure.under(settings)
         self.solvers: list[str] = []
         self.entries: dict[str, dict[str, Any]] = {}
 
@@ -102,6 +104,10 @@ class LabelFolder:
                 f"{manifest_path} is damaged or foreign. Restore it, or label into a new folder."
             ) from None
         return folder
+
+    @property
+    def measure(self) -> Measure:
+        return self.kind.measure.under(self.settings)
 
     def holds(self, group: Group) -> bool:
         return self.entries.get(group.name, {}).get("digest") == problems_digest(group)
@@ -155,8 +161,10 @@ class LabelFolder:
     def groups(self) -> list[Group]:
         return [self.group(name) for name in sorted(self.entries)]
 
-    def runs(self, group: Group, solver: str) -> Columns:
-        return joined_columns([self.read(shard) for shard in shards_of(group, [solver])])
+    def runs(self, group: Group, solver: str, rows: np.ndarray | slice = slice(None)) -> Columns:
+        """One repetition after the other."""
+        whole = joined_columns([self.read(shard) for shard in shards_of(group, [solver], self.settings)])
+        return {name: x.reshape(-1, len(group))[:, rows].ravel() for name, x in whole.items()}
 
     def read(self, shard: Shard) -> Columns:
         """A shard's results, once its checksums and its problems are found right."""
@@ -224,10 +232,9 @@ class LabelFolder:
             pq.write_table(pa.concat_tables(tables), temporary)
 
     def shard_path(self, shard: Shard) -> Path:
+        place = f"{shard.index}" + f"-{shard.repetition + 1}" * bool(shard.repetition)
         return (
-            self.path
-            / "runs"
-            / f"{_file_stem(shard.group.name)}-{_short_hash(shard.solver)}-{shard.index}.parquet"
+            self.path / "runs" / f"{_file_stem(shard.group.name)}-{_short_hash(shard.solver)}-{place}.parquet"
         )
 
     def _group_path(self, name: str) -> Path:

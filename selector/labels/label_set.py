@@ -91,7 +91,7 @@ def read_labels(
 
     def runs_on(place: int) -> list[Columns]:
         folder, group, own = used[place]
-        return [{name: x[own] for name, x in folder.runs(group, solver).items()} for solver in solvers]
+        return [folder.runs(group, solver, own) for solver in solvers]
 
     judge = priced(measure_named(first.measure, measure), price)
     scenario = everything.take(np.flatnonzero(flags)).scenario(solvers, judge, runs_on)

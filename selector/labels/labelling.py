@@ -49,6 +49,8 @@ class Labelling:
     unsolved_runs: int
     skipped: tuple[SkippedRow, ...]
     solver_seconds: float
+    measure: str = ""
+    repeats: int = 1
 
 
 def label(
@@ -130,9 +132,9 @@ def label(
             folder.check(loaded.groups)
             given = {group.name: group for group in loaded.groups}
             groups = [given.get(name) or folder.group(name) for name in sorted({*folder.entries, *given})]
+            before, folder.settings = folder.settings, (settings := folder.settings | changes)
             missing = missing_shards(folder, groups, list(dict.fromkeys([*folder.solvers, *solvers])), redone)
-            growth = _growth(folder, groups, missing, redone, options)
-            settings = folder.settings | changes
+            growth = _growth(folder, groups, missing, redone, before, options)
             kind.solvers.admit(
                 settings, options, list(growth.runs), describing=growth.describing, trust=trust
             )
@@ -159,6 +161,8 @@ def label(
         unsolved,
         tuple(loaded.skipped),
         spent,
+        folder.measure.title,
+        folder.settings.get("repeats", 1),
     )
 
 
@@ -212,15 +216,18 @@ def complete(folder: LabelFolder, groups: list[Group], pool: Workers, progress: 
 
 
 def _growth(
-    folder: LabelFolder, groups: list[Group], missing: list[Shard], redone: list[str], given: Settings
+    folder: LabelFolder,
+    groups: list[Group],
+    missing: list[Shard],
+    redone: list[str],
+    before: Settings,
+    given: Settings,
 ) -> Growth:
     runs: dict[str, list[Group]] = {}
     for shard in missing:
         runs.setdefault(shard.solver, []).append(shard.group)
     kept = [solver for solver in folder.solvers if solver not in redone]
-    return Growth(
-        dict(folder.settings), given, kept, runs, len(groups) > sum(1 for _ in _stored_groups(folder))
-    )
+    return Growth(before, given, kept, runs, len(groups) > sum(1 for _ in _stored_groups(folder)))
 
 
 @contextmanager

@@ -37,19 +37,22 @@ def run_shards(
 ) -> Iterator[tuple[Shard, Columns, float]]:
     """Each shard with its runs and its share of the seconds that they took, as they finish."""
     done, total = 0, sum(len(shard.problems) for shard in shards)
-    runners = {name: Runner.of(kind, name, settings) for name in dict.fromkeys(x.solver for x in shards)}
+    runners = {
+        (name, n): Runner.of(kind, name, {**settings, "repetition": n} if n else settings)
+        for name, n in dict.fromkeys((x.solver, x.repetition) for x in shards)
+    }
     progress("Running", done, total)
     by_solver = (
         bundled(
-            [shard for shard in shards if shard.solver == solver],
+            [shard for shard in shards if (shard.solver, shard.repetition) == own],
             lambda shard: len(shard.problems),
             kind.solvers.problems_per_job,
         )
-        for solver in runners
+        for own in runners
     )
     # Solvers take turns, so that timed runs which will be compared meet the same load on the machine.
     jobs = (
-        (bundle, (runners[bundle[0].solver], [shard.problems for shard in bundle]))
+        (bundle, (runners[bundle[0].solver, bundle[0].repetition], [shard.problems for shard in bundle]))
         for bundle in itertools.chain.from_iterable(itertools.zip_longest(*by_solver))
         if bundle
     )

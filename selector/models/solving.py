@@ -24,7 +24,7 @@ from selector.labels.loading import (
 )
 from selector.models.model import Model, ModelLike
 from selector.models.predicting import choices, gate_for
-from selector.scenario.schedule import Entry, Run
+from selector.scenario.schedule import Schedule
 
 if TYPE_CHECKING:
     from selector.maps.solution import Solution
@@ -116,9 +116,9 @@ def attempt(
         layout = gate.metadata.get("descriptions", {}) if gate else {}
         if gate and (executed := kind.solvers.execute(group, partial(_plan, gate), settings, layout)):
             last, measured, printed = executed
-            attempts.append(
-                Attempt(group.name, last, measured.pop("solved"), measured, _passed_on(printed, output))
-            )
+            # Unless the model goes by the time to an answer, a solution that is not proved optimal is a result.
+            solved = measured.pop("solved") or ("objective" in measured and not gate.metadata.get("cutoff"))
+            attempts.append(Attempt(group.name, last, solved, measured, _passed_on(printed, output)))
             continue
         if gate and gate.steering:
             gate.check_rules(group)
@@ -150,11 +150,10 @@ def _passed_on(printed: str | BinaryIO, output: BinaryIO | None) -> str:
     return ""
 
 
-def _plan(gate: Model, problem: Any) -> tuple[list[Entry], list[str]]:
-    (choice,) = choices(gate, problem)
-    return choice.schedule or [Run(choice.solver, np.inf)], sorted(
-        choice.scores, key=choice.scores.__getitem__
-    )
+def _plan(gate: Model, problem: Any) -> tuple[Schedule, list[str]]:
+    scores = gate.scores(problem)
+    known = gate.by_solver(scores[0].tolist())
+    return gate.schedules(problem, scores.argmin(axis=1))[0], sorted(known, key=known.__getitem__)
 
 
 def _is_nan(column: np.ndarray) -> bool:

@@ -1,17 +1,15 @@
 """Checking a SAT solver's printed model against its formula."""
 
-import bz2
-import gzip
-import lzma
 import mmap
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".lzma": lzma.open}
+from selector.formats.format import unpacking
+from selector.formats.recognising import UNREADABLE
+
 _BLOCK = 2**22
 _NUMBERS = re.compile(rb"(?:\s*+-?\d{1,18}+(?!\S))*+\s*+")
 
@@ -58,13 +56,13 @@ def model_fault(model: np.ndarray, problem: Path) -> str | None:
                 fault = f"its model does not satisfy clause {done + broken[0] + 1:,}"
             done, pending = done + len(ends), literals[-1] != 0
             carried = hits[-1] > (hits[ends[-1]] if len(ends) else 0)
-    except (_NotPlainCnf, OSError, EOFError, lzma.LZMAError):
+    except (_NotPlainCnf, *UNREADABLE):
         return None
     return fault or f"its model does not satisfy clause {done + 1:,}" * bool(pending and not carried)
 
 
 def _blocks(problem: Path) -> Iterator[np.ndarray]:
-    with _OPENERS.get(problem.suffix.lower(), open)(problem, "rb") as file:
+    with unpacking(problem) as file:
         while (line := file.readline(_BLOCK)).isspace() or line.lstrip().startswith(b"c"):
             pass
         if line.split()[:2] != [b"p", b"cnf"]:

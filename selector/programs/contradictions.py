@@ -12,46 +12,78 @@ from selector.scenario.runs import Columns
 CONTRADICTED = "contradicted"
 # A MIP solver says unbounded of the relaxation, which an infeasible problem may have too.
 _OPPOSITES = ({SATISFIABLE, UNSATISFIABLE}, {OPTIMAL, UNSATISFIABLE}, {OPTIMAL, UNBOUNDED})
+_RELATIVE, _ABSOLUTE = 2e-4, 1e-5  # MIP solvers call optimal what is within 0.01%
+
+Row = dict[str, Any]
 
 
 def reconciled(runs: Mapping[str, Columns], usual_codes: bool) -> dict[str, Columns]:
-    """Every solver's run on one problem. It starts from their own claims, so a solver that is redone clears others."""
-    rows = {
-        name: _whole({key: x.tolist()[0] for key, x in run.items()}, usual_codes)
+    """Every solver's runs on one problem. It starts from their own claims, so a solver that is redone clears others."""
+    tables = {
+        name: [
+            _whole(dict(zip(run, row, strict=True)), usual_codes)
+            for row in zip(*(x.tolist() for x in run.values()), strict=True)
+        ]
         for name, run in runs.items()
     }
-    claims = {name: row for name, row in rows.items() if row["status"] in ("ok", CONTRADICTED)}
-    weights: dict[str, int] = {}
-    for row in claims.values():
-        weights[row["answer"]] = max(weights.get(row["answer"], 0), _weight(row))
-    refuted = {x for x in weights if any(_opposed(x, y) and weights[y] > weights[x] for y in weights)}
-    for row in claims.values():
-        answer, fault = row["answer"], ""
-        rivals = [name for name, x in claims.items() if _opposed(answer, x["answer"])]
-        if rivals := [name for name in rivals if answer in refuted or claims[name]["answer"] not in refuted]:
-            proof = (
-                "which was checked"
-                if answer in refuted
-                else "and nothing shows which is right (--check could)"
-            )
-            rival = max(rivals, key=lambda name: _weight(claims[name]))
-            fault = f"it says {answer}, but {rival} says {claims[rival]['answer']}, {proof}"
+    parties = [
+        (name, row)
+        for name, rows in tables.items()
+        for row in rows
+        if _claims(row) or np.isfinite(row["objective"])
+    ]
+    rows = [row for _, row in parties]
+    rivals = [[n for n, other in enumerate(rows) if _opposed(row, other)] for row in rows]
+    proofs = [[n for n in own if _refutes(rows[n], row, rows)] for row, own in zip(rows, rivals, strict=True)]
+    for row, own, proof in zip(rows, rivals, proofs, strict=True):
+        if not _claims(row):
+            continue
+        fault = ""
+        if standing := proof or [n for n in own if not proofs[n]]:
+            why = "which was checked" if proof else "and nothing shows which is right (--check could)"
+            name, rival = parties[standing[0]]
+            fault = f"it says {_said(row)}, but {name} says {_said(rival)}, {why}"
         row |= {"solved": not fault, "status": CONTRADICTED if fault else "ok", "fault": fault}
-    return {name: {key: np.array([x]) for key, x in row.items()} for name, row in rows.items()}
+    return {name: {key: np.array([x[key] for x in own]) for key in own[0]} for name, own in tables.items()}
 
 
-def _whole(row: dict[str, Any], usual_codes: bool) -> dict[str, Any]:
+def _whole(row: Row, usual_codes: bool) -> Row:
     """A run of an earlier release gains the later columns, so that `runs/` stays one table."""
     answer = BY_EXIT_CODE.get(row["exit_code"], "") if usual_codes and row["solved"] else ""
     later = {"cpu_seconds": np.nan, "wall_seconds": row["seconds"], "answer": answer, "checked": False}
+    later |= {"objective": np.nan, "maximize": False, "trace": "[]", "repetition": 1}
     return row | {key: value for key, value in later.items() if key not in row}
 
 
-def _opposed(first: str, second: str) -> bool:
-    (word, _, value), (other_word, _, other_value) = first.partition(" "), second.partition(" ")
-    return {word, other_word} in _OPPOSITES or (word == other_word and "" != value != other_value != "")
+def _claims(row: Row) -> bool:
+    return row["status"] in ("ok", CONTRADICTED)
 
 
-def _weight(row: Mapping[str, Any]) -> int:
-    """A solution is its own proof, while a check may wave through a claim that there is none."""
-    return row["checked"] * (1 if row["answer"] == UNSATISFIABLE else 2)
+def _said(row: Row) -> str:
+    word = row["answer"].partition(" ")[0] if _claims(row) else ""
+    return f"{word or 'found'} {row['objective']:.10g}" if np.isfinite(row["objective"]) else row["answer"]
+
+
+def _opposed(first: Row, second: Row) -> bool:
+    (word, _, value), (other_word, _, other_value) = (x["answer"].partition(" ") for x in (first, second))
+    differ = word == other_word and "" != value != other_value != ""
+    return {word, other_word} in _OPPOSITES or differ or _beats(first, second) or _beats(second, first)
+
+
+def _beats(finder: Row, prover: Row) -> bool:
+    """Whether one found a solution that the other says there can't be."""
+    found, proved = finder["objective"], prover["objective"]
+    if prover["answer"] == UNSATISFIABLE:
+        return bool(np.isfinite(found))
+    lead = (found - proved) * (1 if prover["maximize"] else -1)
+    return prover["answer"].startswith(OPTIMAL) and lead > _RELATIVE * abs(proved) + _ABSOLUTE
+
+
+def _refutes(rival: Row, row: Row, rows: list[Row]) -> bool:
+    def weight(own: Row) -> int:
+        """A solution is its own proof, while a check may wave through a claim that there is none."""
+        alike = (x for x in rows if x["answer"] == own["answer"] and not _opposed(x, own))
+        checked = any(x["checked"] for x in alike) if own["answer"] else own["checked"]
+        return checked * (1 if own["answer"] == UNSATISFIABLE else 2)
+
+    return weight(rival) > weight(row) or (rival["checked"] and _beats(rival, row))

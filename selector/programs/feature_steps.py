@@ -38,11 +38,11 @@ class Describer:
         self._viewer = None if step_names(settings) else Viewer(instance.path, layout)
         self._steps = dict.fromkeys(step_names(settings), Step())
 
-    def step(self, name: str, seconds: float) -> Step:
+    def step(self, name: str, seconds: float, stop: threading.Event | None = None) -> Step:
         step = (
             self._viewer.step(name)
             if self._viewer
-            else run_step(name, self._instance, self._settings, seconds)
+            else run_step(name, self._instance, self._settings, seconds, stop)
         )
         self._steps[name] = step
         return step

@@ -10,7 +10,7 @@ from selector.common.errors import InputError, flag
 from selector.core.contracts import Growth
 from selector.programs.commands import split_command
 from selector.programs.instance import file_digest
-from selector.programs.settings import commands_of, for_solver, merged, placeholder_values
+from selector.programs.settings import BY_SOLVER, commands_of, for_solver, merged, placeholder_values
 from selector.programs.trust import claimed
 from selector.scenario.runs import Settings
 
@@ -20,8 +20,15 @@ _LARGEST_DATA = 2**26
 
 def grown(settings: Settings, growth: Growth) -> Settings:
     settings = merged(growth.given, settings)
+    if settings.get("repeats", 1) < (made := growth.before.get("repeats", 1)):
+        raise InputError(f"The labels have {made} runs of each solver. Leave out --repeats, or raise it.")
+    if growth.kept and (then := growth.before.get("maximize")) != settings.get("maximize"):
+        way = {None: "neither --minimize nor --maximize", False: "--minimize", True: "--maximize"}[then]
+        raise InputError(
+            f"The runs were read with {way}. Repeat that, or add {' '.join(map(_redo, growth.kept))}."
+        )
     for solver in growth.kept:
-        for option in ("check", "success"):
+        for option in BY_SOLVER:
             if (then := for_solver(growth.before, option, solver)) != for_solver(settings, option, solver):
                 raise InputError(
                     f"The runs of {solver} were judged with {flag(option)} {repr(then) if then else 'left out'}. "

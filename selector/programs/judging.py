@@ -1,5 +1,6 @@
 """One solver's run on one problem, and whether it gave an answer. `label`, `evaluate` and `solve` all judge here."""
 
+import json
 import math
 import re
 import threading
@@ -12,10 +13,19 @@ from typing import Any
 from selector.programs.cnf import model_fault, printed_model
 from selector.programs.commands import split_command
 from selector.programs.instance import Instance
+from selector.programs.objectives import Trace, by_convention, by_pattern, maximises
 from selector.programs.process import Outcome, run_command
 from selector.programs.settings import OK_EXIT_CODES, WITHHELD, for_solver, placeholder_values
 from selector.programs.verdicts import verdict_of
-from selector.programs.verdicts.base import SATISFIABLE, UNSATISFIABLE, Printout, Verdict, answered
+from selector.programs.verdicts.base import (
+    SATISFIABLE,
+    UNBOUNDED,
+    UNSATISFIABLE,
+    Printout,
+    Verdict,
+    answered,
+    suffix_of,
+)
 from selector.programs.verdicts.sat import BY_EXIT_CODE
 from selector.programs.workspace import Workspace, workspace
 from selector.scenario.runs import Settings
@@ -23,6 +33,8 @@ from selector.scenario.runs import Settings
 _READ_AT_EACH_END = 2**22
 _KEPT_FOR_A_MODEL = 2**28
 _LEAST_TIME_TO_CHECK = 60
+_LEAST_OVERTIME = 0.5
+_OPTIMISED = (".mps", ".lp", ".wcnf", ".opb", ".wbo", ".mzn", ".dzn", ".fzn")
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,12 @@ class Judged:
     verdict: Verdict
     checked: bool
     place: Workspace
+    trace: Trace
+    maximize: bool
+
+    @property
+    def objective(self) -> float:
+        return self.trace[-1][1] if self.trace else math.nan
 
     def measurements(self) -> dict[str, Any]:
         outcome, verdict = self.outcome, self.verdict
@@ -47,6 +65,9 @@ class Judged:
             "wall_seconds": outcome.wall_seconds,
             "answer": verdict.answer,
             "checked": self.checked,
+            "objective": self.objective,
+            "maximize": self.maximize,
+            "trace": json.dumps(self.trace),
         }
 
 
@@ -65,34 +86,70 @@ def judged_run(
     check, pattern = (for_solver(settings, option, solver) for option in ("check", "success"))
     checks = [split_command(check, "--check")] if check and check is not WITHHELD else []
     values = placeholder_values(instance.path, settings, seconds)
-    kept = math.inf if whole_output or check or pattern else _KEPT_FOR_A_MODEL
+    anytime = "maximize" in settings or suffix_of(instance.path) in _OPTIMISED
+    # One that keeps to the cutoff itself needs a moment more to write its solution.
+    told = float(str(values["cutoff"])) if anytime and command.uses("cutoff") else 0.0
     with workspace(instance.directory, [command, *checks], instance.path) as place:
         outcome = run_command(
-            command, values, place, cutoff=seconds, megabytes=settings["memory"], stop=stop, kept=kept
+            command,
+            values,
+            place,
+            cutoff=seconds,
+            megabytes=settings["memory"],
+            stop=stop,
+            kept=math.inf
+            if whole_output or check or pattern or "maximize" in settings
+            else _KEPT_FOR_A_MODEL,
+            terminal=anytime
+            and not command.program.startswith(("clingo", "clasp")),  # they might add colours
+            overtime=told and told - seconds + max(_LEAST_OVERTIME, told / 20),
         )
-        verdict, checked = Verdict(outcome.ending), False
+        printout = Printout(
+            _both_ends(outcome.output), outcome.exit_code, command, instance.path, place.directory
+        )
+        read, verdict, checked = verdict_of(printout), Verdict(outcome.ending), False
         if outcome.ending == "exit":
-            printout = Printout(
-                _both_ends(outcome.output), outcome.exit_code, command, instance.path, place.directory
-            )
-            verdict, checked = _proved(
-                claimed_verdict(printout, outcome, settings, pattern), outcome, instance.path
-            )
-        if checks and verdict.status == "ok":
+            claimed = claimed_verdict(read, outcome, settings, pattern)
+            verdict, checked = _proved(claimed, outcome, instance.path)
+        trace, maximize = _objective(printout, outcome, read or verdict, settings)
+        if verdict.status in ("crash", "wrong") or verdict.answer in (UNSATISFIABLE, UNBOUNDED):
+            trace = []
+        elif (
+            verdict.status == "ok"
+            and not (trace or verdict.answer)
+            and for_solver(settings, "objective", solver)
+        ):
+            verdict = Verdict("gave_up", fault="no answer (nothing that it printed matches --objective)")
+        if checks and (verdict.status == "ok" or trace):
             limit = max(_LEAST_TIME_TO_CHECK, 10 * settings["cutoff"])
             values |= {"output": outcome.output}
             checking = run_command(checks[0], values, place, cutoff=limit, stop=stop, kept=0, output="check")
             if not (checked := checking.ending == "exit" and checking.exit_code == 0):
                 cause = checking.explanation.removeprefix("crash with ")
-                verdict = replace(
-                    verdict, status="wrong", fault=f"--check did not accept its answer: {cause}"
-                )
-        yield Judged(outcome, verdict, checked, place)
+                fault, trace = f"--check did not accept its answer: {cause}", []
+                verdict = replace(verdict, status="wrong", fault=fault)
+        # A solution that is not proved optimal is no fault to warn of.
+        yield Judged(
+            outcome, replace(verdict, fault="") if trace else verdict, checked, place, trace, maximize
+        )
 
 
-def claimed_verdict(printout: Printout, outcome: Outcome, settings: Settings, pattern: str | None) -> Verdict:
+def _objective(run: Printout, outcome: Outcome, read: Verdict, settings: Settings) -> tuple[Trace, bool]:
+    """A solver's own --objective goes before its field's convention, and that before the one for all."""
+    maximize = settings["maximize"] if "maximize" in settings else bool(read.objective) and maximises(run)
+    has_own, pattern = (
+        run.command.name in settings.get("objective", ()),
+        for_solver(settings, "objective", run.command.name),
+    )
+    trace = [] if has_own else by_convention(outcome, read, maximize)
+    return trace or (by_pattern(run, outcome, pattern) if pattern else []), maximize
+
+
+def claimed_verdict(
+    read: Verdict | None, outcome: Outcome, settings: Settings, pattern: str | None
+) -> Verdict:
     code, usual = outcome.exit_code, tuple(settings["ok_codes"]) == OK_EXIT_CODES
-    verdict = verdict_of(printout) or answered(BY_EXIT_CODE.get(code, "") if usual else "")
+    verdict = read or answered(BY_EXIT_CODE.get(code, "") if usual else "")
     # The user's own exit codes outrank a field's, but make no success of what says that it is none.
     excused = verdict.any_exit and code >= 0 and (usual or verdict.status != "ok")
     if code not in settings["ok_codes"] and not excused:

@@ -8,7 +8,7 @@ import selectors
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,7 @@ class Outcome:
     """`seconds` leaves out waiting for a processor and being suspended, and is the cutoff for a timeout.
 
     A negative `exit_code` is a signal. `output` is a file in the workspace, whose middle is missing if it was
-    `cut`, and `errors` is the end of standard error.
+    `cut`, and `errors` is the end of standard error. `marks` says how many bytes it had printed by what time.
     """
 
     ending: Literal["exit", "timeout", "memout"]
@@ -40,6 +40,7 @@ class Outcome:
     output: Path
     cut: bool
     errors: str
+    marks: Sequence[tuple[int, float]] = ()
 
     @property
     def explanation(self) -> str:
@@ -61,12 +62,15 @@ def run_command(
     stop: threading.Event | None = None,
     kept: float = math.inf,
     output: str = "output",
+    terminal: bool = False,
+    overtime: float = 0.0,
 ) -> Outcome:
     """Run until the program ends, a limit is passed, or `stop` is set, which raises CancelledError.
 
     `values` fill the placeholders. Past `kept` bytes, only the end of the output is kept. Whatever the program
     started is ended with it, also if this process is killed. Outside Linux, a process that detaches itself at
-    once can escape.
+    once can escape. A `terminal` gets its lines as they are printed. After the cutoff, it has `overtime` to end
+    by itself.
     """
     if os.name != "posix":
         raise InputError("Running your own programs needs Linux or macOS. On Windows, use WSL.")
@@ -79,7 +83,9 @@ def run_command(
         "output": str(place.scratch / output),
         "errors": str(errors),
         "kept": kept,
+        "terminal": terminal,
         "cutoff": cutoff,
+        "overtime": overtime,
         "memory": memory,
         "parent": os.getpid(),
     }
@@ -110,17 +116,19 @@ def run_command(
         place.scratch / output,
         report["cut"],
         errors.read_text("utf-8", "replace") if errors.exists() else "",
+        [(size, round(min(seconds, cutoff), 6)) for size, seconds in report["marks"]],
     )
 
 
 def _supervise(job: dict[str, Any], place: Workspace, stop: threading.Event | None) -> bytes:
     if stop and stop.is_set():
         raise CancelledError
+    plain = {"TERM": "dumb", "NO_COLOR": "1"} if job["terminal"] else {}
     with (
         subprocess.Popen(
             [sys.executable, "-P", str(_SUPERVISOR), json.dumps(job)],
             bufsize=0,
-            env=os.environ | {"PWD": str(place.directory), "TMPDIR": str(place.scratch / "tmp")},
+            env=os.environ | {"PWD": str(place.directory), "TMPDIR": str(place.scratch / "tmp")} | plain,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C reaches us alone, and is never taken for the program's crash
@@ -130,7 +138,7 @@ def _supervise(job: dict[str, Any], place: Workspace, stop: threading.Event | No
         assert supervisor.stdin and supervisor.stdout
         try:
             report.register(supervisor.stdout, selectors.EVENT_READ)
-            while not report.select(0.05):
+            while not report.select(0.02):
                 if stop and stop.is_set():
                     raise CancelledError
             return supervisor.stdout.read()

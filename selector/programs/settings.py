@@ -31,11 +31,13 @@ _DEFAULTS: dict[str, Any] = {
     "picture": None,
     "ok_codes": list(OK_EXIT_CODES),
 }
-OPTIONS = ("solvers", *_DEFAULTS, "check", "success", "seed")
+BY_SOLVER = ("check", "success", "objective")
+OPTIONS = ("solvers", *_DEFAULTS, *BY_SOLVER, "maximize", "seed", "repeats")
+_MOST_REPEATS = 1000
 
 
 def merged(given: Settings, stored: Settings) -> dict[str, Any]:
-    """`check`, `success` and `seed` are there only where they are used, so that earlier labels stay alike."""
+    """Options without a default are there only where they are used, so that earlier labels stay alike."""
     settings = _DEFAULTS | {**stored, **given}
     settings["solvers"] = stored.get("solvers", {}) | _commands(given.get("solvers", ()))
     if not settings["solvers"]:
@@ -55,13 +57,17 @@ def merged(given: Settings, stored: Settings) -> dict[str, Any]:
         if step in given and (step, given[step]) != (PICTURE_STEP, TEXT):
             settings[step] = str(given[step])
             parse_command(settings[step], name=flag(step))
-    for option in ("check", "success"):
+    for option in BY_SOLVER:
         if option in given:
             own = _by_solver(option, given[option], settings["solvers"])
             before = stored.get(option, {})
             # A check for all stands in for those that a model withholds.
             kept = {key: x for key, x in before.items() if x is not WITHHELD or EVERY_SOLVER not in own}
             settings[option] = kept | own
+    if "objective" in settings and "maximize" not in settings:
+        raise InputError("Say which way the objective is better, with --minimize or --maximize.")
+    if not (isinstance(repeats := settings.get("repeats", 1), int) and 1 <= repeats <= _MOST_REPEATS):
+        raise InputError(f"--repeats must be a whole number from 1 to {_MOST_REPEATS:,}, not {repeats}.")
     if any(split_command(text, name).uses("seed") for name, text in commands_of(settings).items()):
         settings.setdefault("seed", _DEFAULT_SEED)
     elif "seed" not in stored:
@@ -92,9 +98,8 @@ def wanted_commands(settings: Settings, solvers: Iterable[str] | None, steps: bo
 
 def without_commands(settings: Settings) -> dict[str, Any]:
     """Only what is known to be harmless is copied."""
-    shared = {
-        key: settings[key] for key in ("cutoff", "memory", "ok_codes", "success", "seed") if key in settings
-    }
+    harmless = ("cutoff", "memory", "ok_codes", "success", "objective", "maximize", "seed")
+    shared = {key: settings[key] for key in harmless if key in settings}
     shared |= {key: dict.fromkeys(settings[key], WITHHELD) for key in ("solvers", "check") if key in settings}
     return shared | {
         x: settings[x] if not settings[x] or (x, settings[x]) == (PICTURE_STEP, TEXT) else WITHHELD
@@ -103,7 +108,7 @@ def without_commands(settings: Settings) -> dict[str, Any]:
 
 
 def for_solver(settings: Settings, option: str, solver: str) -> Any:
-    """Its own `check` or `success`, or else the one for all."""
+    """Its own `check`, `success` or `objective`, or else the one for all."""
     given = settings.get(option, {})
     return given.get(solver, given.get(EVERY_SOLVER))
 
@@ -114,7 +119,7 @@ def placeholder_values(problem: Path, settings: Settings, seconds: float) -> dic
     return {
         "problem": problem,
         "domain": domain_of(problem),
-        "seed": settings.get("seed", _DEFAULT_SEED),
+        "seed": settings.get("seed", _DEFAULT_SEED) + settings.get("repetition", 0),
         "cutoff": str(cutoff).rstrip("."),
     }
 
@@ -155,11 +160,16 @@ def _by_solver(
             text = shlex.join(parse_command(text, name="--check", placeholders=CHECK_PLACEHOLDERS).words)
         else:
             try:
-                re.compile(text)
+                groups = re.compile(text).groups
             except re.error as error:
                 raise InputError(
-                    f"--success: {text!r} is no regular expression ({error}). Correct it."
+                    f"{flag(option)}: {text!r} is no regular expression ({error}). Correct it."
                 ) from None
+            if option == "objective" and groups != 1:
+                raise InputError(
+                    f"--objective: {text!r} has {groups} groups. Put one around the number, as in 'cost (\\S+)', "
+                    "and write others as (?:...)."
+                )
         if found.setdefault(name, text) != text:
             raise InputError(
                 f"{flag(option)} is given twice for {name or 'all solvers'}. Give one, or start each with NAME=."

@@ -1,10 +1,8 @@
-"""Solvers that are command lines, and the measure of their runs."""
+"""Solvers that are command lines."""
 
-import math
 import threading
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,10 +10,12 @@ import numpy as np
 from selector.common.errors import InputError
 from selector.core.contracts import Growth, Solvers
 from selector.programs import contradictions, growing
-from selector.programs.execution import Execution
+from selector.programs.execution import Execution, Plan
 from selector.programs.instance import Instance
 from selector.programs.judging import judged_run
+from selector.programs.measures import mostly_unproved
 from selector.programs.settings import (
+    BY_SOLVER,
     OK_EXIT_CODES,
     OPTIONS,
     WITHHELD,
@@ -25,22 +25,14 @@ from selector.programs.settings import (
     without_commands,
 )
 from selector.programs.trust import require_trust
-from selector.scenario.measure import Measure, PenalisedTime
 from selector.scenario.runs import Columns, Settings
-from selector.scenario.schedule import Entry
-
-
-@dataclass(frozen=True)
-class TimeWithinCutoff(PenalisedTime):
-    def under(self, settings: Settings) -> Measure:
-        return PenalisedTime(cutoff=settings.get("cutoff") or math.inf)
 
 
 class Programs(Solvers):
     options = OPTIONS
-    incidental = ("seed", "origin", "files")
+    incidental = ("seed", "origin", "files", "mostly_unproved")
     defining_option = "solvers"
-    options_by_solver = ("check", "success")
+    options_by_solver = (*BY_SOLVER, "maximize", "repeats")
     naming_option = "--solver"
 
     def spelled(self, text: str) -> str:
@@ -82,6 +74,10 @@ class Programs(Solvers):
     def reconciled(self, runs: Mapping[str, Columns], settings: Settings) -> Mapping[str, Columns]:
         return contradictions.reconciled(runs, tuple(settings["ok_codes"]) == OK_EXIT_CODES)
 
+    def concluded(self, settings: Settings, runs: Iterable[Sequence[Columns]]) -> Settings:
+        rest = {name: value for name, value in settings.items() if name != "mostly_unproved"}
+        return rest | {"mostly_unproved": True} if mostly_unproved(runs) else rest
+
     def run(
         self, groups: Sequence[Instance], solver: str, settings: Settings, *, stop: threading.Event | None
     ) -> Columns:
@@ -89,14 +85,14 @@ class Programs(Solvers):
         for instance in groups:
             instance.checked_path()
             with judged_run(solver, instance, settings, settings["cutoff"], stop=stop) as run:
-                rows.append(run.measurements())
+                rows.append(run.measurements() | {"repetition": settings.get("repetition", 0) + 1})
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
     def execute(
         self,
         problem: Instance,
-        plan: Callable[[Any], tuple[Sequence[Entry], Sequence[str]]],
+        plan: Plan,
         settings: Settings,
         layout: Mapping[str, Any],
     ) -> tuple[str, dict[str, Any], str | BinaryIO]:
-        return Execution(problem, settings, layout).follow(plan)
+        return Execution(problem, settings, layout, plan).follow()

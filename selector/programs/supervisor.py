@@ -8,6 +8,7 @@ Anything on its standard input, or the end of it, stops the run.
 import collections
 import contextlib
 import ctypes
+import errno
 import fcntl
 import json
 import os
@@ -20,6 +21,7 @@ import subprocess
 import sys
 import threading
 import time
+import tty
 from typing import Any, NamedTuple
 
 import psutil
@@ -30,6 +32,7 @@ _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _TICK, _PAGE = 1 / os.sysconf("SC_CLK_TCK"), resource.getpagesize()
 _LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 _GRACE = 2.0  # seconds from SIGTERM to SIGKILL
+_WIND_DOWN = 0.5  # of those, the seconds in which a program may still report what it had found
 _LONGEST_DELAY = 0.25  # a look that comes later than this shows that we were suspended too
 _LONGEST_STOP = 60.0  # or ten cutoffs: a program that stops itself must not hold a worker for ever
 _CHUNK = 2**20
@@ -90,14 +93,17 @@ class Clock:
 class Copier(threading.Thread):
     """From a pipe to a file, keeping the first `head` bytes and at least the last `tail`.
 
-    A file as the program's own output would be emptied whenever it opened /dev/stdout.
+    A file as the program's own output would be emptied whenever it opened /dev/stdout. To a `terminal`, programs
+    print each line at once, and don't take it with them when they are stopped.
     """
 
-    def __init__(self, path: str, head: float, tail: int) -> None:
+    def __init__(self, path: str, head: float, tail: int, terminal: bool = False) -> None:
         super().__init__(daemon=True)
-        self._reading, self.writing = os.pipe()
+        self._reading, self.writing = os.openpty() if terminal else os.pipe()
+        if terminal:
+            tty.setraw(self.writing)  # which changes no byte
         self._path, self._head, self._tail = path, head, tail
-        self.cut, self.error = False, ""
+        self.cut, self.error, self.size = False, "", 0
         with contextlib.suppress(AttributeError, OSError):
             fcntl.fcntl(self.writing, fcntl.F_SETPIPE_SZ, _CHUNK)
         self.start()
@@ -109,7 +115,8 @@ class Copier(threading.Thread):
         last, held = collections.deque[bytes](), 0
         try:
             with open(self._reading, "rb", 0) as pipe, open(self._path, "wb") as file:
-                while chunk := pipe.read(_CHUNK):
+                while chunk := _next_chunk(pipe):
+                    self.size += len(chunk)
                     if self._head > 0:
                         self._head -= file.write(chunk)
                         file.flush()
@@ -123,6 +130,15 @@ class Copier(threading.Thread):
             self.error = str(error.strerror)
 
 
+def _next_chunk(pipe: Any) -> bytes:
+    try:
+        return pipe.read(_CHUNK)
+    except OSError as error:
+        if error.errno != errno.EIO:  # a terminal's way to end
+            raise
+        return b""
+
+
 def watch(job: dict[str, Any]) -> dict[str, Any]:
     if _LINUX:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
@@ -131,7 +147,8 @@ def watch(job: dict[str, Any]) -> dict[str, Any]:
     signal.set_wakeup_fd(waking, warn_on_full_buffer=False)
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGCHLD):
         signal.signal(number, lambda *_: None)
-    out, errors = Copier(job["output"], job["kept"], 8 * _CHUNK), Copier(job["errors"], 0, 2**16)
+    out = Copier(job["output"], job["kept"], 8 * _CHUNK, job["terminal"])
+    errors = Copier(job["errors"], 0, 2**16)
     cutoff, memory, clock = job["cutoff"], job["memory"], Clock(job["cutoff"])
     try:
         program = subprocess.Popen(
@@ -146,7 +163,8 @@ def watch(job: dict[str, Any]) -> dict[str, Any]:
         return {"error": error.strerror}
     # Where orphans cannot be adopted, those that were seen while they had a parent can still be ended.
     seen: set[psutil.Process] = set()
-    peak, pause, stopped = 0, 0.0, False
+    peak, pause, stopped, asked, ended = 0, 0.0, False, False, False
+    ask_at, marks = cutoff + job["overtime"], dict[int, float]()
     try:
         while True:
             _reap(program)
@@ -156,20 +174,32 @@ def watch(job: dict[str, Any]) -> dict[str, Any]:
                 look = again._replace(threads=again.threads | {0: (b"R", 0.0)})  # it moved while we looked
             clock.advance(look, pause, out.is_full() or errors.is_full())
             peak, seen = max(peak, _memory(look.resident, memory)), seen if _LINUX else _alive(seen)
-            if program.returncode is not None or stopped or clock.seconds >= cutoff or peak > memory:
+            if clock.seconds < cutoff:
+                marks.setdefault(out.size, clock.seconds)
+            ended = not look.threads if asked else program.returncode is not None
+            if ended or stopped or clock.seconds >= ask_at + _WIND_DOWN or peak > memory:
                 break
+            if clock.seconds >= ask_at and not asked:
+                asked = True
+                _send(_alive(seen), signal.SIGTERM, signal.SIGCONT)
             # Uneven, so as not to keep step with a program that naps.
             pause = max(min(clock.wall / 100, 0.07), 0.002, 10 * (time.thread_time() - spent))
-            pause = min(pause * random.uniform(0.6, 1.4), max(cutoff - clock.seconds, 0.002))
+            due = next(x for x in (cutoff, ask_at, ask_at + _WIND_DOWN) if x > clock.seconds)
+            pause = min(pause * random.uniform(0.6, 1.4), max(due - clock.seconds - 0.002, 0.002))
             ready = select.select([0, signals], [], [], pause)[0]
             told = signals in ready and set(os.read(signals, 4096)) != {signal.SIGCHLD}
             stopped = told or 0 in ready or os.getppid() != job["parent"]
     finally:
         stopped = stopped and program.returncode is None
-        _end(program, seen, _GRACE / 20 if peak > memory else _GRACE)
+        if not asked:
+            _send(_alive(seen), signal.SIGTERM, signal.SIGCONT)
+        _end(program, seen, _GRACE / 20 if peak > memory else _GRACE - _WIND_DOWN * asked)
     for copier in (out, errors):
         os.close(copier.writing)
         copier.join(None if _LINUX and not _alive(set()) else _GRACE)  # a survivor may hold the pipe open
+    # What comes after the cutoff is a closing report only if the program then ends in good time.
+    if ended and not (asked and job["overtime"]):
+        marks.setdefault(out.size, clock.seconds)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     # A child's high-water mark starts at the size of the process that started it, so only a higher one is its own.
     if usage.ru_maxrss * _MAXRSS_UNIT > psutil.Process().memory_info().rss + 2 * _CHUNK:
@@ -183,6 +213,7 @@ def watch(job: dict[str, Any]) -> dict[str, Any]:
         "peak": peak,
         "exit_code": program.returncode,
         "stopped": stopped,
+        "marks": list(marks.items()),
         "cut": out.cut,
         "lost": out.error,
     }
@@ -247,18 +278,21 @@ def _alive(seen: set[psutil.Process]) -> set[psutil.Process]:
     return found
 
 
+def _send(processes: set[psutil.Process], *numbers: int) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            for number in numbers:
+                process.send_signal(number)
+
+
 def _end(program: subprocess.Popen, processes: set[psutil.Process], grace: float) -> None:
-    """Asks once, and then kills again and again, since a process may fork while it is being ended."""
+    """Kills again and again, since a process may fork while it is being ended."""
     began = time.monotonic()
-    numbers = [signal.SIGTERM, signal.SIGCONT]
     while (processes := _alive(processes)) and time.monotonic() < began + grace + 10:
-        for process in processes:
-            with contextlib.suppress(psutil.Error):
-                for number in numbers:
-                    process.send_signal(number)
+        if time.monotonic() > began + grace:
+            _send(processes, signal.SIGKILL)
         time.sleep(0.005)
         _reap(program)
-        numbers = [signal.SIGKILL] if time.monotonic() > began + grace else []
     with contextlib.suppress(OSError):
         os.killpg(program.pid, signal.SIGKILL)
     program.wait()

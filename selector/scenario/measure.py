@@ -1,8 +1,9 @@
 """The third contract of a kind: what counts as better."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,14 @@ class Measure(Contract):
             self.measurement in runs and bool(np.isfinite(runs[self.measurement][runs["solved"]]).all())
         )
 
+    def succeeded(self, runs: Columns) -> np.ndarray:
+        """Flags on the runs that have a result."""
+        return runs["solved"]
+
+    def variant(self, title: str) -> "Measure | None":
+        """Another measure of the same runs, where `--measure` may name one."""
+        return None
+
     def under(self, settings: Settings) -> "Measure":
         """The measure for runs made with these settings, where it depends on one such as a cutoff."""
         return self
@@ -136,6 +145,10 @@ class PenalisedTime(Measure):
     @property
     def penalty(self) -> float:
         return self.factor * self.cutoff
+
+    def variant(self, title: str) -> Measure | None:
+        par = re.fullmatch(r"(?i)par(\d{1,6}(\.\d+)?)", title)
+        return replace(self, factor=float(par[1])) if par else None
 
     def values(self, group: Any, runs: Sequence[Columns]) -> np.ndarray:
         seconds = np.stack([np.where(run["solved"], run[self.measurement], np.inf) for run in runs], axis=1)

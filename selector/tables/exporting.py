@@ -23,9 +23,9 @@ def scenario_of(folder: LabelFolder) -> Scenario:
     columns = [[folder.runs(group, solver) for solver in folder.solvers] for group in groups]
     labelled = problems.scenario(folder.solvers, measure, columns.__getitem__)
     name, maximize, values, cutoff = measure.title, measure.maximize, labelled.values, labelled.cutoff
-    if cutoff:
+    if cutoff and labelled.runs is None:
         seconds = [joined_columns(parts)[str(measure.measurement)] for parts in zip(*columns, strict=True)]
-        name, values = "runtime", np.nan_to_num(np.stack(seconds, axis=1), nan=cutoff).clip(max=cutoff)
+        values = np.nan_to_num(np.stack(seconds, axis=1), nan=cutoff).clip(max=cutoff)
     elif isinstance(measure, NormalisedScore):
         name, maximize, values = "one_minus_score", False, 1 - values
     families = [unit.family or unit.name for unit in problems.units]
@@ -33,7 +33,11 @@ def scenario_of(folder: LabelFolder) -> Scenario:
     return recorded(
         problems.names,
         folder.solvers,
-        Runs.of_table(values, labelled.status, cutoff, name=name, is_runtime=bool(cutoff)),
+        replace(
+            labelled.runs or Runs.of_table(values, labelled.status, cutoff),
+            name="runtime" if cutoff else name,
+            is_runtime=bool(cutoff),
+        ),
         maximize=maximize,
         descriptions=_in_steps(problems.descriptions),
         groups=per_problem(np.array(families, object), problems.units).tolist() if grouped else None,

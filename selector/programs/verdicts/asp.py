@@ -11,6 +11,7 @@ from selector.programs.verdicts.base import (
     gave_up,
 )
 
+OBJECTIVE = r"(?:o|Optimization ?:|COST) (-?\d+) *$"  # costs of several levels are no single number
 _OUT_OF_MEMORY = 33
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from selector.programs.commands import Command
 
 SATISFIABLE, UNSATISFIABLE, OPTIMAL, UNBOUNDED = "satisfiable", "unsatisfiable", "optimal", "unbounded"
+NUMBER = r"[-+]?\d+\.?\d*(?:[eE][-+]?\d+)?"
 _PACKED = (".gz", ".bz2", ".xz", ".lzma", ".zst")
 
 
@@ -22,9 +23,7 @@ class Printout:
 
     @property
     def suffix(self) -> str:
-        """The problem's, apart from its compression."""
-        name = Path(self.problem.name.lower())
-        return (Path(name.stem) if name.suffix in _PACKED else name).suffix
+        return suffix_of(self.problem)
 
     def is_of(self, programs: str) -> bool:
         """By the program's name, which may go on with a version."""
@@ -49,12 +48,22 @@ class Verdict:
 
     `answer` is what other solvers must agree with: one of the four words, perhaps with a value; or empty.
     `any_exit` says that in this field the exit code does not undo the verdict.
+
+    `objective` matches the lines that give a solution's value, in a group. One called `minimised` has it negated
+    in a maximisation, and one called `linear` counts only for a linear program that was solved.
     """
 
     status: str
     answer: str = ""
     fault: str = ""
     any_exit: bool = False
+    objective: str = ""
+
+
+def suffix_of(problem: Path) -> str:
+    """Apart from its compression."""
+    name = Path(problem.name.lower())
+    return (Path(name.stem) if name.suffix in _PACKED else name).suffix
 
 
 def answered(answer: str) -> Verdict:

@@ -1,7 +1,9 @@
 """CBC, which exits with 0 whatever happens."""
 
 from selector.programs.verdicts.base import (
+    NUMBER,
     OPTIMAL,
+    SATISFIABLE,
     UNBOUNDED,
     UNSATISFIABLE,
     Printout,
@@ -11,6 +13,10 @@ from selector.programs.verdicts.base import (
     gave_up,
 )
 
+OBJECTIVE = (
+    rf"Cbc00(?:04|12|16)I Integer solution of (?P<minimised>{NUMBER})|Objective value: +({NUMBER})"
+    rf"|Optimal - objective value (?P<linear>{NUMBER})"
+)
 # It skips a command that it doesn't know, and may still solve: but then not as it was told to.
 _ERRORS = (
     r"No match for .* - \? for list.*|There were -?\d+ errors on input"
@@ -34,7 +40,7 @@ def read(run: Printout) -> Verdict | None:
     if "Stopped" in said:
         return gave_up(said)
     if "Optimal" in said:
-        return answered(OPTIMAL)
+        return answered(SATISFIABLE if "within gap" in said else OPTIMAL)
     if "infeasible or unbounded" in said:
         return answered("")
     if "unbounded" in said or "Dual infeasible" in said:

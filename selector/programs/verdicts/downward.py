@@ -2,6 +2,7 @@
 
 from selector.programs.verdicts.base import SATISFIABLE, UNSATISFIABLE, Printout, Verdict, gave_up
 
+OBJECTIVE = r"(?:\[t=.*\] )?Plan cost: (\d+)"
 _PLAN_FOUND = (0, 1, 2, 3)  # after 1 to 3, a limit ended the search for a better one
 _UNSOLVABLE = (10, 11)
 _OUT_OF_MEMORY = (20, 22, 24)

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 from selector.programs.verdicts.base import (
+    NUMBER,
     OPTIMAL,
     SATISFIABLE,
     UNBOUNDED,
@@ -15,6 +16,8 @@ from selector.programs.verdicts.base import (
     gave_up,
 )
 
+SUFFIXES = (".mzn", ".dzn", ".fzn")
+OBJECTIVE = rf'_objective = ({NUMBER});|.*"_objective" ?: ({NUMBER})'  # which --output-objective adds
 _ANSWERS = {
     "UNSATISFIABLE": UNSATISFIABLE,
     "UNBOUNDED": UNBOUNDED,
@@ -28,7 +31,7 @@ _ANSWERS = {
 def read(run: Printout) -> Verdict | None:
     said = run.last(r"=====(UNSATISFIABLE|UNBOUNDED|UNSATorUNBOUNDED|UNKNOWN|ERROR)===== *$")
     found = run.lines(r'-{10} *$|\{"type": ?"solution"')
-    if not (said or run.is_of("minizinc|fzn-.*") or (found and run.suffix in (".mzn", ".dzn", ".fzn"))):
+    if not (said or run.is_of("minizinc|fzn-.*") or (found and run.suffix in SUFFIXES)):
         return None
     said = said or run.last(r'\{"type": ?"status", ?"status": ?"(\w+)"')
     if said in _ANSWERS:
@@ -37,17 +40,17 @@ def read(run: Printout) -> Verdict | None:
         return failed(said)
     if not found:
         return gave_up(said)
-    if not _optimises(run):
+    if not goal(run):
         return answered(SATISFIABLE)
     return answered(OPTIMAL) if run.lines(r"={10} *$") else gave_up("a solution that is not proved optimal")
 
 
-def _optimises(run: Printout) -> bool:
-    """The output doesn't tell, but the model does. The problem may be that, or its data."""
+def goal(run: Printout) -> str:
+    """minimize, maximize or empty. Only the model tells, which is the problem or is named beside its data."""
     for path in (run.problem, *(run.directory / text for text in run.command.mentions())):
         if path.suffix in (".mzn", ".fzn"):
             with suppress(OSError):
                 code = re.sub(rb'(?s)"(?:\\.|[^"\\\n])*"|%[^\n]*|/\*.*?\*/', b" ", path.read_bytes())
-                if re.search(rb"\b(?:minimize|maximize)\b", code):
-                    return True
-    return False
+                if found := re.search(rb"\b(?:minimize|maximize)\b", code):
+                    return found[0].decode()
+    return ""

@@ -1,7 +1,9 @@
 """SCIP, which exits with 0 also when it could not read the problem."""
 
 from selector.programs.verdicts.base import (
+    NUMBER,
     OPTIMAL,
+    SATISFIABLE,
     UNBOUNDED,
     UNSATISFIABLE,
     Printout,
@@ -11,9 +13,14 @@ from selector.programs.verdicts.base import (
     gave_up,
 )
 
+# In the log's table, the primal bound comes before the gap.
+OBJECTIVE = (
+    rf".*\| *({NUMBER}) *\| *(?:[\d.]+%|Inf|Large) *(?:\|[^|\n]*)?$"
+    rf"|Primal Bound +: ({NUMBER}) \([1-9]"
+)
 _ANSWERS = {
     "optimal solution found": OPTIMAL,
-    "gap limit reached": OPTIMAL,  # as the other solvers call it
+    "gap limit reached": SATISFIABLE,
     "infeasible": UNSATISFIABLE,
     "unbounded": UNBOUNDED,
     "infeasible or unbounded": "",

@@ -115,8 +115,9 @@ def test_solve_goes_on_after_a_wrong_answer_and_passes_on_the_bytes(script, comm
     assert (attempt.solver, attempt.output.encode(errors="surrogateescape")) == ("slow", printed)
     assert [x["status"] for x in attempt.measurements["log"] if x["name"] == "fast"] == ["wrong"]
     assert (Path("proof").read_text(), Path("litter").exists()) == ("kept\n", False)
-    with command("solve", "p1.cnf", "--model", "model") as process:
-        assert process.stdout.buffer.read() == printed
+    script("slow", right + "; exit 10")
+    with command("solve", "p1.cnf", "--model", "model", "--exit-code") as process:
+        assert (process.stdout.buffer.read(), process.wait()) == (printed, 10)
 
 
 def test_a_row_that_may_be_one_number_needs_another_to_tell(in_an_empty_folder):

@@ -14,6 +14,7 @@ from selector.programs.instance import Instance
 from selector.programs.judging import claimed_verdict, judged_run
 from selector.programs.process import Outcome
 from selector.programs.settings import OK_EXIT_CODES, merged
+from selector.programs.verdicts import verdict_of
 from selector.programs.verdicts.base import Printout
 
 CBC, GLPK = "Welcome to the CBC MILP Solver\n", "GLPSOL--GLPK LP/MIP Solver 5.0\n"
@@ -125,7 +126,7 @@ def test_each_field_is_read_as_it_reports(tmp_path, program, problem, text, code
         (tmp_path / name).write_text(FILES[name])
     printout = Printout(text, code, split_command(program, "a"), tmp_path / problem, tmp_path)
     outcome = Outcome("exit", code, 0, 0, 0, 0, tmp_path, False, "")
-    verdict = claimed_verdict(printout, outcome, {"ok_codes": OK_EXIT_CODES}, None)
+    verdict = claimed_verdict(verdict_of(printout), outcome, {"ok_codes": OK_EXIT_CODES}, None)
     assert f"{verdict.status} {verdict.answer}".strip() == expected
 
 
@@ -213,11 +214,16 @@ def test_a_model_is_checked_as_by_hand(tmp_path_factory, clauses, signs, gap):
         (["optimal", "unsatisfiable!"], [False, True]),
         (["satisfiable!", "unsatisfiable", "optimal"], [True, False, True]),
         (["unbounded", "unsatisfiable"], [True, True]),
+        (["optimal=100", "optimal=100.01", "satisfiable=105"], [True, True, True]),
+        (["optimal=100", "optimal=101"], [False, False]),
+        (["optimal=100!", "optimal=101!", "optimal=100"], [True, False, True]),
+        (["=100", "unsatisfiable"], [False, False]),
     ],
 )
 def test_contradictions(claims, right):
-    """An exclamation mark stands for a checked answer."""
+    """An exclamation mark stands for a checked answer, and an equals sign comes before a cost."""
     base = {"seconds": 1.0, "solved": True, "status": "ok", "exit_code": 0, "fault": ""}
-    rows = [base | {"answer": claim.rstrip("!"), "checked": claim.endswith("!")} for claim in claims]
+    parts = [(*claim.rstrip("!").partition("="), claim.endswith("!")) for claim in claims]
+    rows = [base | {"answer": x, "objective": float(cost or "nan"), "checked": y} for x, _, cost, y in parts]
     runs = {str(n): {key: np.array([x]) for key, x in row.items()} for n, row in enumerate(rows)}
     assert [run["solved"][0] for run in reconciled(runs, True).values()] == right
