@@ -20,7 +20,7 @@ TIE = 1e-9
 
 def complete_rows(scenario: Scenario) -> np.ndarray:
     """Flags on the problems that every solver ran on. On any other, some choice would have no known result."""
-    complete = scenario.observed.all(axis=1)
+    complete = np.asarray(scenario.observed.all(axis=1))
     if complete.all():
         return complete
     missing = (~scenario.observed).sum(axis=0)

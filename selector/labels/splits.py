@@ -103,7 +103,7 @@ class Split:
         }
         if not idle:
             return
-        unlisted, generated, covered = [], {}, {}
+        unlisted, generated, covered = [], dict[str, str](), dict[str, str]()
         for unit in units:
             looseness, rows = next(self._matches(unit.name, unit.family), (0, []))
             names = [unit.name, *self._aliases(unit.name)]

@@ -89,7 +89,7 @@ def split_names(names: Mapping[int, str], measure: str | None) -> dict[int, tupl
         return {x: (tuple(parts[:-1] if level else parts[1:]), parts[level]) for x, parts in stacked.items()}
     cuts = {column: list(_cuts(name)) for column, name in names.items()}
     solvers = {next((a for a, b in own if recorded(b) and not recorded(a)), "") for own in cuts.values()}
-    found = {}
+    found: dict[int, tuple[tuple[str, ...], str]] = {}
     for column, name in names.items():
         if own := [(a, b) for a, b in [(name, ""), *cuts[column]] if a and a in solvers]:
             solver, what = max(own, key=lambda cut: len(cut[0]))
@@ -102,4 +102,6 @@ def _cuts(name: str) -> Iterator[tuple[str, str]]:
     """Every way to read a name as a solver and something else, the shortest solver first."""
     gaps = list(re.finditer(r"[ _./:-]+|(?<=[^ ])(?=[(\[])|(?<=[a-z])(?=[A-Z])", name))
     yield from ((name[: gap.start()], name[gap.end() :]) for gap in gaps)
-    yield from ((name[gap.end() :].strip("()[]"), name[: gap.start()]) for gap in reversed(gaps))
+    for gap in reversed(gaps):
+        if name[: gap.start()].casefold() not in SECONDS:  # sKizzo is a solver, and no time in seconds
+            yield name[gap.end() :].strip("()[]"), name[: gap.start()]

@@ -141,7 +141,7 @@ class Selector(BaseEstimator):
     def _features(self, X: Any, *, reset: bool) -> Descriptions:
         """A data frame's columns are found by name if they had names in `fit`, and otherwise by place."""
         if reset:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if named := _columns(X, "X"):
                 self.feature_names_in_ = np.array(named, object)
         names = list(getattr(self, "feature_names_in_", ()))
@@ -162,7 +162,7 @@ class Selector(BaseEstimator):
         return ResultRows.of(without_runs(list(map(str, range(len(seen)))), seen))
 
     def _scenario(self, X: Any, y: Any, seen: Descriptions, gaps: bool | None = None) -> Scenario:
-        solvers = [x if self._named_solvers else f"solver_{x}" for x in self.solvers_.tolist()]
+        solvers = [str(x) if self._named_solvers else f"solver_{x}" for x in self.solvers_.tolist()]
         values = _results(_picked(y, solvers if self._named_solvers else [], "y", "solver"))
         _check_rows(X, len(seen), y, "y")
         if values.shape[1] != len(solvers):

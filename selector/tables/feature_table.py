@@ -1,5 +1,6 @@
 """A table with one row a problem, as what a selector sees."""
 
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -146,9 +147,8 @@ def feature_columns(
     parts[0][np.isinf(parts[0])] = np.nan
     for column in sorted(set(columns) - set(numeric)):
         name = sheet.names[column]
-        words = sorted(
-            set(spelled_alike(x for x in sheet.distinct(column)[0] if x.casefold() not in MISSING))
-        )
+        texts = [unicodedata.normalize("NFKC", text) for text in sheet.distinct(column)[0]]
+        words = sorted(set(spelled_alike(x for x in texts if x.casefold() not in MISSING)))
         if not 1 < len(words) <= MAX_CATEGORIES:
             notes.append(f"{sheet.path}: the column {name!r} holds text, not numbers, and is left out.")
             continue

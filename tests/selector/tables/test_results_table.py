@@ -304,6 +304,7 @@ def test_a_doubt_is_asked_and_its_option_settles_it(cli, tmp_path, text, options
 def test_a_grid_of_names_may_be_solvers(read):
     text = "problem,astar_ff,astar_cut,gbfs_ff,gbfs_cut\np1,1,5,3,9\np2,8,2,6,4\n"
     assert len(read(text, cutoff=100).solvers) == 4
+    assert read("problem,sKizzo,sSolve\np1,1,5\np2,8,2\n", cutoff=100).solvers == ("sKizzo", "sSolve")
 
 
 def test_a_benchexec_row_may_end_with_a_tool(read):
