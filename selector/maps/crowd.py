@@ -24,7 +24,7 @@ from selector.search.walking.units import Units
 
 MAX_UNITS = 100_000
 MAX_BUDGET = 10**9
-_LEAST_BUDGET, _BUDGET_A_UNIT = 5_000, 20
+_LEAST_BUDGET, _BUDGET_A_UNIT, _SMALL_BUDGET = 5_000, 20, 100
 
 
 class Crowd:
@@ -60,8 +60,10 @@ class Crowd:
             self._guide = guide_by(model_for("grid", model), grid) if named else default_guide(grid)
         self._budget = operator.index(budget) if budget is not None else 0 if named and not share else None
         self._decisions = operator.index(decisions_per_step)
-        # An agent that heeds costs must learn its way across every dear field, since its heuristic ignores them.
-        self._units = Units(grid, self._guide.agents, self._guide.first, heed_costs=named)
+        # Heeding costs keeps a unit out of the mud while it waits for a route. But on a long wait it would
+        # wander over every dear field, since its heuristic ignores them.
+        heed_costs = named or budget is None or budget >= _SMALL_BUDGET
+        self._units = Units(grid, self._guide.agents, self._guide.first, heed_costs=heed_costs)
         self._rehearse()
 
     def __len__(self) -> int:

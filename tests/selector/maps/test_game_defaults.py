@@ -1,6 +1,8 @@
 import copy
 import json
+import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,6 +53,14 @@ def test_the_default_crowd_travels_little_more_than_the_optimum(terrain, moves, 
     assert optimal.sum() - 1e-6 <= walked(crowd_of(grid, starts, goals)).sum() < 1.15 * optimal.sum()
     unhurried = walked(crowd_of(grid, starts, goals, budget=10**8))
     assert (optimal - 1e-6 <= unhurried).all() and (unhurried <= 1.02 * optimal).all()
+
+
+def test_units_keep_out_of_the_mud_while_they_wait_for_a_route():
+    mud = np.ones((64, 64))
+    mud[20:44, 4:10] = 50
+    crowd = Crowd(np.ones((64, 64), bool), costs=mud, budget=100)
+    crowd.add((2, 32), (62, 32))
+    assert walked(crowd) < 100
 
 
 def test_a_step_keeps_to_its_budget_and_one_goal_is_searched_once():
@@ -144,26 +154,13 @@ def test_solve_and_predict_use_no_model_that_was_trained_for_another_setting(set
         selector.plot_choices(level, (2, 40), out=tmp_path / "where.png", **setting)
 
 
-def as_version_1(path, name):
-    with np.load(path) as archive:
-        arrays = dict(archive)
-    header = json.loads(arrays["header"].item())
-    header |= {"version": 1, "model": {"name": name, "checksum": header.pop("checksum")}}
-    del header["settings"]["budget"]
-    arrays["header"] = json.dumps(header)
-    np.savez(path, **{key: arrays[key] for key in arrays.keys() - {"routes", "steps", "plan", "prunes"}})
-
-
-@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize(("name", "now"), [("walking", "walking-anxiety"), ("portfolio", "anxiety")])
-def test_a_crowd_opens_whole_after_its_shipped_model_was_retrained(name, now, version, tmp_path, monkeypatch):
+def test_a_crowd_opens_whole_after_its_shipped_model_was_retrained(name, now, tmp_path, monkeypatch):
     crowd = crowd_of(*scene(False, 8, orders=40, count=40), model=name)
     for _ in range(30):
         crowd.step()
     crowd._units.records["agent"][:9] = 4  # which the new model lacks
     crowd.save(path := tmp_path / "save.npz")
-    if version == 1:
-        as_version_1(path, name)
     shutil.copy(selector.load_model(now).path, tmp_path / f"{name}.safetensors")
     for module in (model_file, selector.models.model):
         monkeypatch.setattr(module, "SHIPPED", tmp_path)
@@ -189,3 +186,17 @@ def test_a_users_model_is_found_from_the_save_and_must_be_unchanged(cup, tmp_pat
     shutil.copy(selector.load_model("walking-anxiety").path, game / "mine.safetensors")
     with pytest.raises(InputError, match="another model"):
         Crowd.load(save)
+
+
+@pytest.mark.parametrize("name", ["anxiety", "walking"])
+def test_a_folder_of_its_name_does_not_hide_a_shipped_model(name, cup, tmp_path, monkeypatch):
+    shipped = selector.load_model(name).path
+    shutil.copytree(Path(__file__).parents[1] / "version_2" / "timed", tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+    assert selector.load_model(name).path == shipped
+    for model in (name, os.path.relpath(shipped)):
+        crowd_of(cup, [(6, 5)], [(12, 5)], model=model).save("save.npz", overwrite=True)
+        assert json.loads(np.load("save.npz")["header"].item())["model"] == {"shipped": name}
+        walked(Crowd.load("save.npz"))
+    with pytest.raises(InputError, match="label folder"):
+        selector.load_model(tmp_path / name)
