@@ -24,7 +24,7 @@ from selector.search.walking.units import Units
 
 MAX_UNITS = 100_000
 MAX_BUDGET = 10**9
-_LEAST_BUDGET, _BUDGET_A_UNIT, _SMALL_BUDGET = 5_000, 20, 100
+_LEAST_BUDGET, _BUDGET_A_UNIT, _SMALL_BUDGET = 5_000, 16, 100
 
 
 class Crowd:
