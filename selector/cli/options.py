@@ -184,13 +184,15 @@ Memory = Annotated[
 ]
 FeatureCommand = Annotated[
     str | None,
-    typer.Option(help="'COMMAND {problem}', which prints features.", rich_help_panel=PROGRAMS),
+    typer.Option(
+        help="'COMMAND {problem}', which prints features in place of the built-in ones.",
+        rich_help_panel=PROGRAMS,
+    ),
 ]
 PictureCommand = Annotated[
     str | None,
     typer.Option(
         help="'COMMAND {problem}', which prints a picture; or text, for one of the file's bytes.",
-        show_default="text, without --features",
         rich_help_panel=PROGRAMS,
     ),
 ]
@@ -198,14 +200,14 @@ Check = Annotated[
     list[str] | None,
     typer.Option(
         help="'COMMAND {problem} {output}', whose exit code 0 accepts an answer. With NAME= in front, for one solver.",
-        rich_help_panel="Your own programs",
+        rich_help_panel=PROGRAMS,
     ),
 ]
 Success = Annotated[
     list[str] | None,
     typer.Option(
         help="A regular expression that a run must print to count as solved. With NAME= in front, for one solver.",
-        rich_help_panel="Your own programs",
+        rich_help_panel=PROGRAMS,
     ),
 ]
 Trust = Annotated[
@@ -213,7 +215,7 @@ Trust = Annotated[
     typer.Option(
         "--trust",
         help="Run the commands of a model or label folder that you did not make.",
-        rich_help_panel="Your own programs",
+        rich_help_panel=PROGRAMS,
     ),
 ]
 Report = Annotated[
