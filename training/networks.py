@@ -99,7 +99,7 @@ class CompactAlexNet(nn.Module):
 
 
 class FullAlexNet(nn.Module):
-    """torchvision's AlexNet, from random weights. It sees the image alone."""
+    """torchvision's AlexNet, from random weights. It sees the image alone, and one channel as grey."""
 
     def __init__(self, outputs: int) -> None:
         from torchvision.models import AlexNet
@@ -108,7 +108,7 @@ class FullAlexNet(nn.Module):
         self.alexnet = AlexNet(num_classes=outputs)
 
     def forward(self, images: torch.Tensor, extras: torch.Tensor) -> torch.Tensor:
-        return self.alexnet(_as_input(images))
+        return self.alexnet(_as_input(images.expand(-1, -1, -1, 3)))
 
 
 class OwnNetwork(nn.Module):
@@ -151,9 +151,9 @@ def build_network(
             renderer.image_shape, renderer.extra_count, outputs, architecture["width"], architecture["mirror"]
         )
     else:
-        if renderer.image_shape[0] != 3 or min(renderer.image_shape[1:]) < _ALEXNET_MIN_SIDE:
+        if renderer.image_shape[0] not in (1, 3) or min(renderer.image_shape[1:]) < _ALEXNET_MIN_SIDE:
             raise InputError(
-                f"alexnet needs three channels of {_ALEXNET_MIN_SIDE} pixels or more. Use --renderer whole-map."
+                f"alexnet needs one channel or three, of {_ALEXNET_MIN_SIDE} pixels or more. Raise --image-size."
             )
         network = FullAlexNet(outputs)
     return network.to(memory_format=torch.channels_last)

@@ -105,6 +105,8 @@ def test_the_full_network_is_torchvisions_alexnet():
     network = build_network({"name": "alexnet"}, WholeMap(), 2)
     assert sum(weights.numel() for weights in network.parameters()) == 57_012_034
     assert network(torch.zeros((1, 224, 224, 3), dtype=torch.uint8), torch.zeros(1, 0)).shape == (1, 2)
+    grey, none = torch.randint(256, (1, 64, 64, 1), dtype=torch.uint8), torch.zeros(1, 0)
+    assert torch.equal(network.eval()(grey, none), network(grey.repeat(1, 1, 1, 3), none))
 
 
 SMALL = {"width": 8, "image_size": 32, "epochs": 3, "sample": 400, "batch_size": 64}

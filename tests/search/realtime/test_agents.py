@@ -1,5 +1,6 @@
 """The kernels against a plain reading of docs/maps/agents.md, against published costs, and on their promises."""
 
+import copy
 import csv
 import itertools
 import threading
@@ -15,11 +16,13 @@ from selector import solve
 from selector.common.errors import InputError
 from selector.maps.portfolios import GRID_PORTFOLIOS
 from selector.search.grid.collection import read_maps
+from selector.search.grid.generators import generate_map
 from selector.search.grid.grid import Grid
 from selector.search.grid.problems import GridProblems, draw_problems, single_problem
 from selector.search.realtime.agent import parse_agent
 from selector.search.realtime.batch import Batch
 from selector.search.realtime.own import walk_own
+from selector.search.realtime.state import rule_of
 from selector.search.realtime.stepper import Stepper
 from selector.search.realtime.walk import trials
 from tests.search.realtime.plain import as_tuples, can_move, ends, lrta_walk, maybe, problems, travel, walk
@@ -58,6 +61,24 @@ def test_on_walks_exactly_as_off_if_its_anxiety_never_rises(problem, pair):
     off, on = GRID_PORTFOLIOS[pair]
     unmoved = replace(parse_agent(on), anxiety=(0.0, *parse_agent(on).anxiety[1:]))
     assert np.array_equal(walk(problem, str(unmoved)).path, walk(problem, off).path)
+
+
+def test_in_mid_walk_on_moves_learns_and_prunes_as_off_whenever_it_is_calm():
+    off, on = map(parse_agent, GRID_PORTFOLIOS["anxiety"])
+    some = draw_problems(generate_map("cave", 48, np.random.default_rng(0), "cave"), 12, 0)
+    calm_again = unlike = 0
+    for start, goal in zip(some.starts.tolist(), some.goals.tolist(), strict=True):
+        walker, was_anxious = Stepper(some.grid, start, goal, agent=on), False
+        while not walker.arrived:
+            twin = copy.copy(walker)
+            twin._rule = rule_of(off)
+            same = walker.move() == twin.move()
+            same &= np.array_equal(walker._engine.knowledge.learned, twin._engine.knowledge.learned)
+            anxious = walker._walker["anxiety"][0] > 0
+            assert same or anxious
+            was_anxious |= anxious
+            calm_again, unlike = calm_again + (was_anxious and not anxious), unlike + (not same)
+    assert min(calm_again, unlike) > 20
 
 
 def test_following_goes_round_the_side_of_its_hand():
