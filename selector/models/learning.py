@@ -14,6 +14,7 @@ from selector.common.errors import InputError, check_range, flag
 from selector.common.files import StrPath, claim_output
 from selector.common.locking import sole_maker
 from selector.common.progress import Progress, silent
+from selector.common.wording import unrooted
 from selector.core.named_measures import MeasureLike
 from selector.core.portfolio import SolversLike
 from selector.core.problem_set import KindProblems
@@ -21,16 +22,11 @@ from selector.labels.label_set import LabelSet, read_labels
 from selector.labels.loading import as_list
 from selector.models.dividing import divide
 from selector.models.fitting import fit_model, training_scenario
-from selector.models.learners import chosen_learner, default_recipe
+from selector.models.learners import FLAGS, chosen_learner, default_recipe
+from selector.models.model import remember_settings
 from selector.training.launching import is_follower
 from selector.training.learner import Learner, settings_of
 from selector.training.model_file import write_model
-
-_FLAGS = (
-    *("seed", "epochs", "network", "renderer", "image_size", "width", "batch_size", "learning_rate", "patience"),
-    *("outliers", "start_from", "veers", "schedule", "accelerator", "devices", "strategy"),
-)  # fmt: skip
-"""The settings that have a flag of their own. Others go by --set."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +104,7 @@ def train(
         command = _command(as_list(labels), chosen, learner)
         stored, used = fit_model(kind, labelled.settings, scenario, name, learner, command)
         write_model(path, stored)
+        remember_settings(path, labelled.settings)
         shutil.rmtree(learner.scratch, ignore_errors=True)
     held_out = {"validation": _names(labelled, validated_on), "--leave-out": _names(labelled, left)}
     return Training(
@@ -137,8 +134,8 @@ def _command(labels: list[Any], chosen: dict[str, Any], learner: Learner) -> str
     changed = {name: x for name, x in settings_of(learner).items() if x != getattr(type(learner), name, None)}
     words = ["selector", "train", *(Path(path).name for path in labels)]
     for option, value in (chosen | dict(sorted(changed.items(), key=lambda pair: pair[0] == "seed"))).items():
-        if option in changed and option not in _FLAGS:
-            words += ["--set", f"{option}={value}"]
+        if option in changed and option not in FLAGS:
+            words += ["--set", f"{option}={unrooted(str(value))}"]
         elif isinstance(value, bool):
             words.append(flag(option if value else f"no_{option}"))
         elif value is not None:
