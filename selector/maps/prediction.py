@@ -12,7 +12,7 @@ from selector.core.portfolio import is_own
 from selector.maps.solvers import recorded_walks
 from selector.models.model import Model, ModelLike, model_for
 from selector.search.grid.collection import rows_for_map
-from selector.search.grid.grid import Point
+from selector.search.grid.grid import Grid, Point
 from selector.search.grid.map_file import MapLike, load_map
 from selector.search.grid.problems import GridProblems, single_problem
 from selector.search.grid.reading import CostsLike, WallLike
@@ -51,13 +51,12 @@ def predict_route(
     overwrite: bool = False,
 ) -> Prediction:
     problem = single_problem(load_map(map, wall=wall, costs=costs, moves=moves), start, goal, measured=False)
-    gate = grid_model(model)
-    (prediction,) = predictions(gate, problem)
+    (prediction,) = predictions(model, problem)
     if plot is not None:
         from selector.imaging.choices import explanation_figure
         from selector.imaging.figures import claim_picture, save_figure
 
-        path = claim_picture(plot, overwrite=overwrite)
+        gate, path = _plotted_model(model, problem.grid), claim_picture(plot, overwrite=overwrite)
         chosen, runner_up = np.argsort(
             [prediction.scores.get(x, np.inf) for x in gate.agents], kind="stable"
         )[:2]
@@ -87,7 +86,8 @@ def plot_choices(
     from selector.imaging.figures import claim_picture
 
     path = claim_picture(out, overwrite=overwrite)
-    grid, gate = load_map(map, wall=wall, costs=costs, moves=moves), grid_model(model)
+    grid = load_map(map, wall=wall, costs=costs, moves=moves)
+    gate = _plotted_model(model, grid)
     goal = grid.free_point(goal, "goal")
     regions = grid.regions()
     joined = regions == regions[goal[1], goal[0]]
@@ -118,14 +118,28 @@ def predict_scenario(
     )
     if len(problems) == 0:
         raise InputError(f"{scenario} has no solvable problem. Line {skipped[0].line}: {skipped[0].cause}.")
-    return ScenarioPredictions(tuple(predictions(grid_model(model), problems)), tuple(skipped))
+    return ScenarioPredictions(tuple(predictions(model, problems)), tuple(skipped))
 
 
 def grid_model(model: ModelLike | None) -> Model:
     return model_for("grid", model)
 
 
-def predictions(gate: Model, problems: GridProblems) -> list[Prediction]:
+def _plotted_model(model: ModelLike | None, grid: Grid) -> Model:
+    gate = grid_model(model)
+    if model is None and (agent := gate.stand_in(grid)):
+        raise InputError(
+            f"No shipped model was trained for the moves and costs of {grid.name}, so {agent} always runs there, "
+            "and there is no choice to plot. Train a model on such maps, and give it with --model."
+        )
+    return gate
+
+
+def predictions(model: ModelLike | None, problems: GridProblems) -> list[Prediction]:
+    gate = grid_model(model)
+    if model is None and (agent := gate.stand_in(problems)):
+        ends = zip(problems.starts.tolist(), problems.goals.tolist(), strict=True)
+        return [Prediction(tuple(start), tuple(goal), agent, False, {agent: 1.0}) for start, goal in ends]
     scores = gate.scores(problems)
     picks = np.array(gate.agents)[scores.argmin(axis=1)].tolist()
     anxious = {agent: not is_own(gate.kind, agent) and parse_agent(agent).anxious for agent in set(picks)}

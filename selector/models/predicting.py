@@ -124,10 +124,13 @@ def choose(
     gate.kind.solvers.admit(settings, options, (), describing=loaded.folder is None, trust=trust)
     with open_workers() as pool:
         groups = prepared(loaded, settings, pool, silent, gate.metadata.get("descriptions")).groups
-    return tuple(choice for group in groups for choice in choices(gate, group))
+    return tuple(choice for group in groups for choice in choices(gate, group, is_default=model is None))
 
 
-def choices(gate: Model, group: Any) -> Iterator[Choice]:
+def choices(gate: Model, group: Any, *, is_default: bool = False) -> Iterator[Choice]:
+    if is_default and (solver := gate.stand_in(group)):
+        yield from (Choice(name, solver, {solver: 1.0}) for name in gate.kind.problems.each(group))
+        return
     problems, scores = gate.kind.problems, gate.scores(group)
     picks, timed = scores.argmin(axis=1), gate.metadata.get("cutoff") or "descriptions" in gate.metadata
     schedules = [x.entries for x in gate.schedules(group, picks)] if timed else [None] * len(group)
