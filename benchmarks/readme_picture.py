@@ -1,4 +1,4 @@
-"""Draws the README's picture: on a generated map, a typical problem of those where the `anxiety` model halves travel.
+"""Draws the README's picture: typical problems on which the `anxiety` model halves travel, by on and by off.
 
 python -m benchmarks.readme_picture
 """
@@ -21,17 +21,16 @@ from selector.search.grid.problems import draw_problems
 def main() -> None:
     model = selector.load_model("anxiety")
     problems = draw_problems(generate_map("cave", 200, np.random.default_rng(5), "cave"), 300, 0)
-    problem, renderer = typical_gain(model, [problems]), model.predictor.renderer
-    chosen = model.agents[model.scores(problem).argmin()]
-    settings = {"Anxiety on": ONE_HANDED, "Anxiety off": CALM}
-    titled = {
-        title + ", as the network chose" * (agent == chosen): agent for title, agent in settings.items()
-    }
-    figure = new_figure(14, 5.4)
-    left, right = figure.subfigures(1, 2, width_ratios=(1, 2.4))
-    draw_input(axes := left.subplots(), renderer.render(problem, np.arange(1))[0][0], renderer)
-    axes.set_title("What the network saw\nThe start is the left edge, and the goal the right", fontsize=11)
-    draw_walks(right, problem, recorded_walks(problem, titled))
+    figure, renderer = new_figure(13, 10), model.predictor.renderer
+    for row, rival in zip(figure.subfigures(2), (CALM, ONE_HANDED), strict=True):
+        problem = typical_gain(model, [problems], rival)
+        chosen = model.agents[model.scores(problem).argmin()]
+        settings = {"Anxiety off": CALM, "Anxiety on": ONE_HANDED}
+        titled = {title + ", as the network chose" * (x == chosen): x for title, x in settings.items()}
+        left, right = row.subfigures(1, 2, width_ratios=(1, 2.4))
+        draw_input(axes := left.subplots(), renderer.render(problem, np.arange(1))[0][0], renderer)
+        axes.set_title("What the network saw\nThe start is the left edge, the goal the right", fontsize=11)
+        draw_walks(right, problem, recorded_walks(problem, titled))
     save_figure(figure, Path("docs/gate.png"))
 
 

@@ -91,7 +91,8 @@ def _predict(unseen: Path, model: Path, picture: Path) -> None:
     from selector.maps.showcase import typical_gain
     from selector.search.grid.collection import read_scenarios
 
-    problem = typical_gain(selector.load_model(model), read_scenarios([unseen])[0])
+    gate = selector.load_model(model)
+    problem = typical_gain(gate, read_scenarios([unseen])[0], gate.single_best)
     start, goal = problem.starts[0].tolist(), problem.goals[0].tolist()
     ends = ("--start", "{},{}".format(*start), "--goal", "{},{}".format(*goal))
     title = "4. Predict on a new map: the median problem of those where the switch halves travel"
