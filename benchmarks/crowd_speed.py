@@ -3,9 +3,9 @@
     python -m benchmarks.crowd_speed DATA [--budget N] [--out FILE.json]
 
 Ten orders: 1,000 units cross generated maps of 256 x 256, which a wall with three doors divides. The middle door shuts
-in frame 60, or as soon after as nobody stands in it. Travel is over that of the flow field, which is the least for
+in frame 60, just before the first units reach it. Travel is over that of the flow field, which is the least for
 units that learn of the door then. Own goals: 1,000 scenario problems on each of some validation maps of 512 x 512.
-The door is a cell on one unit's way, and travel is over the optimum with it open.
+The door is a cell on one unit's way, which shuts once nobody stands in it. Travel is over the optimum with it open.
 
 Times are the thread's, and include the change of wall. A figure is its mean and 95% interval, by Student's t over the
 maps. Memory is how far the process's peak grows beyond a crowd on a tiny map, so each row has a process of its own.
@@ -65,7 +65,8 @@ def ten_orders(style: str, seed: int, terrain: bool, moves: int) -> Scene:
     free, costs = largest_area(free), np.where(noise(SIZE, 24, random) > 0.6, 5.0, 2.0)
     costs[random.integers(SIZE, size=6)] = costs[:, random.integers(SIZE, size=6)] = 1.0
     cells = np.argwhere(free)[:, ::-1]
-    starts = random.choice(cells[cells[:, 0] < middle], UNITS)
+    far = np.abs(cells - middle).max(axis=1) > DOOR_FRAME  # a stream of units would hold the door open
+    starts = random.choice(cells[far & (cells[:, 0] < middle)], UNITS)
     goals = random.choice(cells[cells[:, 0] > middle], ORDERS, replace=False)[np.arange(UNITS) % ORDERS]
     grid = Grid(free, costs=costs if terrain else None, diagonals=moves == 8)
     return Scene(grid, starts, goals, (middle, middle))
