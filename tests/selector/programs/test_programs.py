@@ -57,7 +57,11 @@ def test_from_programs_to_a_real_run(files, cli, tmp_path):
     assert (rescued.solver, rescued.solved) == ("a", True)
     hanging = dict.fromkeys("ab", "tail -f {problem}")
     (late,) = selector.solve(tmp_path / "new.txt", model=tmp_path / "model", solvers=hanging, cutoff=0.3)
-    assert (late.solved, late.output, late.measurements["seconds"]) == (False, "", pytest.approx(0.3))
+    assert (late.solved, late.output, late.measurements["status"]) == (False, "", "timeout")
+    # What is left at the end may be less than either has had, and is then not spent.
+    spent = [entry["seconds"] for entry in late.measurements["log"]]
+    assert sum(spent) == pytest.approx(late.measurements["seconds"])
+    assert 0.3 - max(spent) - 1e-6 <= sum(spent) <= 0.3 + 1e-6
 
 
 @pytest.mark.filterwarnings("ignore:.*crash")
