@@ -120,7 +120,8 @@ MeasureName = Annotated[
     str | None,
     typer.Option(
         "--measure",
-        help="A measurement to minimise, a penalised time such as par2, or a package's measure.",
+        help="A measurement to minimise, a penalised time such as par2, gap, primal-integral, "
+        "or a package's measure.",
         show_default="the kind's",
     ),
 ]
@@ -184,13 +185,15 @@ Memory = Annotated[
 ]
 FeatureCommand = Annotated[
     str | None,
-    typer.Option(help="'COMMAND {problem}', which prints features.", rich_help_panel=PROGRAMS),
+    typer.Option(
+        help="'COMMAND {problem}', which prints features in place of the built-in ones.",
+        rich_help_panel=PROGRAMS,
+    ),
 ]
 PictureCommand = Annotated[
     str | None,
     typer.Option(
         help="'COMMAND {problem}', which prints a picture; or text, for one of the file's bytes.",
-        show_default="text, without --features",
         rich_help_panel=PROGRAMS,
     ),
 ]
@@ -207,6 +210,23 @@ Success = Annotated[
         help="A regular expression that a run must print to count as solved. With NAME= in front, for one solver.",
         rich_help_panel=PROGRAMS,
     ),
+]
+Objective = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="A regular expression whose group is a solution's value; the last match counts. "
+        "With NAME= in front, for one solver.",
+        show_default="the field's convention",
+        rich_help_panel=PROGRAMS,
+    ),
+]
+Minimize = Annotated[
+    bool,
+    typer.Option("--minimize", help="Score by the objective; lower is better.", rich_help_panel=PROGRAMS),
+]
+Maximize = Annotated[
+    bool,
+    typer.Option("--maximize", help="Score by the objective; higher is better.", rich_help_panel=PROGRAMS),
 ]
 Trust = Annotated[
     bool,
@@ -232,6 +252,12 @@ def reading(wall: list[str] | None, costs: list[str] | None, moves: int | None) 
     """Those that were given."""
     given = {"wall": wall or None, "costs": costs or None, "moves": moves}
     return {name: value for name, value in given.items() if value is not None}
+
+
+def optimising(objective: list[str] | None, minimize: bool, maximize: bool) -> dict[str, Any]:
+    if minimize and maximize:
+        raise InputError("Give --minimize or --maximize, not both.")
+    return {"objective": objective, "maximize": maximize if minimize or maximize else None}
 
 
 def assignments(texts: list[str] | None) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from selector.common.errors import InputError
 from selector.common.extending import Contract
-from selector.common.progress import Progress
+from selector.common.progress import Progress, silent
 from selector.common.sources import SkippedRow, find_sources
 from selector.core.units import Unit
 from selector.core.workers import IN_THIS_THREAD, Workers
@@ -22,7 +22,7 @@ from selector.scenario.measure import Measure
 from selector.scenario.problem_set import Group, Mirror, Renderer
 from selector.scenario.runs import Columns, Settings
 from selector.scenario.scenario import Scenario
-from selector.scenario.schedule import Entry
+from selector.scenario.schedule import Entry, Schedule
 
 
 class Named(dict):
@@ -134,6 +134,17 @@ class Problems(Contract, ABC):
         """
         yield from groups
 
+    def prepare_as_asked(
+        self,
+        groups: Sequence[Any],
+        plan: Callable[[Any], Sequence[Entry]],
+        settings: Settings,
+        workers: Workers,
+        layout: Mapping[str, Any] | None,
+    ) -> Iterator[Any]:
+        """The same for a model, where only the steps need be taken that it `plan`s from what is known so far."""
+        return self.prepare(groups, settings, workers, silent, layout=layout)
+
     def mirror(self, solvers: Sequence[str], renderer: Renderer) -> Mirror | None:
         """Where a picture upside down is another problem, on which every solver has its twin."""
         return None
@@ -218,6 +229,10 @@ class Solvers(Contract, ABC):
         """All solvers' runs on some problems, where one's answer bears on another's."""
         return runs
 
+    def concluded(self, settings: Settings, runs: Iterable[Sequence[Columns]]) -> Settings:
+        """The settings of a complete label folder, where its measure goes by all solvers' runs on each group."""
+        return settings
+
     def recorded(self, group: Any, solvers: Sequence[str], measure: Measure) -> Scenario | None:
         """Where a group brings its runs with it, repetitions and all."""
         return None
@@ -234,11 +249,11 @@ class Solvers(Contract, ABC):
     def execute(
         self,
         problem: Any,
-        plan: Callable[[Any], tuple[Sequence[Entry], Sequence[str]]],
+        plan: Callable[[Any], tuple[Schedule, Sequence[str]]],
         settings: Settings,
         layout: Mapping[str, Any],
     ) -> tuple[str, dict[str, Any], str | BinaryIO] | None:
-        """Follow a schedule for real. Gives the last solver that ran, measurements with `solved`, and its output.
+        """Follow a schedule for real. Gives the winner or the last solver, measurements with `solved`, and its output.
 
         `plan` takes the problem as far as it is described, and gives its schedule and all solvers, the best first.
         None has the chosen solver run alone.
