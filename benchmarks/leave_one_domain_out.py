@@ -108,8 +108,8 @@ def print_table(title: str, scores: dict[str, np.ndarray], solvers: list[str], d
     print(
         f"\n{title}: {len(domains)} instances of {len(set(domains))} domains. The gap is {gap.mean():.3f}\n"
     )
-    row("Choice", "Score", f"Lead over {single}", "Gap closed")
-    row("---", *["---:"] * 3)
+    row("Choice", "Score", f"Lead over {single}", "Gap closed", "Owed to the probe")
+    row("---", *["---:"] * 4)
 
     def shown(statistic: Any, form: str, *columns: np.ndarray) -> str:
         bounds = bootstrap(statistic, list(columns), domains, 0)
@@ -118,7 +118,15 @@ def print_table(title: str, scores: dict[str, np.ndarray], solvers: list[str], d
 
     for name, own in scores.items():
         lead = own - scores[single]
-        row(name, f"{own.mean():.3f}", shown(np.positive, "+.3f", lead), shown(np.divide, ".0%", lead, gap))
+        without, comma, _ = name.partition(",")
+        owed = shown(np.positive, "+.3f", own - scores[without]) if comma else ""
+        row(
+            name,
+            f"{own.mean():.3f}",
+            shown(np.positive, "+.3f", lead),
+            shown(np.divide, ".0%", lead, gap),
+            owed,
+        )
 
 
 def main() -> None:

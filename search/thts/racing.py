@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 FEWEST_ROUNDS = 3  # before a candidate is dropped, or a real round's returns count
+TIED_ROUNDS = 6  # candidates that differ only in a rare failure tie for a while
 MOST_ROUNDS = 20
 CLEAR = 2.5  # standard errors behind, at which a candidate is dropped
 MARGIN = 1.0  # standard errors by which the favourite must be beaten
@@ -48,7 +49,7 @@ class Race:
         for number in range(MOST_ROUNDS):
             if len(self._running) < 2 or not self._heat(entrants, number, allowance):
                 break
-            self._judge(may_drop=number + 1 >= FEWEST_ROUNDS)
+            self._judge(number + 1)
 
     def _heat(self, entrants: Sequence[Entrant], number: int, allowance: float) -> bool:
         """A round for each that is still running. False, and it doesn't count, if the allowance runs out."""
@@ -63,19 +64,16 @@ class Race:
             self.probed[place].append(total)
         return True
 
-    def _judge(self, *, may_drop: bool) -> None:
+    def _judge(self, heats: int) -> None:
         returns = dict(zip(self._running, _trimmed([self.probed[x] for x in self._running]), strict=True))
         best = max(returns, key=lambda place: returns[place].mean())
-        if may_drop:
-            # One that has only ever tied with an earlier one would cost time and tell nothing.
-            self._running = [
-                place
-                for place, own in returns.items()
-                if paired_lead(returns[best], own) < CLEAR
-                and not any(
-                    np.allclose(self.probed[x], self.probed[place], 1e-9) for x in returns if x < place
-                )
-            ]
+
+        def is_out(place: int) -> bool:
+            twin = any(np.allclose(self.probed[x], self.probed[place], 1e-9) for x in returns if x < place)
+            behind = paired_lead(returns[best], returns[place]) >= CLEAR
+            return (behind and heats >= FEWEST_ROUNDS) or (twin and heats >= TIED_ROUNDS)
+
+        self._running = [place for place in self._running if not is_out(place)]
         favourite = self._running[0]
         ahead = [x for x in self._running if paired_lead(returns[x], returns[favourite]) > self._margin]
         self.leader = max(ahead, key=lambda place: returns[place].mean(), default=favourite)

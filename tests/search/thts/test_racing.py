@@ -12,7 +12,7 @@ from selector.search.thts.configuration import parse_configuration
 from selector.search.thts.planner import Budget
 from selector.search.thts.player import Player
 from selector.search.thts.probing import SHARE, Probe, can_pay
-from selector.search.thts.racing import FEWEST_ROUNDS, Race
+from selector.search.thts.racing import FEWEST_ROUNDS, TIED_ROUNDS, Race
 from selector.search.thts.rounds import play_planned
 from selector.search.thts.simulator import Simulator
 
@@ -39,7 +39,7 @@ def test_shared_luck_shows_a_small_lead_at_once():
 
 def test_the_favourite_keeps_a_tie_and_no_more_is_spent_on_it():
     ended = race(LUCK, LUCK)
-    assert (ended.leader, ended.spent) == (0, 2 * FEWEST_ROUNDS)
+    assert (ended.leader, ended.spent) == (0, 2 * TIED_ROUNDS)
 
 
 @pytest.mark.parametrize("when", range(5))
