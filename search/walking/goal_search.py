@@ -8,11 +8,19 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from selector.search.grid.grid import DX, DY, MOVE_COSTS, SQRT2, Grid
 from selector.search.jit import inlined, kernel
-from selector.search.walking.patches import SEARCH_FIELDS, SIDE, WALL, Patches, cell_at, find_gaps, patch_at
+from selector.search.walking.patches import (
+    SEARCH_FIELDS,
+    SIDE,
+    WALL,
+    Patches,
+    cell_at,
+    find_gaps,
+    patch_at,
+    trailing_zeros,
+)
 from selector.search.walking.records import Ground
 
 IDLE, OVER_PATCHES, ALONG_PATCHES, STRAIGHT = range(4)
@@ -110,7 +118,7 @@ def _push(search: GoalSearch, status: Any, value: float, x: int, y: int) -> None
 
 
 @inlined
-def _pop(search: GoalSearch, status: Any) -> tuple[int, int, int]:
+def _pop(search: GoalSearch, status: Any) -> tuple[Any, Any, int]:
     """With the work of passing empty buckets."""
     lowest = before = status.lowest
     while search.buckets[np.uintp(lowest & _BUCKETS - 1)] == 0:
@@ -164,7 +172,7 @@ def begin_search(search: GoalSearch, patches: Patches, walker: Any, rough: bool)
 
 
 @inlined
-def _crossing(gap: np.ndarray, x: int, y: int, goal_x: int, goal_y: int) -> tuple[int, int]:
+def _crossing(gap: np.ndarray, x: Any, y: Any, goal_x: int, goal_y: int) -> tuple[int, int]:
     """The cell of a gap that is nearest to the straight way from x, y to the goal."""
     if gap[1] == gap[3] and (gap[1] - x) * (goal_x - gap[1]) > 0:
         y += np.int64((goal_y - y) * (gap[1] - x) / (goal_x - x))
@@ -262,11 +270,11 @@ def _expand(
             better |= ((known.mark < seen) | (known.mark & CLOSED == 0) & (cost < known.cost)) << direction
         better &= bits
         while better:
-            direction, better = np.uintp(trailing_zeros(better)), better & better - 1
-            next_x, next_y = x + DX[direction], y + DY[direction]
+            way, better = np.uintp(trailing_zeros(better)), better & better - 1
+            next_x, next_y = x + DX[way], y + DY[way]
             other = cell_at(stride, next_x, next_y)
-            known, cost = cells[other], np.float32(own + _length(costs, cell, other, direction))
-            known.cost, known.mark = cost, seen | known.mark & WANTED | np.int64(direction)
+            known, cost = cells[other], np.float32(own + _length(costs, cell, other, way))
+            known.cost, known.mark = cost, seen | known.mark & WANTED | np.int64(way)
             rest = _estimate(status, ground, patches, along_patches, next_x, next_y)
             if along_patches and rest < 0:  # ground off the patches that were crossed is a last resort
                 rest = status.lowest / status.scale + 2 * SIDE * status.weight - cost

@@ -7,11 +7,13 @@ paths join. A diagonal needs both cells beside it, so it joins nothing that stra
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from selector.search.grid.grid import DX, DY, Grid
 from selector.search.jit import inlined, kernel
 from selector.search.walking.records import Ground
+
+trailing_zeros: Any = numbers.trailing_zeros
 
 WALL, LAND, WATER = range(3)
 SIDE = 16

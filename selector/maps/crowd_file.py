@@ -66,7 +66,8 @@ def packed(saved: SavedCrowd) -> bytes:
     nowhere, stream = np.empty((0, 2)), io.BytesIO()
     ground = np.frombuffer(GridProblems(saved.grid, nowhere, nowhere, np.empty(0)).to_bytes(), np.uint8)
     arrays: dict[str, Any] = {"header": json.dumps(header | {"settings": saved.settings}), "map": ground}
-    np.savez(stream, **arrays, **saved.state)
+    arrays |= saved.state
+    np.savez(stream, **arrays)
     return stream.getvalue()
 
 
