@@ -138,6 +138,15 @@ class Scenario:
         np.maximum.at(limits, (self.runs.problem, self.runs.solver), self.runs.limit)
         return limits
 
+    @property
+    def censored(self) -> np.ndarray:
+        """Flags on the runs that were stopped short of the cutoff. Their `values` are the worst that they may be."""
+        return (self.status == TIMEOUT) & (self.limits < (self.cutoff or 0))
+
+    @cached_property
+    def unsettled(self) -> np.ndarray:
+        return self.censored | ~self.observed
+
     @cached_property
     def times(self) -> np.ndarray:
         """[problems, solvers], under a cutoff: the seconds to solve it, or infinity. See `repeated_times` too."""
