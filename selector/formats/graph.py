@@ -38,14 +38,19 @@ class Graph:
 
     @cached_property
     def colours(self) -> np.ndarray:
-        """By colour refinement: nodes that a symmetry exchanges share a colour, and few others do."""
-        colours = np.zeros(len(self.nodes), np.uint64)
+        return self.refined(_REFINEMENTS)
+
+    def refined(self, rounds: int) -> np.ndarray:
+        """Colours by refinement: nodes that a symmetry exchanges share one, and with enough rounds few others do."""
+        colours, classes = np.zeros(len(self.nodes), np.uint64), 0
         for column in self.nodes.T:
             colours = _mixed(colours + _hashed(column))
         weights = [
             sparse.csr_array((_hashed(x.data) | 1, x.indices, x.indptr), x.shape) for x in self._both_ways
         ]
-        for _ in range(_REFINEMENTS):
+        for number in range(rounds):
+            if number > _REFINEMENTS and classes == (classes := np.count_nonzero(np.diff(np.sort(colours)))):
+                break
             for heard in [x @ colours for x in weights]:
                 colours = _mixed(colours + heard)
         return colours

@@ -8,7 +8,7 @@ from scipy.special import gammaln, logsumexp
 from selector.formats.format import Features, Format, ratio, share, spread
 from selector.formats.graph import Graph, linked, side_by_side
 from selector.formats.pddl.grounding import Grounder
-from selector.formats.pddl.probing import probe
+from selector.formats.pddl.probing import SYMMETRY_ROUNDS, probe
 from selector.formats.pddl.task import Atom, Task, read
 
 _CONSTRUCTS = (
@@ -65,9 +65,11 @@ def features(task: Task) -> Features:
     for part in ("parameters", "needs", "adds", "deletes"):
         lengths = [len(getattr(rule, part)) for rule in actions]
         found |= {f"{part}_mean": ratio(sum(lengths), len(lengths)), f"{part}_max": max(lengths, default=0)}
-    alike = np.unique(graph(task).colours[: len(task.objects)], return_counts=True)[1]
+    constants = {x for r in task.rules for atom in r.needs + r.forbids + r.adds + r.deletes for x in atom[1:]}
+    colours = graph(task).refined(SYMMETRY_ROUNDS)[: len(task.objects)]
+    alike = np.unique(colours[[x not in constants for x in task.objects]], return_counts=True)[1]
     return found | {
-        "symmetric_objects": ratio(alike[alike > 1].sum(), alike.sum()),
+        "symmetric_objects": ratio(alike[alike > 1].sum(), len(task.objects)),
         "symmetric_largest": alike.max(initial=0),
         "symmetry_log_size": gammaln(alike + 1).sum(),
     }

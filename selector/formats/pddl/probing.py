@@ -7,41 +7,28 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from selector.formats.format import Features, ratio, share
+from selector.formats.graph import Graph, linked
 from selector.formats.pddl.grounding import Grounder, GroundTask, Ungroundable
 from selector.formats.pddl.invariants import variables
 from selector.formats.pddl.task import Task
 
+SYMMETRY_ROUNDS = 30
 _SEARCH_CELLS = 3_000_000
 _RELAXATION_CELLS = 300_000_000
-NAMES = (
-    *("ground_actions", "ground_effects", "ground_axioms", "facts", "actions_per_fact", "reachable_share"),
-    *("ground_needs", "ground_adds", "ground_deletes", "zero_cost_actions", "layers", "h_max", "h_add"),
-    *(
-        "h_add_over_h_max",
-        "h_add_per_goal",
-        "open_goals",
-        "goals_deletable",
-        "goal_achievers",
-        "facts_never_added",
-    ),
-    *("facts_never_deleted", "invertible_actions", "relevant_facts", "variables", "variable_size_max"),
-    *("binary_variables", "state_bits", "goals_per_variable", "variables_changed", "variables_read"),
-    *(
-        "causal_density",
-        "causal_degree",
-        "causal_hub",
-        "causal_largest_cycle",
-        "causal_roots",
-        "causal_leaves",
-    ),
-    *("star_leaves", "branching", "search_depth", "search_growth", "search_new_states", "search_dead_ends"),
-    "search_log_states",
-)
+_NAMES = """
+ground_actions ground_effects ground_axioms facts actions_per_fact reachable_share ground_needs ground_adds
+ground_deletes zero_cost_actions layers h_max h_add h_add_over_h_max h_add_per_goal open_goals goals_deletable
+goal_achievers facts_never_added facts_never_deleted invertible_actions relevant_facts variables
+variable_size_max binary_variables state_bits goals_per_variable variables_changed variables_read
+causal_density causal_degree causal_hub causal_largest_cycle causal_roots causal_leaves star_leaves branching
+search_depth search_growth search_new_states search_dead_ends search_log_states symmetric_facts
+symmetry_per_fact symmetric_goals consuming_actions values_in_cycles
+"""
 
 
 def probe(task: Task) -> Features:
     """All are missing for a task that is too large to ground."""
-    found = dict.fromkeys(NAMES, np.nan)
+    found = dict.fromkeys(_NAMES.split(), np.nan)
     try:
         ground = Grounder(task).ground()
         depths, costs, usable = _relaxed(ground)
@@ -79,9 +66,16 @@ def probe(task: Task) -> Features:
         "facts_never_added": share(achievers == 0),
         "facts_never_deleted": share(deletes.sum(axis=0) == 0),
         "invertible_actions": share(np.isin(-changes, changes)),
-        "relevant_facts": share(_relevant(needs + forbids, adds, goal)),
+        "relevant_facts": share(relevant := _relevant(needs + forbids, adds, goal)),
     }
-    found |= _causal(variables(task, ground, reached), needs + forbids, adds + deletes, goal)
+    found["consuming_actions"] = share(deletes @ (achievers == 0))
+    # Planners drop what no goal depends on. Where goals were relaxed away, that can't be told.
+    kept = relevant if goal.any() and not (sorts == "axiom").any() else np.ones(len(goal), bool)
+    owners = np.unique(variables(task, ground, reached)[kept], return_inverse=True)[1]
+    useful = (adds + deletes) @ kept > 0
+    reads, added, deleted = (part[useful][:, kept] for part in (needs + forbids, adds, deletes))
+    found |= _causal(owners, reads, added, deleted, goal[kept])
+    found |= _symmetry((reads, added, deleted), goal[kept])
     return found | _searched(*(part[actions] for part in (needs, forbids, adds, deletes)), init)
 
 
@@ -103,15 +97,31 @@ def _relaxed(ground: GroundTask) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _relevant(reads: Any, adds: Any, goal: np.ndarray) -> np.ndarray:
     relevant = goal
-    for _ in range(20):
+    for _ in range(100):
         if (wider := relevant | ((adds @ relevant > 0) @ reads > 0)).sum() == relevant.sum():
             break
         relevant = wider
     return relevant
 
 
-def _causal(owners: np.ndarray, reads: Any, writes: Any, goal: np.ndarray) -> Features:
-    sizes = np.bincount(owners)
+def _symmetry(parts: tuple[Any, ...], goal: np.ndarray) -> Features:
+    """Of the kind that pruning uses, which keeps the goal but may move the initial state."""
+    rules, facts = parts[0].shape
+    nodes = np.r_[1 + goal, np.zeros(rules)][:, None]
+    relations = [linked(len(nodes), facts + part.tocoo().row, part.tocoo().col) for part in parts]
+    colours = Graph(nodes, relations).refined(SYMMETRY_ROUNDS)[:facts]
+    _, classes, sizes = np.unique(colours, return_inverse=True, return_counts=True)
+    return {
+        "symmetric_facts": share(sizes[classes] > 1),
+        "symmetry_per_fact": np.log(sizes[classes]).mean(),
+        "symmetric_goals": ratio(np.log(sizes[classes[goal]]).sum(), goal.sum()),
+    }
+
+
+def _causal(owners: np.ndarray, reads: Any, adds: Any, deletes: Any, goal: np.ndarray) -> Features:
+    sizes, writes = np.bincount(owners), adds + deletes
+    loops = connected_components(deletes.T @ adds, connection="strong")[1]
+    toggled = (sizes[owners] == 1) & (adds.sum(axis=0) > 0) & (deletes.sum(axis=0) > 0)
     count, members = (
         len(sizes),
         sparse.csr_array((np.ones(len(owners), bool), (np.arange(len(owners)), owners))),
@@ -124,12 +134,13 @@ def _causal(owners: np.ndarray, reads: Any, writes: Any, goal: np.ndarray) -> Fe
     )  # decoupled search gains where these fall apart without the hubs
     return {
         "variables": count,
+        "values_in_cycles": share(toggled | (np.bincount(loops)[loops] > 1)),
         "variable_size_max": sizes.max(),
         "binary_variables": share(sizes == 1),
         "state_bits": np.log2(np.maximum(sizes, 2)).sum(),
         "goals_per_variable": goal.sum() / count,
-        "variables_changed": writes.nnz / writes.shape[0],
-        "variables_read": (reads > writes).nnz / writes.shape[0],
+        "variables_changed": ratio(writes.nnz, writes.shape[0]),
+        "variables_read": ratio((reads > writes).nnz, writes.shape[0]),
         "causal_density": arcs.nnz / count**2,
         "causal_degree": degrees.mean(),
         "causal_hub": degrees.max() / count,

@@ -277,7 +277,8 @@ def test_a_planning_task_is_grounded(views):
     assert {name: found[name] for name in expected} == expected
     # The robot's room, and the balls in no hand, in one or in both.
     assert np.exp(found["search_log_states"]) == pytest.approx(2 * (2**4 + 2 * 4 * 2**3 + 4 * 3 * 2**2))
-    assert found["invertible_actions"] == 1
+    assert (found["invertible_actions"], found["values_in_cycles"]) == (1, 1)
+    assert (found["symmetric_facts"], found["symmetric_goals"]) == pytest.approx((18 / 20, np.log(4)))
 
 
 @pytest.mark.parametrize("domain", ["domain.pddl", "domain-p1.pddl", "p1-domain.pddl"])
