@@ -1,11 +1,12 @@
 """Training the message-passing network."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
+from torch.nn.functional import embedding_bag
 from torch.utils.data import DataLoader
 
 from selector.training import message_passing
@@ -55,7 +56,7 @@ class GraphModule(NetworkModule):
 
     def _batch(self, rows: list[int]) -> tuple[Graphs, torch.Tensor, torch.Tensor]:
         inputs, *matrices = batched([self._graphs[row] for row in rows])
-        graphs = Graphs(torch.from_numpy(inputs), *map(_sparse, matrices))
+        graphs = Graphs(torch.from_numpy(inputs), *map(_Sparse.of, matrices))
         return graphs, torch.from_numpy(self._targets[rows]), torch.from_numpy(self._importance)
 
     def training_step(self, batch: tuple[Graphs, torch.Tensor, torch.Tensor]) -> torch.Tensor:
@@ -63,8 +64,30 @@ class GraphModule(NetworkModule):
         return ((self.network(graphs) - targets) ** 2).mean(0) @ importance
 
 
-def _sparse(matrix: Any) -> torch.Tensor:
-    places = torch.from_numpy(np.array(matrix.tocoo().coords, np.int64))
-    return torch.sparse_coo_tensor(
-        places, torch.from_numpy(matrix.data), matrix.shape, is_coalesced=True, check_invariants=False
-    )
+class _Sparse(NamedTuple):
+    """A constant matrix, by rows and by columns. With torch's own sparse tensors a step takes twice as long."""
+
+    rows: tuple[torch.Tensor, ...]
+    columns: tuple[torch.Tensor, ...]
+
+    @classmethod
+    def of(cls, matrix: Any) -> "_Sparse":
+        sides = (matrix, matrix.tocsc())
+        return cls(*(tuple(map(torch.from_numpy, (x.indices, x.indptr, x.data))) for x in sides))
+
+    def __matmul__(self, dense: torch.Tensor) -> torch.Tensor:
+        return _Product.apply(dense, self)
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, dense: torch.Tensor, matrix: _Sparse) -> torch.Tensor:
+        context.transposed = _Sparse(matrix.columns, matrix.rows)
+        places, bounds, weights = matrix.rows
+        return embedding_bag(
+            places, dense.detach(), bounds, mode="sum", per_sample_weights=weights, include_last_offset=True
+        )
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return context.transposed @ gradients[0].contiguous(), None

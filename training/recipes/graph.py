@@ -15,7 +15,7 @@ from selector.training.model_file import StoredModel
 from selector.training.network_learner import NetworkLearner
 
 _WIDTH, _BATCH, _AT_ONCE = 32, 16, 32
-_GRAPHS_SEEN = 16_000  # in a whole training, within the limits on epochs
+_GRAPHS_SEEN = 12_000  # in a whole training, within the limits on epochs
 
 
 class GraphPredictor(Predictor):
