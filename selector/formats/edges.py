@@ -137,10 +137,14 @@ def graph(given: Adjacency) -> Graph:
     return Graph(np.ones((given.matrix.shape[0], 1)), [sparse.triu(given.matrix)])
 
 
+_LINES = rb"(?:\d+[ \t,;]+\d+%s[ \t\r]*(?:\n\s*|\Z)){3,}\Z"
 _SIGNATURE = (
-    rb"^p\s+(edges?|col|sp|tw|td|ds|max|min)\s+\d"
-    rb"|\A(?:[#%].*\n)*(?:(?i:source,target).*\n|\d+ \d+\s*\n)?"
-    rb"(?:(?:\d+[ \t,]\d+\r?\n){3,}|(?:\d+[ \t,]\d+[ \t,]-?[\d.]+\r?\n){3,})\Z"
+    rb"""^p\s+(edges?|col|sp|tw|td|ds|max|min)\s+\d|^(?i:"?source"?[ \t,;]+"?target)\b"""
+    rb"|\A(?:[#%].*\n)*\s*(?:\d+ \d+[ \r]*\n)?(?:"
+    + _LINES % b""
+    + b"|"
+    + _LINES % rb"[ \t,;]+-?[\d.]+"
+    + b")"
 )
 _SUFFIXES = (".col", ".clq", ".mis", ".gr", ".edges", ".edgelist", ".el")
 FORMAT = Format("graph", _SUFFIXES, read, features, probe, graph, signature=_SIGNATURE)

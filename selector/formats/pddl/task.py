@@ -92,6 +92,9 @@ def read(path: Path) -> Task:
 
 def _sections(path: Path) -> list[list]:
     text = re.sub(r";.*", "", whole_text(path).lower())
+    if odd := re.search("[\u2010-\u201f\ufffd]", text):
+        line = text.count("\n", 0, odd.start()) + 1
+        raise ValueError(f"line {line:,} has the character {odd[0]!r}, which PDDL doesn't know")
     outer: list[list] = []
     current: list = []
     for token in text.replace("(", " ( ").replace(")", " ) ").replace("?", " ?").split():

@@ -258,6 +258,7 @@ def test_a_graph_agrees_with_networkx(views):
         ("a.edgelist", "{} {} {{}}", ""),
         ("a.txt", "{0}\t{1}\n{1}\t{0}", "# both ways"),
         ("counted.txt", "{} {}", f"60 {EDGES}"),
+        ("spaced.txt", "{}; {} \r\n", ""),
         ("a.csv", "{},{}", "Source,Target"),
     ):
         assert_same(found, views(name, network(1, line, header).lstrip()))
@@ -285,6 +286,8 @@ def test_a_planning_task_is_grounded(views):
 def test_a_task_finds_its_domain(views, tmp_path, domain):
     rules, start, rest = gripper(0).partition("(define (problem")
     assert "no domain.pddl, domain-p1.pddl or p1-domain.pddl" in views("p1.pddl", start + rest)
+    (tmp_path / domain).write_text(rules.replace(" - ", " \u2013 "), "utf-8")
+    assert f"in {domain}, line 3 has the character" in views("p1.pddl", start + rest)
     (tmp_path / domain).write_text(rules)
     assert_same(views("both.pddl", gripper(0)), views("p1.pddl", start + rest))
 
