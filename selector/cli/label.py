@@ -64,6 +64,14 @@ def label(
             rich_help_panel=options.PROGRAMS,
         ),
     ] = None,
+    time_budget: Annotated[
+        float | None,
+        typer.Option(
+            help="The solver seconds that all the folder's runs may take. They go where they teach most.",
+            metavar="SECONDS",
+            rich_help_panel=options.PROGRAMS,
+        ),
+    ] = None,
     trust: options.Trust = False,
     redo: Annotated[
         list[str] | None,
@@ -90,6 +98,7 @@ def label(
             part=part,
             sample=sample,
             recompute_optimal=recompute_optimal,
+            time_budget=time_budget,
             kind=kind,
             seed=seed,
             workers=workers,
@@ -118,7 +127,11 @@ def label(
     runs = result.problems * len(result.agents) * result.repeats
     noun = "agent" if result.kind in ("grid", "rddl") else "solver"
     print(f"{out} holds {counted(result)}, run by {quantity(len(result.agents), noun)}.")
-    print(f"{quantity(runs, 'run')}: {result.computed_runs:,} new, {result.unsolved_runs:,} unsolved.")
+    if result.budget_spent is None:
+        print(f"{quantity(runs, 'run')}: {result.computed_runs:,} new, {result.unsolved_runs:,} unsolved.")
+    else:
+        print(f"{quantity(result.computed_runs, 'new run')}; in all, {result.budget_spent:,.1f} of {time_budget:,g} s are spent.")
+        print(f"{result.open_runs:,} of {quantity(runs, 'run')} are left open: stopped early, or not made.")
     if result.kind == "command" and result.measure == "gap":
         print(
             "Runs are scored by the gap to each problem's best solution; unsolved are those that found none."

@@ -177,6 +177,8 @@ class Solvers(Contract, ABC):
     problems_per_job: int = 1  # small groups are run together until they have this many
     defining_option: str | None = None  # the option that says what each solver is, as commands do
     options_by_solver: Sequence[str] = ()  # those that a label folder may gain, as far as `grown` allows
+    stops_early: bool = False  # whether `run` keeps to a `limit` in its settings, and gives `stopped_at`
+    describing_options: Sequence[str] = ()  # those that change only how problems are described
     naming_option: str = "--agent"  # the flag of `label` that adds a solver; empty where none can be run
     budget_recipe: Settings = MappingProxyType(
         {}

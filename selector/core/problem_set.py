@@ -16,7 +16,7 @@ from selector.core.units import Unit, family_numbers
 from selector.scenario.descriptions import Descriptions, stacked
 from selector.scenario.measure import Measure
 from selector.scenario.problem_set import Mirror, ProblemSet, Renderer
-from selector.scenario.runs import OK, TIMEOUT, Columns, Runs, Settings, statuses_of
+from selector.scenario.runs import OK, TIMEOUT, UNOBSERVED, Columns, Runs, Settings, statuses_of, stops_of
 from selector.scenario.scenario import Scenario, joined
 
 _PICTURE_SIDE = 64
@@ -150,10 +150,13 @@ class KindProblems(ProblemSet):
             if measure.time_limit:
                 late = np.stack([run[str(measure.measurement)] > measure.time_limit for run in runs], axis=1)
                 status[late & (status == OK)] = TIMEOUT
-            if repeats > 1:
-                each = Runs.of_table(
-                    np.minimum(values, measure.time_limit or np.inf), status, measure.time_limit
-                )
+            cutoff, stops = measure.time_limit or np.inf, np.stack(list(map(stops_of, runs)), axis=1)
+            short = (stops < cutoff) & bool(measure.time_limit)
+            if repeats > 1 or short.any():
+                status = np.where(short, np.where(stops > 0, TIMEOUT, UNOBSERVED), status)
+                limits = np.where(short, stops, cutoff)
+                each = Runs.of_table(np.minimum(values, limits), status, None)
+                each = replace(each, limit=limits[status != UNOBSERVED])
                 each = replace(each, solver=each.solver // repeats, repetition=each.solver % repeats + 1)
                 return Scenario.of_runs(self.of([group]), solvers, measure, each)
             denoised, best = measure.without_luck(group, runs) or (None, None)

@@ -101,6 +101,8 @@ def evaluate(
             seed=seed or 0,
             reading=reading,
         )
+        if loaded.folder:
+            loaded.folder.refuse_partial("`evaluate`", "Use `selector compare`")
         settings, labelled = _settings(loaded, options, gate), loaded.folder.solvers if loaded.folder else []
         solvers = list(dict.fromkeys([*gate.agents, *labelled, *solver_names(kind, agents, labelled)]))
         unrun = [

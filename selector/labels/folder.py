@@ -25,13 +25,18 @@ from selector.core.kind import Kind
 from selector.core.registry import kind_named
 from selector.scenario.measure import Measure
 from selector.scenario.problem_set import Group
-from selector.scenario.runs import Columns, Settings
+from selector.scenario.runs import Columns, Settings, stops_of
 
 FORMAT = "selector-labels"
 VERSION = 1
 MANIFEST = "manifest.json"
 BENEFITS = "benefits.parquet"
 SHARD_ROWS = 8192
+PARTIAL = "partial"
+"""The setting of a folder in which runs may be missing, or have been stopped short of the cutoff."""
+OUTDATED, PARTLY = "outdated", "partly"
+"""How a group may be `described`, until `label` describes it again."""
+_NO_RUN = {"solved": False, "status": "timeout", "seconds": 0.0, "stopped_at": 0.0}
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,21 @@ class LabelFolder:
     def measure(self) -> Measure:
         return self.kind.measure.under(self.settings)
 
+    @property
+    def partial(self) -> bool:
+        return bool(self.settings.get(PARTIAL))
+
+    def has(self, shard: Shard) -> bool:
+        """Whether it is here, or ought to be."""
+        return not self.partial or self.shard_path(shard).exists()
+
+    def refuse_partial(self, purpose: str, other_cure: str) -> None:
+        if self.partial:
+            raise InputError(
+                f"{purpose} needs every run, and {self.path} lacks some. {other_cure}, "
+                f"or make the rest with: {self.command()}"
+            )
+
     def holds(self, group: Group) -> bool:
         return self.entries.get(group.name, {}).get("digest") == problems_digest(group)
 
@@ -163,7 +183,12 @@ class LabelFolder:
 
     def runs(self, group: Group, solver: str, rows: np.ndarray | slice = slice(None)) -> Columns:
         """One repetition after the other."""
-        whole = joined_columns([self.read(shard) for shard in shards_of(group, [solver], self.settings)])
+        whole = joined_columns(
+            [
+                self.read(shard) if self.has(shard) else {k: np.full(len(group), x) for k, x in _NO_RUN.items()}
+                for shard in shards_of(group, [solver], self.settings)
+            ]
+        )
         return {name: x.reshape(-1, len(group))[:, rows].ravel() for name, x in whole.items()}
 
     def read(self, shard: Shard) -> Columns:
@@ -219,6 +244,16 @@ class LabelFolder:
             table, stream, write_page_checksum=True, use_dictionary=[self.kind.problems.unit, "agent"]
         )
         write_atomically(self.shard_path(shard), stream.getvalue())
+
+    def record(self, shard: Shard, runs: Columns) -> Columns:
+        """Of this run and the stored one, keeps the one that tells more, with the time that the other took."""
+        if self.kind.solvers.stops_early and self.shard_path(shard).exists():
+            with suppress(DamagedFile):
+                other, runs = sorted([runs, self.read(shard)], key=lambda x: stops_of(x)[0])
+                before = sum(x.get("replaced_seconds", 0.0) for x in (other, runs))
+                runs = runs | {"replaced_seconds": before + other["seconds"]}
+        self.write(shard, runs)
+        return runs
 
     def write_benefits(self, groups: Sequence[Group]) -> None:
         """For people and other tools: it follows from the runs, and nothing here reads it."""

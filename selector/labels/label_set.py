@@ -17,7 +17,7 @@ from selector.core.named_measures import MeasureLike, measure_named, priced
 from selector.core.portfolio import SolversLike, solver_names, within_budget
 from selector.core.problem_set import KindProblems
 from selector.core.units import Unit, by_family, per_problem
-from selector.labels.folder import LabelFolder
+from selector.labels.folder import OUTDATED, PARTIAL, LabelFolder
 from selector.labels.loading import as_list
 from selector.labels.splits import Placement, read_split
 from selector.scenario.problem_set import by_group
@@ -69,7 +69,10 @@ def read_labels(
     solvers = within_budget(kind, solver_names(kind, agents, first.solvers) or first.solvers, budget)
     for folder in folders:
         _check_alike(first, folder, solvers)
+        if any(entry.get("described") == OUTDATED for entry in folder.entries.values()):
+            raise InputError(f"{folder.path} has not all its new features yet. Repeat the `selector label` command.")
     sources = _each_once(folders)
+    settings = first.settings | ({PARTIAL: True} if any(x.partial for x in folders) else {})
     everything = KindProblems(kind, [x if len(rows) == len(x) else x.take(rows) for _, x, rows in sources])
     units, placements = everything.units, placed(everything.units, kind, split)
     kept = np.array([parts is None or placement.part in parts for placement in placements])
@@ -94,12 +97,15 @@ def read_labels(
         return [folder.runs(group, solver, own) for solver in solvers]
 
     judge = priced(measure_named(first.measure, measure), price)
+    if not judge.time_limit:
+        for folder in folders:
+            folder.refuse_partial(f"The measure {judge.title}", "Leave out --measure")
     scenario = everything.take(np.flatnonzero(flags)).scenario(solvers, judge, runs_on)
     if scenario.cutoff and not scenario.solved.any():
         raise InputError(f"No run in {first.path} solved its problem. Check the solvers and the cutoff.")
     rows = np.flatnonzero(kept).tolist()
     return LabelSet(
-        kind, first.settings, scenario, [units[n] for n in rows], [placements[n] for n in rows], left_out
+        kind, settings, scenario, [units[n] for n in rows], [placements[n] for n in rows], left_out
     )
 
 

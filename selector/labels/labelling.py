@@ -17,8 +17,9 @@ from selector.core.kind import Kind
 from selector.core.portfolio import SolversLike, portfolio_solvers
 from selector.core.problem_set import KindProblems
 from selector.core.workers import Workers, open_workers
+from selector.labels.budgeted import Spending, check_budget
 from selector.labels.completing import compute, missing_shards, settle
-from selector.labels.folder import MANIFEST, LabelFolder, Shard
+from selector.labels.folder import MANIFEST, OUTDATED, PARTIAL, LabelFolder, Shard
 from selector.labels.loading import (
     DataLike,
     as_list,
@@ -51,6 +52,9 @@ class Labelling:
     solver_seconds: float
     measure: str = ""
     repeats: int = 1
+    open_runs: int = 0
+    """Under a budget: those that were not made, or stopped short of the cutoff."""
+    budget_spent: float | None = None
 
 
 def label(
@@ -66,6 +70,7 @@ def label(
     part: str | None = None,
     sample: int | None = None,
     recompute_optimal: bool = False,
+    time_budget: float | None = None,
     seed: int | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -77,6 +82,7 @@ def label(
 
     `options` are the solvers' own, such as `max_steps` or `seconds`. Those left out are the folder's.
     Maps also take `wall`, `costs` and `moves`, as in `load_map`.
+    `time_budget` is the most seconds that all the folder's runs may take, those that it has included.
     The runs of the solvers in `redo` are discarded, and made again. `trust` runs the commands of a folder that
     someone else made. A call that is refused leaves the folder as it was.
     """
@@ -108,6 +114,8 @@ def label(
     redone = [x if x in held else kind.solvers.spelled_out(x) for x in as_list(redo)]
     if unknown := [solver for solver in redone if solver not in held]:
         raise InputError(f"{out} has no runs of {unknown[0]} to redo. It has {', '.join(held) or 'none'}.")
+    if time_budget is not None:
+        check_budget(LabelFolder(Path(out), kind, settings), time_budget)
     with open_workers(workers, cluster) as pool:
         loaded = load_data(
             data,
@@ -132,6 +140,12 @@ def label(
             folder.check(loaded.groups)
             given = {group.name: group for group in loaded.groups}
             groups = [given.get(name) or folder.group(name) for name in sorted({*folder.entries, *given})]
+            longer, outdated = _is_longer(folder, changes), _describes_otherwise(folder, changes)
+            if longer and not folder.partial and not missing_shards(folder, folder.groups(), folder.solvers):
+                settle(folder, folder.groups())  # which gives an earlier release's runs their limits
+            changes |= {PARTIAL: True} if longer or time_budget is not None else {}
+            for entry in folder.entries.values() if outdated else ():
+                entry["described"] = OUTDATED
             before, folder.settings = folder.settings, (settings := folder.settings | changes)
             missing = missing_shards(folder, groups, list(dict.fromkeys([*folder.solvers, *solvers])), redone)
             growth = _growth(folder, groups, missing, redone, before, options)
@@ -141,14 +155,24 @@ def label(
             folder.settings = dict(kind.solvers.grown(settings, growth))
             unheard = set(growth.runs)
             # A refusal after every solver has worked must not cost hours of runs, unless old ones are at stake.
-            with undone_if_refused(folder, lambda: not unheard and not redone):
+            with undone_if_refused(folder, lambda: not (unheard or redone or outdated)):
                 folder.discard(redone)
-                given = {
-                    group.name: group for group in _added(folder, loaded.groups, solvers, pool, progress)
-                }
+                due = [x for x in groups if x.name in given or "described" in folder.entries[x.name]]
+                given = {group.name: group for group in _added(folder, due, solvers, pool, progress)}
+                outdated = False
                 groups = [given.get(group.name) or group for group in groups]
                 missing = [replace(x, group=given.get(x.group.name) or x.group) for x in missing]
-                computed, spent = compute(folder, missing, pool, progress, unheard.discard)
+                if time_budget is None:
+                    computed, spent = compute(folder, missing, pool, progress, unheard.discard)
+                    still_open, total = 0, None
+                else:
+                    spending = Spending(folder, groups, lambda _: unheard.clear())
+                    earlier = spending.spent
+                    spending.spend(time_budget, pool, progress)
+                    computed, spent, total = spending.computed, spending.spent - earlier, spending.spent
+                    still_open = int(spending.table().unsettled.sum())
+                if not still_open and folder.settings.pop(PARTIAL, False):
+                    folder.add([], [])
                 unsolved = settle(folder, groups)
                 folder.write_benefits(groups)
     return Labelling(
@@ -163,7 +187,19 @@ def label(
         spent,
         folder.measure.title,
         folder.settings.get("repeats", 1),
+        still_open,
+        total,
     )
+
+
+def _is_longer(folder: LabelFolder, given: Settings) -> bool:
+    """Whether the cutoff grows where that leaves every run true, as one that was stopped early."""
+    cutoff = folder.measure.time_limit
+    return bool(folder.kind.solvers.stops_early and cutoff and given.get("cutoff", 0) > cutoff)
+
+
+def _describes_otherwise(folder: LabelFolder, given: Settings) -> bool:
+    return any(given[x] != folder.settings.get(x) for x in folder.kind.solvers.describing_options if x in given)
 
 
 def _conflicts(folder: LabelFolder, kind: Kind, given: Settings, redone: list[str]) -> list[str]:
@@ -180,7 +216,9 @@ def _conflicts(folder: LabelFolder, kind: Kind, given: Settings, redone: list[st
                 for name in changed
                 if name not in redone
             ]
-        elif option in kind.solvers.options_by_solver or (
+        elif option == "cutoff" and _is_longer(folder, given):
+            continue
+        elif option in (*kind.solvers.options_by_solver, *kind.solvers.describing_options) or (
             stored is None and option in kind.solvers.incidental
         ):
             continue
@@ -205,7 +243,7 @@ def _added(
 
 
 def _stored_groups(folder: LabelFolder) -> Iterator[Group]:
-    for name in list(folder.entries):
+    for name in [name for name, entry in folder.entries.items() if "described" not in entry]:
         with suppress(DamagedFile):
             yield folder.group(name)
 

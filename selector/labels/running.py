@@ -56,7 +56,7 @@ def run_shards(
         for bundle in itertools.chain.from_iterable(itertools.zip_longest(*by_solver))
         if bundle
     )
-    for bundle, (runs, seconds) in pool.completed(_timed_run, jobs):
+    for bundle, (runs, seconds) in pool.completed(timed_run, jobs):
         ends = np.cumsum([len(shard.problems) for shard in bundle])
         for shard, first, end in zip(bundle, [0, *ends], ends, strict=False):
             yield shard, {name: column[first:end] for name, column in runs.items()}, seconds / len(bundle)
@@ -73,7 +73,7 @@ def hard_flags(kind: Kind, groups: Sequence[Group], pool: Workers) -> np.ndarray
     )
 
 
-def _timed_run(
+def timed_run(
     runner: Runner, groups: Sequence[Group], *, stop: threading.Event | None
 ) -> tuple[Columns, float]:
     began = time.perf_counter()

@@ -17,11 +17,11 @@ _RELATIVE, _ABSOLUTE = 2e-4, 1e-5  # MIP solvers call optimal what is within 0.0
 Row = dict[str, Any]
 
 
-def reconciled(runs: Mapping[str, Columns], usual_codes: bool) -> dict[str, Columns]:
+def reconciled(runs: Mapping[str, Columns], usual_codes: bool, cutoff: float) -> dict[str, Columns]:
     """Every solver's runs on one problem. It starts from their own claims, so a solver that is redone clears others."""
     tables = {
         name: [
-            _whole(dict(zip(run, row, strict=True)), usual_codes)
+            _whole(dict(zip(run, row, strict=True)), usual_codes, cutoff)
             for row in zip(*(x.tolist() for x in run.values()), strict=True)
         ]
         for name, run in runs.items()
@@ -47,11 +47,13 @@ def reconciled(runs: Mapping[str, Columns], usual_codes: bool) -> dict[str, Colu
     return {name: {key: np.array([x[key] for x in own]) for key in own[0]} for name, own in tables.items()}
 
 
-def _whole(row: Row, usual_codes: bool) -> Row:
+def _whole(row: Row, usual_codes: bool, cutoff: float) -> Row:
     """A run of an earlier release gains the later columns, so that `runs/` stays one table."""
     answer = BY_EXIT_CODE.get(row["exit_code"], "") if usual_codes and row["solved"] else ""
     later = {"cpu_seconds": np.nan, "wall_seconds": row["seconds"], "answer": answer, "checked": False}
     later |= {"objective": np.nan, "maximize": False, "trace": "[]", "repetition": 1}
+    later |= {"stopped_at": float(cutoff) if row["status"] in ("timeout", "gave_up") else np.inf}
+    later |= {"replaced_seconds": 0.0}
     return row | {key: value for key, value in later.items() if key not in row}
 
 

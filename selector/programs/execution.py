@@ -8,7 +8,6 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from typing import Any, BinaryIO
 
-from selector.programs.commands import split_command
 from selector.programs.feature_steps import Describer
 from selector.programs.instance import Instance
 from selector.programs.judging import Judged, judged_run
@@ -106,16 +105,13 @@ class Execution:
             run = own.enter_context(
                 judged_run(solver, self._instance, self._settings, limit, stop=self._stop, whole_output=True)
             )
-            status, measured = run.verdict.status, run.measurements()
-            told = split_command(self._settings["solvers"][solver], solver).uses("cutoff")
+            measured = run.measurements()
             entry = {"name": solver} | {key: measured[key] for key in _LOGGED}
             entry |= {"fault": run.verdict.fault} if run.verdict.fault else {}
             self._note(core, entry | ({"objective": run.objective} if run.trace else {}))
             self._used[core] += run.outcome.seconds
             with self._lock:
-                self._tried[solver] = (
-                    limit if status == "timeout" or (told and status == "gave_up") else math.inf
-                )
+                self._tried[solver] = run.stopped_at
                 if self._answered_at is not None:
                     return
                 if self._best is None or self._merit(run) >= self._merit(self._best[1]):

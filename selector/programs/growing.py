@@ -51,7 +51,8 @@ def _files(settings: Settings, growth: Growth) -> dict[str, dict[str, str]]:
     steps = commands_of(settings, ())
     for name, text in (users | steps).items():
         now = _digests(text)
-        then = growth.before.get("files", {}).get(name, {}) if name in (*growth.kept, *steps) else {}
+        same = name in growth.kept or (name in steps and growth.before.get(name.removeprefix("--")) == text)
+        then = growth.before.get("files", {}).get(name, {}) if same else {}
         files[name] = now | then
         if changed := [file for file, digest in then.items() if now.get(file, digest) != digest]:
             cure = "Label into a new folder" if name in steps else f"Make them again with {_redo(name)}"

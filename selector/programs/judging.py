@@ -47,6 +47,8 @@ class Judged:
     place: Workspace
     trace: Trace
     maximize: bool
+    stopped_at: float
+    """Its limit, or infinity where more time would not help."""
 
     @property
     def objective(self) -> float:
@@ -68,6 +70,8 @@ class Judged:
             "objective": self.objective,
             "maximize": self.maximize,
             "trace": json.dumps(self.trace),
+            "stopped_at": self.stopped_at,
+            "replaced_seconds": 0.0,
         }
 
 
@@ -128,10 +132,11 @@ def judged_run(
                 cause = checking.explanation.removeprefix("crash with ")
                 fault, trace = f"--check did not accept its answer: {cause}", []
                 verdict = replace(verdict, status="wrong", fault=fault)
-        # A solution that is not proved optimal is no fault to warn of.
-        yield Judged(
-            outcome, replace(verdict, fault="") if trace else verdict, checked, place, trace, maximize
-        )
+        stopped = verdict.status == "timeout" or (verdict.status == "gave_up" and command.uses("cutoff"))
+        # Neither a solution that is not proved optimal nor keeping to a short limit is a fault to warn of.
+        if trace or (stopped and "limit" in settings and seconds < settings["cutoff"]):
+            verdict = replace(verdict, fault="")
+        yield Judged(outcome, verdict, checked, place, trace, maximize, float(seconds) if stopped else math.inf)
 
 
 def _objective(run: Printout, outcome: Outcome, read: Verdict, settings: Settings) -> tuple[Trace, bool]:

@@ -18,6 +18,7 @@ from selector.programs.settings import (
     BY_SOLVER,
     OK_EXIT_CODES,
     OPTIONS,
+    STEPS,
     WITHHELD,
     commands_of,
     merged,
@@ -30,7 +31,8 @@ from selector.scenario.runs import Columns, Settings
 
 class Programs(Solvers):
     options = OPTIONS
-    incidental = ("seed", "origin", "files", "mostly_unproved")
+    incidental = ("seed", "origin", "files", "mostly_unproved", "partial")
+    stops_early, describing_options = True, STEPS
     defining_option = "solvers"
     options_by_solver = (*BY_SOLVER, "maximize", "repeats")
     naming_option = "--solver"
@@ -72,7 +74,7 @@ class Programs(Solvers):
         return growing.grown(settings, growth)
 
     def reconciled(self, runs: Mapping[str, Columns], settings: Settings) -> Mapping[str, Columns]:
-        return contradictions.reconciled(runs, tuple(settings["ok_codes"]) == OK_EXIT_CODES)
+        return contradictions.reconciled(runs, tuple(settings["ok_codes"]) == OK_EXIT_CODES, settings["cutoff"])
 
     def concluded(self, settings: Settings, runs: Iterable[Sequence[Columns]]) -> Settings:
         rest = {name: value for name, value in settings.items() if name != "mostly_unproved"}
@@ -84,7 +86,8 @@ class Programs(Solvers):
         rows = []
         for instance in groups:
             instance.checked_path()
-            with judged_run(solver, instance, settings, settings["cutoff"], stop=stop) as run:
+            limit = settings.get("limit", settings["cutoff"])
+            with judged_run(solver, instance, settings, limit, stop=stop) as run:
                 rows.append(run.measurements() | {"repetition": settings.get("repetition", 0) + 1})
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 

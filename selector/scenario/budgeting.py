@@ -1,16 +1,20 @@
 """Which runs to make next, and with what limits, when there is too little time for all."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selector.scenario.censoring import beliefs_of, log_time, neighbours_of
+from selector.scenario.measure import Measure
+from selector.scenario.problem_set import ProblemSet
+from selector.scenario.runs import OK, TIMEOUT, UNOBSERVED, Runs
 from selector.scenario.scenario import Scenario
 
 _LIMITS = 3.0 ** np.arange(-6, 1)  # as shares of the cutoff
 _FIRST_LOOK = 0.1  # the most of the budget that goes on trying every solver on every problem
-_ROUNDS = 12
+_ROUNDS = 8
 _HEDGE = 0.75
 _CONTENTION = 0.1
 _MODE = 0
@@ -23,10 +27,20 @@ class Wanted(NamedTuple):
     limit: float
 
 
+def table_of(
+    problems: ProblemSet, solvers: Sequence[str], measure: Measure, times: np.ndarray, limits: np.ndarray
+) -> Scenario:
+    """What runs that need `times` show under `limits`, both [problems, solvers]. A limit of 0 is no run."""
+    limits = np.minimum(limits, measure.time_limit or np.inf)
+    status = np.where(limits > 0, np.where(times <= limits, OK, TIMEOUT), UNOBSERVED)
+    runs = Runs.of_table(np.minimum(times, limits), status, None)
+    return Scenario.of_runs(problems, solvers, measure, replace(runs, limit=limits[limits > 0]))
+
+
 def rounds(table: Callable[[], Scenario], budget: float, spent: Callable[[], float]) -> Iterator[list[Wanted]]:
     """Runs to make, the most telling first. Each round is planned from the `table` as the last has left it."""
     neighbours, before = None, -1.0
-    while before < (before := spent()) < budget and (scenario := table()).unsettled.any():
+    while before < (before := spent()) < 0.99 * budget and (scenario := table()).unsettled.any():
         neighbours = neighbours_of(scenario) if neighbours is None else neighbours
         yield next_runs(scenario, neighbours, budget, budget - before)
 
@@ -65,6 +79,6 @@ def next_runs(scenario: Scenario, neighbours: Any, budget: float, left: float) -
     order = np.argsort(-worth, axis=None, kind="stable")[: np.count_nonzero(worth >= 0)]
     rows, columns = np.unravel_index(order, worth.shape)
     rungs = rungs[rows, columns]
-    share = min(budget / _ROUNDS, max(budget - left, budget / 100))
+    share = min(budget / _ROUNDS, max(budget - left, budget / 30))
     count = np.searchsorted(seconds[rungs, rows, columns].cumsum(), share) + 1
     return list(map(Wanted, rows[:count].tolist(), columns[:count].tolist(), (cutoff * _LIMITS[rungs]).tolist()))

@@ -10,21 +10,22 @@ import numpy as np
 
 from selector.scenario.scenario import Scenario
 
-SLIGHT = 1e-3  # of the cutoff: shorter times count as alike
+SLIGHT = 1e-5  # of the cutoff: shorter times count as alike
 _MOST_NEIGHBOURS, _MOST_CANDIDATES, _ROWS_AT_ONCE = 20, 4000, 1000
-_SWEEPS = 40
+_SWEEPS = 24
+_BEND = 0.15
 _PULL = 0.9  # towards the neighbours, and away from the mean of all
 _PRIOR_ROWS = 0.1  # as a share of the problems
-_PRIOR_SPREADS = (2.0, 1.5)  # of a problem's hardness, and of one solver around that
+_PRIOR_SPREADS = (4.0, 3.0)  # of a problem's hardness, and of one solver around that
 
 
 def log_time(shares: Any) -> Any:
     """Of times as shares of the cutoff, which becomes 0."""
-    return np.log((shares + SLIGHT) / (1 + SLIGHT))
+    return (1 - ((shares + SLIGHT) / (1 + SLIGHT)) ** -_BEND) / _BEND
 
 
 def time_share(log_times: Any) -> Any:
-    return np.exp(log_times) * (1 + SLIGHT) - SLIGHT
+    return np.maximum(1 - _BEND * log_times, 1e-3) ** (-1 / _BEND) * (1 + SLIGHT) - SLIGHT
 
 
 class Beliefs(NamedTuple):

@@ -86,6 +86,11 @@ def statuses_of(runs: Columns) -> np.ndarray:
     return np.where(runs["solved"], OK, stated).astype(np.int8)
 
 
+def stops_of(runs: Columns) -> np.ndarray:
+    """The limit that each run reached: infinite where more time would change nothing, and 0 where none was made."""
+    return np.nan_to_num(runs.get("stopped_at", np.full(len(runs["solved"]), np.nan)), nan=np.inf, posinf=np.inf)
+
+
 def count_repetitions(keys: np.ndarray) -> np.ndarray:
     """1 for each key's first appearance, 2 for its second, and so on."""
     order = np.argsort(keys, kind="stable")

@@ -222,6 +222,10 @@ def joined(parts: Sequence[Scenario], problems: ProblemSet) -> Scenario:
     for name in set(_BY_PROBLEM) - set(arrays):
         if getattr(parts[0], name) is not None:
             arrays[name] = np.concatenate([getattr(part, name) for part in parts])
-    if len(runs := [part.runs for part in parts if part.runs is not None]) == len(parts):
+    if any(part.runs is not None for part in parts):
+        runs = [
+            Runs.of_table(np.minimum(x.values, x.cutoff or np.inf), x.status, x.cutoff) if x.runs is None else x.runs
+            for x in parts
+        ]
         arrays["runs"] = joined_runs(runs, np.cumsum([0, *map(len, parts[:-1])]).tolist())
     return replace(parts[0], problems=problems, **arrays)

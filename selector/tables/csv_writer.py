@@ -41,6 +41,7 @@ def _recorded(scenario: Scenario) -> Iterator[Sequence[object]]:
 
 def _run_here(folder: LabelFolder, groups: Sequence[Group]) -> Iterator[Sequence[object]]:
     shards = [shard for group in groups for shard in shards_of(group, folder.solvers, folder.settings)]
+    shards = list(filter(folder.has, shards))
     titles = list(
         dict.fromkeys(name for shard in shards for name in (*groups[0].columns(), *folder.read(shard)))
     )

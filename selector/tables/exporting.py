@@ -19,6 +19,7 @@ def scenario_of(folder: LabelFolder) -> Scenario:
     groups, measure = folder.groups(), folder.measure
     if isinstance(groups[0], ResultRows):  # a folder may hold a part of what was imported
         return groups[0].whole.scenario.take(groups[0].rows)
+    folder.refuse_partial("This format", "Export to CSV")
     problems = KindProblems(folder.kind, groups)
     columns = [[folder.runs(group, solver) for solver in folder.solvers] for group in groups]
     labelled = problems.scenario(folder.solvers, measure, columns.__getitem__)

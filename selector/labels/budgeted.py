@@ -1,0 +1,91 @@
+"""Making the runs that a budget of solver time allows."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from selector.common.errors import InputError
+from selector.common.progress import Progress
+from selector.core.portfolio import Runner
+from selector.core.problem_set import KindProblems
+from selector.core.workers import Workers
+from selector.labels.completing import show_fault
+from selector.labels.folder import LabelFolder, Shard
+from selector.labels.running import timed_run
+from selector.scenario.budgeting import Wanted, rounds, table_of
+from selector.scenario.problem_set import Group, ProblemSet
+from selector.scenario.runs import Columns, stops_of
+from selector.scenario.scenario import Scenario
+
+
+def check_budget(folder: LabelFolder, budget: float) -> None:
+    if not 0 < budget < np.inf:
+        raise InputError(f"--time-budget must be a number of seconds above 0, not {budget}.")
+    if not folder.kind.solvers.stops_early:
+        raise InputError(
+            f"--time-budget is for your own programs, not {folder.kind.name} problems. Use --sample."
+        )
+    if not folder.measure.time_limit:
+        raise InputError(
+            "These runs are scored by their solutions at the cutoff, so none can be stopped early. "
+            "Leave out --time-budget, and use --sample."
+        )
+    if folder.settings.get("repeats", 1) > 1:
+        raise InputError("--time-budget makes one run of a solver at a time. Leave out it or --repeats.")
+
+
+class Spending:
+    """The folder's runs as a table, which is kept up as more are made."""
+
+    def __init__(self, folder: LabelFolder, groups: Sequence[Group], heard: Callable[[str], None]) -> None:
+        self._folder, self._groups, self._heard = folder, groups, heard
+        self._problems = ProblemSet(KindProblems(folder.kind, groups).descriptions)
+        self._times, self._limits, self._seconds = np.zeros((3, len(groups), len(folder.solvers)))
+        self._shown = set[tuple[str, str]]()
+        self.computed = 0
+        for row, column in np.ndindex(self._times.shape):
+            self._note(row, column, folder.runs(groups[row], folder.solvers[column]))
+
+    @property
+    def spent(self) -> float:
+        """With the runs that longer ones have replaced."""
+        return float(self._seconds.sum())
+
+    def table(self) -> Scenario:
+        return table_of(self._problems, self._folder.solvers, self._folder.measure, self._times, self._limits)
+
+    def spend(self, budget: float, pool: Workers, progress: Progress) -> None:
+        if self.spent > budget and self.table().unsettled.any():
+            warnings.warn(
+                f"The runs in {self._folder.path} took {self.spent:,.4g} s, and --time-budget counts them. "
+                "Raise it to make more.",
+                stacklevel=3,
+            )
+        for wanted in rounds(self.table, budget, lambda: self.spent):
+            self._make(wanted, budget, pool, progress)
+
+    def _make(self, wanted: Iterable[Wanted], budget: float, pool: Workers, progress: Progress) -> None:
+        folder, under_way = self._folder, set[Wanted]()
+
+        def jobs() -> Iterator[tuple[Wanted, tuple]]:
+            for run in wanted:
+                if self.spent + sum(x.limit for x in under_way) + run.limit <= budget:
+                    under_way.add(run)
+                    settings = folder.settings | {"limit": run.limit}
+                    runner = Runner.of(folder.kind, folder.solvers[run.solver], settings)
+                    yield run, (runner, [self._groups[run.problem]])
+
+        for run, (runs, _) in pool.completed(timed_run, jobs()):
+            shard = Shard(self._groups[run.problem], folder.solvers[run.solver], 0)
+            self._note(run.problem, run.solver, folder.record(shard, runs))
+            under_way.remove(run)
+            self.computed += 1
+            self._heard(shard.solver)
+            show_fault(shard, runs, self._shown)
+            progress("Solver seconds", int(self.spent), int(np.ceil(budget)))
+
+    def _note(self, row: int, column: int, runs: Columns) -> None:
+        self._times[row, column] = runs["seconds"][0] if runs["solved"][0] else np.inf
+        self._limits[row, column] = stops_of(runs)[0]
+        self._seconds[row, column] = (runs["seconds"] + runs.get("replaced_seconds", 0))[0]
