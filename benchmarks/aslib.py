@@ -13,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from selector.common.files import write_atomically
 from selector.scenario.problem_set import ProblemSet
 from selector.scenario.replay import of_schedules
 from selector.tables.aslib_reader import read_scenario
-from selector.training.recipes.constant import FixedSchedule
+from selector.training.recipes.constant import FixedSchedule, SingleBest
 from selector.training.recipes.schedule import Scheduling
 
 SCENARIOS = (
@@ -36,12 +37,10 @@ SCENARIOS = (
 )
 
 
-def ours(training: Scenario, problems: ProblemSet, seed: int, schedule: bool = True) -> list[Schedule]:
-    return Scheduling(seed=seed, schedule=schedule).fit(training).schedules(problems)
-
-
-def fixed(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
-    return FixedSchedule().fit(training).schedules(problems)
+def ours(
+    recipe: type[Scheduling | SingleBest], training: Scenario, problems: ProblemSet, seed: int, **settings: Any
+) -> list[Schedule]:
+    return recipe(seed=seed, **settings).fit(training).schedules(problems)
 
 
 def forest(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
@@ -75,9 +74,14 @@ def asf(name: str, training: Scenario, problems: ProblemSet, seed: int) -> list[
 
 
 METHODS: dict[str, Callable[[Scenario, ProblemSet, int], list[Schedule]]] = {
-    "ours": ours,
-    "no-schedule": partial(ours, schedule=False),
-    "fixed": fixed,
+    "ours": partial(ours, Scheduling),
+    "no-schedule": partial(ours, Scheduling, schedule=False),
+    "fixed": partial(ours, FixedSchedule),
+    **{
+        f"{name}-{cores}": partial(ours, recipe, cores=cores)
+        for cores in (2, 4)
+        for name, recipe in (("ours", Scheduling), ("fixed", FixedSchedule), ("set", SingleBest))
+    },
     "forest": forest,
     "asf-pairwise": partial(asf, "PairwiseClassifier"),
     "asf-performance": partial(asf, "PerformanceModel"),

@@ -7,11 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from selector.common.progress import Progress, silent
 from selector.search.jit import THREADS, kernel
 from selector.training.extra_trees import OUTPUTS, goes_right, grow
 
-_SMALLEST_LEAF = 2
 _SHARE_TRIED = 1 / 3
 # These bound a tree's time and size, whatever the table's.
 ROWS_A_TREE = 32_768
@@ -105,6 +103,16 @@ class Forest:
         forest = replace(self, feature=np.maximum(self.feature, -1), left=left, members=members)
         return forest, _means(leaves[:, None], self.feature, self.left, self.members, values)
 
+    def with_leaf_values(self, targets: np.ndarray, views: np.ndarray) -> "Forest":
+        """As `of_nodes` gives it: each leaf keeps the mean of what its tree was grown on, and no examples."""
+        value, is_leaf = self.threshold.copy(), self.feature < 0
+        for first, end, view in zip(self.roots, [*self.roots[1:], len(value)], views, strict=True):
+            leaves = (first + np.flatnonzero(is_leaf[first:end])).astype(np.int32)
+            column = np.einsum("ij,j->i", targets, view)[:, None]
+            value[leaves] = _means(leaves[:, None], self.feature, self.left, self.members, column)[:, 0]
+        feature, left = np.maximum(self.feature, -1), self.left * ~is_leaf
+        return replace(self, feature=feature, threshold=value, left=left, members=np.zeros(1, np.int32))
+
     def tensors(self, prefix: str = "") -> dict[str, np.ndarray]:
         return {prefix + field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -133,18 +141,27 @@ class Forest:
 
 
 def grow_forest(
-    features: np.ndarray, targets: np.ndarray, trees: int, seed: int, progress: Progress = silent
+    features: np.ndarray,
+    targets: np.ndarray,
+    trees: int,
+    seed: int,
+    leaf: int = 2,
+    views: np.ndarray | None = None,
 ) -> Forest:
-    """Trees whose leaves hold rows with like `targets`. Each has its own seed, so threads change nothing."""
+    """Trees whose leaves hold `leaf` rows or more with like `targets`, or with like sums of them by the tree's row of
+    `views`. Each has its own seed, so threads change nothing.
+    """
     columns, targets = _bounded(features.T), np.ascontiguousarray(targets, np.float32)
     sample = min(len(targets), ROWS_A_TREE)
-    smallest_leaf = max(_SMALLEST_LEAF, sample // _MOST_LEAVES)
+    smallest_leaf = max(leaf, sample // _MOST_LEAVES)
     tries = min(max(round(len(columns) * _SHARE_TRIED), 1), _MOST_TRIED)
 
     def one(tree: int) -> tuple[np.ndarray, ...]:
         random = np.random.default_rng([seed, tree])
         rows = np.sort(random.choice(len(targets), sample, replace=False)).astype(np.int32)
         outputs = targets[rows]
+        if views is not None:
+            outputs = np.einsum("ij,j->i", outputs, views[tree].astype(np.float32))[:, None]
         if outputs.shape[1] > OUTPUTS:  # a random projection nearly keeps squared errors
             signs = random.choice(np.array([-1, 1], np.float32), (outputs.shape[1], OUTPUTS))
             outputs = np.einsum("ij,jk->ik", outputs, signs)  # BLAS might round by its number of threads
@@ -160,10 +177,7 @@ def grow_forest(
             rows[order],
         )
 
-    grown = []
-    for nodes in in_threads(one, range(trees)):
-        grown.append(nodes)
-        progress("Growing trees", len(grown), trees)
+    grown = list(in_threads(one, range(trees)))
     sizes = [len(nodes[0]) for nodes in grown]
     roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
     feature, threshold, missing_right, left, members = map(np.concatenate, zip(*grown, strict=True))
@@ -173,6 +187,9 @@ def grow_forest(
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    if len(items := list(items)) == 1:  # starting a thread would take longer than one answer
+        yield function(items[0])
+        return
     with ThreadPoolExecutor(THREADS) as pool:
         yield from pool.map(function, items)
 

@@ -4,7 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -35,11 +35,19 @@ class FitReport:
     )  # models that it learned from: it has seen what they have
 
 
+class Reasons(NamedTuple):
+    """By how much a solver's lead would shrink if each feature were typical, and the likest training problems."""
+
+    features: dict[str, float]
+    similar: list[str]
+
+
 class Predictor(Contract, ABC):
     """A fitted learner. A model file keeps its `tensors`, and its `architecture` as JSON."""
 
     renderer: Any = None  # of one that draws the problems
     steers = False  # whether it chooses again and again in the course of a run, and so has to `run` by itself
+    cores = 1  # that its schedules are for
     report = FitReport()
 
     def __init__(self, tensors: Tensors | None = None, architecture: dict[str, Any] | None = None) -> None:
@@ -56,6 +64,14 @@ class Predictor(Contract, ABC):
     def steps(self, descriptions: Descriptions) -> tuple[str, ...]:
         """The feature steps that its scores have to pay for."""
         return descriptions.steps_behind(pictures=self.renderer is not None)
+
+    def unfamiliar(self, problems: ProblemSet) -> np.ndarray | None:
+        """Flags on those that lie far outside the training problems, if it can tell."""
+        return None
+
+    def reasons(self, problem: ProblemSet, chosen: int, rival: int) -> Reasons | None:
+        """For one problem, in units of `targets`."""
+        return None
 
     def supposing(self, problem: ProblemSet, features: np.ndarray) -> np.ndarray:
         """The scores of one problem if it had each row of `features`."""

@@ -44,13 +44,14 @@ def performance_of(
 ) -> tuple[Performance, np.ndarray]:
     """With its choices. The scenario's solvers begin with the model's. Under a cutoff, it pays for all that it does."""
     groups, picks, schedules = scenario.problems.groups, [], list[Schedule]()
+    scheduling = scenario.cutoff or gate.cores > 1
     for done, group in enumerate(groups):
         progress("Choosing", done, len(groups))
         picks.append(gate.scores(group).argmin(axis=1))
-        schedules += gate.schedules(group, picks[-1]) if scenario.cutoff else []
+        schedules += gate.schedules(group, picks[-1]) if scheduling else []
     progress("Choosing", len(groups), len(groups))
     choices = np.concatenate(picks)
-    return of_schedules(scenario, schedules) if scenario.cutoff else of_choices(scenario, choices), choices
+    return of_schedules(scenario, schedules) if scheduling else of_choices(scenario, choices), choices
 
 
 class Scorer:

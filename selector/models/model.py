@@ -69,6 +69,10 @@ class Model:
         return user_records.read(_OWN_MODELS, self.metadata) or self.metadata["label_settings"]
 
     @property
+    def cores(self) -> int:
+        return self.predictor.cores
+
+    @property
     def steering(self) -> Any:
         """The predictor, if it chooses again and again in the course of a run."""
         return self.predictor if self.predictor.steers else None

@@ -33,17 +33,26 @@ def of_choices(scenario: Scenario, choices: np.ndarray | int) -> Performance:
 
 
 def of_schedules(scenario: Scenario, schedules: Sequence[Schedule], slowdown: float = 1.0) -> Performance:
-    """One schedule for each problem, under the cutoff. `slowdown` stretches every run.
+    """One schedule for each problem, under the cutoff. `slowdown` stretches every run. Without one, the best
+    result of any core counts.
 
     Where runs were repeated, this is the mean over one draw from each solver's, and most draws must solve it.
     """
     if len(schedules) != len(scenario):
         raise InputError(f"There must be one schedule a problem: {len(scenario):,}, not {len(schedules):,}.")
-    if (cutoff := scenario.cutoff) is None:
-        raise InputError(f"Schedules share out a time limit, and {scenario.measure.title} has none.")
     seen, repeated = scenario.descriptions, scenario.repeated_times
     solvers = {name: column for column, name in enumerate(scenario.solvers)}
     steps = {step.name: column for column, step in enumerate(seen.steps)}
+    if (cutoff := scenario.cutoff) is None:
+        losses, ran = scenario.measure.losses(scenario.values), np.zeros(scenario.values.shape, bool)
+        for row, schedule in enumerate(schedules):
+            _check(schedule.runs, scenario, solvers, steps)
+            if not schedule.runs or len(schedule.runs) > len(schedule.cores):
+                raise InputError(
+                    f"{scenario.measure.title} has no time limit to share, so a core runs one solver."
+                )
+            ran[row, [solvers[run.solver] for run in schedule.runs]] = True
+        return of_choices(scenario, np.where(ran, losses, np.inf).argmin(axis=1))
 
     def endings(row: int, entries: Sequence[Entry]) -> Iterator[tuple[float, float]]:
         """When a core may answer, with the chance that it does if it has not before."""

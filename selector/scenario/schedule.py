@@ -1,9 +1,12 @@
 """What to do with a problem: which descriptions to compute and which solvers to run, in what order."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import NamedTuple, cast
 
 from selector.common.errors import InputError
+
+MOST_CORES = 1024
 
 
 class Run(NamedTuple):
@@ -47,6 +50,10 @@ class Schedule:
         return cls((cast(tuple[Entry, ...], entries),))
 
     @property
+    def steps(self) -> list[str]:
+        return list(dict.fromkeys(entry for core in self.cores for entry in core if isinstance(entry, str)))
+
+    @property
     def runs(self) -> list[Run]:
         return [entry for core in self.cores for entry in core if isinstance(entry, Run)]
 
@@ -56,3 +63,8 @@ class Schedule:
         if len(self.cores) != 1:
             raise InputError(f"This needs a schedule for one core, and the model's has {len(self.cores)}.")
         return list(self.cores[0])
+
+
+def check_cores(cores: int) -> None:
+    if not (isinstance(cores, Integral) and 1 <= cores <= MOST_CORES):
+        raise InputError(f"--cores is a whole number from 1 to {MOST_CORES:,}, not {cores!r}.")

@@ -1,5 +1,6 @@
 """For solvers with a time limit: what to compute and run, in what order and for how long."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +10,8 @@ from selector.common.errors import InputError
 from selector.scenario.completing import by_repetition
 from selector.scenario.problem_set import ProblemSet
 from selector.scenario.scenario import Scenario
-from selector.scenario.schedule import Schedule
-from selector.training.learner import Learner, Predictor
+from selector.scenario.schedule import Schedule, check_cores
+from selector.training.learner import FitReport, Learner, Predictor, Reasons
 from selector.training.model_file import StoredModel, Tensors
 from selector.training.scheduling.from_features import fit_to_features
 from selector.training.scheduling.pictures.from_pictures import fit_to_pictures, load_picture_scheduler
@@ -24,6 +25,7 @@ class SchedulePredictor(Predictor):
         super().__init__(tensors, architecture)
         load = load_picture_scheduler if architecture["from"] == "pictures" else load_forest_scheduler
         self.scheduler, self._scale = load(architecture["learned"], tensors), scale
+        self.cores = self.scheduler.cores
 
     def scores(self, problems: ProblemSet) -> np.ndarray:
         return self.scheduler.scores(problems.descriptions) / self._scale
@@ -31,13 +33,25 @@ class SchedulePredictor(Predictor):
     def schedules(self, problems: ProblemSet) -> list[Schedule]:
         return self.scheduler.schedules(problems.descriptions)
 
+    def unfamiliar(self, problems: ProblemSet) -> np.ndarray:
+        return self.scheduler.unfamiliar(problems.descriptions)
+
+    def reasons(self, problem: ProblemSet, chosen: int, rival: int) -> Reasons | None:
+        if (found := self.scheduler.reasons(problem.descriptions, chosen, rival)) is None:
+            return None
+        return found._replace(features={name: x / self._scale for name, x in found.features.items()})
+
 
 @dataclass(kw_only=True)
 class Scheduling(Learner):
     schedule: bool = True
     """False gives one solver all the time that is left after the features."""
+    cores: int = 1
 
     validates, falls_back = False, False  # it checks its own choices inside the training problems
+
+    def check(self) -> None:
+        check_cores(self.cores)
 
     def fit(self, scenario: Scenario) -> SchedulePredictor:
         if not scenario.values.size:
@@ -45,18 +59,29 @@ class Scheduling(Learner):
         if not np.isfinite(scenario.losses).all():
             raise InputError("Without a cutoff, every run needs a finite result. Give a cutoff.")
         pictured = scenario.descriptions.pictures is not None
-        arrays = replace(scenario, problems=ProblemSet(scenario.descriptions))  # quicker to divide
+        arrays = replace(
+            scenario, problems=ProblemSet(scenario.descriptions, _names(scenario))
+        )  # quicker to divide
         arrays = replace(by_repetition(arrays) if self.schedule else arrays, runs=None)
         shares_time = self.schedule and scenario.cutoff is not None
         learned, tensors = (fit_to_pictures if pictured else fit_to_features)(
-            arrays, shares_time, self.seed, self.progress
+            arrays, shares_time, self.cores, self.seed, self.progress
         )
         architecture = {
             "name": "schedule",
             "from": "pictures" if pictured else "features",
             "learned": learned,
         }
-        return SchedulePredictor(tensors, architecture, scenario.scale or 1.0)
+        parts = learned.get("inner", learned).pop("parts", None)
+        predictor = SchedulePredictor(tensors, architecture, scenario.scale or 1.0)
+        predictor.report = FitReport({"parts": parts} if parts else {})
+        return predictor
 
     def load(self, stored: StoredModel, describer: ProblemSet) -> Predictor:
         return SchedulePredictor(stored.tensors, stored.architecture, stored.scale)
+
+
+def _names(scenario: Scenario) -> Sequence[str]:
+    """Folds keep a name's rows together, and in some kinds every group numbers its problems anew."""
+    names = scenario.problems.names
+    return names if len(set(names)) == len(scenario) else [f"{row + 1}" for row in range(len(scenario))]

@@ -1,130 +1,136 @@
 """Learning a scheduler from a table of runs.
 
-A forest groups the problems on which the solvers differ in the same way. A new problem's neighbours in it give the
+Forests group the problems on which the solvers differ in the same way. A new problem's neighbours in them give the
 joint distribution of all solvers' times, and its schedule is the best for that distribution. Which feature steps
-to pay for is settled by cross-validation within the table.
+to pay for, and whether to share the time at all, is settled by cross-validation within the table.
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from selector.common.progress import Progress, silent
+from selector.common.progress import Progress
 from selector.scenario.descriptions import PRESOLVED
 from selector.scenario.replay import of_schedules
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Entry, Schedule
-from selector.training.forest import ROWS_A_TREE, grow_forest
+from selector.training.scheduling.blend import Blend
 from selector.training.scheduling.presolving import presolving, step_sets
 from selector.training.scheduling.scheduler import ForestScheduler
+from selector.training.scheduling.stacking import (
+    TRIAL_ROWS,
+    Examples,
+    clearly_behind,
+    fit_blend,
+    folds_of,
+    plain_blend,
+)
 
-_TREES = 400
-_FEWEST_TREES = 100  # large tables have large leaves, which need less averaging
-_TRIAL_TREES = 50
-_TRIAL_ROWS = 3000
-_FOLDS = 5
+_TRIAL_TREES = 40
+_MOST_SCORED = 150  # in a fold
 _SPEEDS = (0.7, 0.85, 1.0, 1.2, 1.4)
 _CLEARLY = 3  # standard errors
 _FEWEST_TO_JUDGE = 30
-_SLIGHT = 0.001  # smaller regrets and times count as alike
 _PRIOR_ROWS = 10  # this many examples whose features failed weigh as much in the fallback as all the others
 
 
+class Outline(NamedTuple):
+    """Unless it `shares_time`, one solver a core follows the steps."""
+
+    steps: tuple[str, ...]
+    shares_time: bool
+    cores: int
+
+
 def fit_to_features(
-    scenario: Scenario, shares_time: bool, seed: int, progress: Progress
+    scenario: Scenario, shares_time: bool, cores: int, seed: int, progress: Progress
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """An architecture that JSON can hold, and tensors. Unless it `shares_time`, one solver follows the steps."""
+    """An architecture that JSON can hold, and tensors."""
+    outline = _best_outline(scenario, _outlines(scenario, shares_time, cores), seed, progress)
+    blend, hedges, parts = fit_blend(scenario, _features(scenario, outline), seed, progress)
+    scheduler = replace(_scheduler(scenario, outline, blend), hedges=hedges, names=scenario.problems.names)
+    architecture, tensors = scheduler.stored()
+    return architecture | {"parts": parts}, tensors
+
+
+def _outlines(scenario: Scenario, shares_time: bool, cores: int) -> list[Outline]:
+    """Dearest first."""
     seen = scenario.descriptions
-    if scenario.cutoff is None:
-        steps = seen.with_requirements([step.name for step in seen.steps if step.provides])
-    else:
-        steps = _paying_steps(scenario, shares_time, seed, progress)
-    trees = int(np.clip(_FEWEST_TREES * ROWS_A_TREE / 4 / len(scenario), _FEWEST_TREES, _TREES))
-    scheduler = _fit_with(scenario, steps, shares_time, trees, seed, progress)
-    return (scheduler if shares_time else _without_examples(scheduler)).stored()
+    everything = seen.with_requirements([step.name for step in seen.steps if step.provides])
+    sets = [*step_sets(scenario), ()] if scenario.cutoff else [everything]
+    undrawn = seen.with_requirements([step for step in sets[0] if step != seen.picture_step])
+    if seen.provided(undrawn):
+        sets.insert(1, undrawn)
+    return [Outline(steps, shares_time, cores) for steps in dict.fromkeys(sets)]
 
 
-def _paying_steps(scenario: Scenario, shares_time: bool, seed: int, progress: Progress) -> tuple[str, ...]:
-    """The set of steps, perhaps none, that does best on families that its forest has not seen."""
+def _best_outline(scenario: Scenario, outlines: list[Outline], seed: int, progress: Progress) -> Outline:
+    """The one that does best on problems that its forest has not seen."""
     random = np.random.default_rng(seed)
-    rows = np.sort(random.permutation(len(scenario))[:_TRIAL_ROWS])
-    sample = scenario.take(rows)
-    candidates = list(dict.fromkeys([*step_sets(scenario), ()]))
-    names, families = np.unique(scenario.group_numbers[rows], return_inverse=True)
-    if len(names) < 2 or len(candidates) == 1:
-        return candidates[0]
-    folds = random.permutation(len(names))[families] % _FOLDS
+    sample = scenario.take(np.sort(random.permutation(len(scenario))[:TRIAL_ROWS]))
+    folds = folds_of(np.array(sample.problems.names, object), random)
+    if outlines[0].shares_time:
+        outlines = [*outlines, outlines[0]._replace(shares_time=False)]
+    if not folds.any() or len(outlines) == 1:
+        return outlines[0]
     # No schedule changes the score of a problem that nothing solves.
-    solvable = np.isfinite(sample.times).any(axis=1) | (sample.descriptions.step_status == PRESOLVED).any(
-        axis=1
-    )
-    scores, count = np.zeros((len(candidates), 0)), int(folds.max()) + 1
+    solvable = sample.solved.any(axis=1) | (sample.descriptions.step_status == PRESOLVED).any(axis=1)
+    scores, count, first = np.zeros((len(outlines), 0)), int(folds.max()) + 1, outlines[0]
     for fold in range(count):
-        training, test = sample.take(folds != fold), sample.take((folds == fold) & solvable)
-        trials = [_fit_with(training, steps, shares_time, _TRIAL_TREES, seed) for steps in candidates]
-        scores = np.hstack([scores, [_trial_scores(trial, test) for trial in trials]])
-        kept = _contenders(scores) if fold else np.arange(len(candidates))
-        candidates, scores = [candidates[place] for place in kept], scores[kept]
-        progress("Choosing feature steps", count if len(kept) == 1 else fold + 1, count)
-        if len(kept) == 1:
-            break
-    return candidates[::-1][scores.sum(axis=1)[::-1].argmin()]  # the cheapest of equals
+        training = sample.take(folds != fold)
+        test = sample.take(random.permutation(np.flatnonzero((folds == fold) & solvable))[:_MOST_SCORED])
+        blends = {
+            x.steps: plain_blend(Examples.of(training, _features(training, x)), _TRIAL_TREES, seed)
+            for x in {x.steps: x for x in outlines}.values()
+        }
+        trials = [_trial_scores(_scheduler(training, x, blends[x.steps]), test) for x in outlines]
+        scores = np.hstack([scores, trials])
+        if fold and scores.shape[1] >= _FEWEST_TO_JUDGE:
+            kept = np.flatnonzero(
+                np.logical_not(clearly_behind(scores - scores[scores.sum(axis=1).argmin()], _CLEARLY))
+            )
+            outlines, scores = [outlines[place] for place in kept], scores[kept]
+        progress("Choosing feature steps", count if len(outlines) == 1 else fold + 1, count)
+        if len(outlines) == 1:
+            return outlines[0]
+    alike = np.array([x.shares_time == first.shares_time for x in outlines])
+    best = max(
+        np.flatnonzero(alike), key=lambda place: (-scores[place].sum(), place)
+    )  # the cheapest of equals
+    # Sharing time guards against what the table doesn't show, so it is given up only for a clear gain.
+    return outlines[
+        -1 if scores.size and not alike[-1] and clearly_behind(scores[best] - scores[-1], 2) else best
+    ]
 
 
 def _trial_scores(scheduler: ForestScheduler, test: Scenario) -> np.ndarray:
     """Penalised times at several speeds, or a few runs that end close to a limit would decide."""
     schedules = scheduler.schedules(test.descriptions)
-    return np.mean([of_schedules(test, schedules, by).values for by in _SPEEDS], axis=0)
+    speeds = _SPEEDS if test.cutoff else (1.0,)
+    return np.mean([test.measure.losses(of_schedules(test, schedules, by).values) for by in speeds], axis=0)
 
 
-def _contenders(scores: np.ndarray) -> np.ndarray:
-    """The rows of [candidates, problems] that are not clearly behind the best."""
-    if scores.shape[1] < _FEWEST_TO_JUDGE:
-        return np.arange(len(scores))
-    behind = scores - scores[scores.sum(axis=1).argmin()]
-    return np.flatnonzero(behind.mean(axis=1) <= _CLEARLY * behind.std(axis=1) / np.sqrt(scores.shape[1]))
+def _features(scenario: Scenario, outline: Outline) -> np.ndarray:
+    return scenario.descriptions.values(scenario.descriptions.provided(outline.steps))
 
 
-def _fit_with(
-    scenario: Scenario,
-    steps: tuple[str, ...],
-    shares_time: bool,
-    trees: int,
-    seed: int,
-    progress: Progress = silent,
-) -> ForestScheduler:
-    names = scenario.descriptions.provided(steps)
-    features = scenario.descriptions.values(names)
-    costs = np.array(scenario.losses, np.float64, order="C")
+def _scheduler(scenario: Scenario, outline: Outline, blend: Blend) -> ForestScheduler:
+    steps, shares_time, cores = outline
     prefix: list[Entry] = [*presolving(scenario, steps), *steps] if shares_time else [*steps]
     return ForestScheduler(
         scenario.solvers,
         None if scenario.cutoff is None else float(scenario.cutoff),
         scenario.penalty_factor if scenario.cutoff else None,
-        names,
+        scenario.descriptions.provided(steps),
         prefix,
         shares_time,
-        grow_forest(features, _targets(costs, scenario.cutoff), trees if names else 1, seed, progress),
-        costs,
+        blend,
+        np.array(scenario.losses, np.float64, order="C"),
         _delays(scenario, prefix) if shares_time else np.zeros(len(scenario)),
-        np.isnan(features).all(axis=1) + _PRIOR_ROWS / len(scenario),
+        np.isnan(_features(scenario, outline)).all(axis=1) + _PRIOR_ROWS / len(scenario),
+        cores,
     )
-
-
-def _targets(costs: np.ndarray, cutoff: float | None) -> np.ndarray:
-    """How the solvers differ on each problem: plainly, where timeouts dominate, and by logarithm, where times do.
-
-    With a cutoff, also how long they take, since a schedule's limits depend on that.
-    """
-    costs = costs / (cutoff or np.abs(costs).max() or 1)
-    regrets = costs - costs.min(axis=1, keepdims=True)
-    regrets /= regrets.mean() or 1
-    views = [view - view.mean(axis=1, keepdims=True) for view in (regrets, np.log(regrets + _SLIGHT))]
-    if cutoff is not None:
-        views.append(np.log(costs + _SLIGHT))
-    views = [view - view.mean(axis=0) for view in views]
-    return np.hstack([view / max(view.std(axis=0).mean(), 1e-9) for view in views], dtype=np.float32)
 
 
 def _delays(scenario: Scenario, prefix: list[Entry]) -> np.ndarray:
@@ -135,13 +141,3 @@ def _delays(scenario: Scenario, prefix: list[Entry]) -> np.ndarray:
         spent += seen.step_seconds[:, names.index(entry)] if isinstance(entry, str) else entry.seconds
     solved = of_schedules(scenario, [Schedule.of(*prefix)] * len(scenario)).solved
     return np.where(~solved & (spent + scenario.times.min(axis=1) <= scenario.cutoff), spent, np.inf)
-
-
-def _without_examples(scheduler: ForestScheduler) -> ForestScheduler:
-    """To choose one solver, each leaf's mean is enough. That is less to store where leaves are few."""
-    if np.sum(scheduler.forest.feature < 0) >= len(scheduler.costs):
-        return scheduler
-    forest, means = scheduler.forest.averaged(scheduler.costs)
-    costs = np.vstack([means, scheduler.blank_scores])
-    last = np.append(np.zeros(len(means)), 1)
-    return replace(scheduler, forest=forest, costs=costs, delays=np.zeros(len(costs)), like_blank=last)

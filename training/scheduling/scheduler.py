@@ -1,5 +1,6 @@
 """A fitted scheduler: what it answers, and how it is stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,25 +8,35 @@ from typing import Any
 import numpy as np
 
 from selector.scenario.descriptions import Descriptions
-from selector.scenario.schedule import Entry, Run, Schedule
-from selector.training.forest import Forest, in_threads
-from selector.training.scheduling.sequencing import best_runs, named_runs, shares_of
+from selector.scenario.schedule import MOST_CORES, Entry, Run, Schedule
+from selector.training.forest import in_threads
+from selector.training.learner import Reasons
+from selector.training.scheduling.blend import Blend
+from selector.training.scheduling.cores import best_runs, best_set, on_cores, scheduled
+from selector.training.scheduling.sequencing import shares_of
+from selector.training.scheduling.stacking import hedged
 
 _ROWS_AT_ONCE = 256
-_BACKGROUND = 0.05  # the weight of all examples alike, in case the neighbours mislead
+_BACKGROUND = 0.05  # the least weight of all examples alike, in case the neighbours mislead
 _BACKGROUND_ROWS = 1024
 _INDEPENDENCE = 0.2  # see `best_runs`
 _DRAWS = 256  # the most examples that one problem's runs are fitted to
 _LEAST_BUDGET = 0.01
+_LEAST_TRUST = 0.05
+_NOVELTIES, _MOST_TRUST = (
+    (0.5, 1.0),
+    0.25,
+)  # an unfamiliar problem's neighbours have at most this, and in the end none
+_REASONS = 5
 
 
 @dataclass(frozen=True)
 class ForestScheduler:
     """Carries out the `prefix` of presolvers and steps, then the runs that best serve the problem's neighbours.
 
-    Unless `shares_time`, that is one run. `costs` is [examples, solvers]: the penalised time, or the loss. `delays` is
-    the seconds that the prefix took on each example, and infinite where later runs could change nothing. `like_blank`
-    weighs the examples for a problem with every feature missing.
+    Unless `shares_time`, that is one run a core. `costs` is [examples, solvers]: the penalised time, or the loss.
+    `delays` is the seconds that the prefix took on each example, and infinite where later runs could change nothing.
+    `like_blank` weighs the examples for a problem with every feature missing.
     """
 
     solvers: tuple[str, ...]
@@ -34,82 +45,112 @@ class ForestScheduler:
     features: tuple[str, ...]
     prefix: list[Entry]
     shares_time: bool
-    forest: Forest
+    blend: Blend
     costs: np.ndarray
     delays: np.ndarray
     like_blank: np.ndarray
+    cores: int = 1
+    hedges: bool = False
+    names: Sequence[str] = ()
 
     def scores(self, problems: Descriptions) -> np.ndarray:
-        features = problems.values(self.features)
-        forest, values = self._averaged
-        scores = np.concatenate([*in_threads(lambda part: forest.means(part, values), _parts(features))])
-        if (failed := np.isnan(features).all(axis=1)).any():
-            scores[failed] = self.blank_scores
-        return scores
+        return np.concatenate([*in_threads(self._scores, _parts(problems.values(self.features)))])
 
     def schedules(self, problems: Descriptions) -> list[Schedule]:
-        if self.shares_time:
-            parts = in_threads(self._runs, _parts(problems.values(self.features)))
-            return [Schedule.of(*self.prefix, *runs) for part in parts for runs in part]
-        limit = np.inf if self.cutoff is None else self.cutoff
-        return [
-            Schedule.of(*self.prefix, (self.solvers[best], limit))
-            for best in self.scores(problems).argmin(axis=1)
-        ]
+        parts = in_threads(self._schedules, _parts(problems.values(self.features)))
+        return [schedule for part in parts for schedule in part]
+
+    def unfamiliar(self, problems: Descriptions) -> np.ndarray:
+        features = problems.values(self.features)
+        return (self.blend.novelty(features) >= self.blend.radii[1]) & ~_blank(features)
+
+    def reasons(self, problem: Descriptions, chosen: int, rival: int) -> Reasons | None:
+        (row,), known = problem.values(self.features), self.blend.landmarks
+        if known is None:
+            return None if self.features else Reasons({}, [])
+        rows = np.vstack([row, np.where(np.eye(len(row), dtype=bool), known.medians, row)])
+        novelty = self.blend.novelty(rows[:1])
+        scores = self.blend.scores(rows, novelty.repeat(len(rows)))
+        effects = (leads := scores[:, rival] - scores[:, chosen])[0] - leads[1:]
+        likeness = np.bincount(*self.blend.neighbours(row, self.blend.shares(novelty)[0]))
+        similar = dict.fromkeys(
+            self.names[x] for x in np.argsort(-likeness, kind="stable")[: 10 * _REASONS] if likeness[x]
+        )
+        strongest = [x for x in np.argsort(-effects, kind="stable")[:_REASONS] if effects[x] > 0]
+        return Reasons({self.features[x]: float(effects[x]) for x in strongest}, list(similar)[:_REASONS])
+
+    def _scores(self, features: np.ndarray) -> np.ndarray:
+        scores = self.blend.scores(features, self.blend.novelty(features))
+        scores[_blank(features)] = self._blank_scores
+        return scores
 
     @cached_property
-    def blank_scores(self) -> np.ndarray:
-        """The scores of a problem with every feature missing."""
+    def _blank_scores(self) -> np.ndarray:
         return (self.costs * (self.like_blank / self.like_blank.sum())[:, None]).sum(axis=0)
 
-    @cached_property
-    def _averaged(self) -> tuple[Forest, np.ndarray]:
-        """Averaging each leaf beforehand pays only where leaves are large."""
-        if len(self.forest.members) < 4 * len(self.forest.feature):
-            return self.forest, self.costs
-        return self.forest.averaged(self.costs)
-
-    def _runs(self, features: np.ndarray) -> list[list[Run]]:
-        failed = np.isnan(features).all(axis=1)
+    def _schedules(self, features: np.ndarray) -> list[Schedule]:
+        if not self.shares_time:
+            return [
+                on_cores(
+                    self.prefix, [[Run(self.solvers[x], self.cutoff or np.inf)] for x in team], self.cores
+                )
+                for team in map(self._team, features, self._scores(features).argmin(axis=1))
+            ]
+        novelty = self.blend.novelty(features)
+        shares = self.blend.shares(novelty)
+        # A schedule that suits all problems is hard to improve on, so it takes more trust to depart from it.
+        most = np.where(novelty < self.blend.radii[1], 1, np.interp(novelty, _NOVELTIES, (_MOST_TRUST, 0)))
+        trusts = np.minimum(shares.sum(axis=1) ** 2, most)
         return [
             self._fallback
             if blank
-            else self._best_for(*self._with_background(*self.forest.neighbours(leaves)))
-            for leaves, blank in zip(self.forest.leaves(features), failed, strict=True)
+            else self._robust
+            if trust < _LEAST_TRUST
+            else self._own(row, share, trust)
+            for row, share, trust, blank in zip(features, shares, trusts, _blank(features), strict=True)
         ]
+
+    def _team(self, row: np.ndarray, best: int) -> list[int]:
+        if self.cores == 1:
+            return [best]
+        shares = self.blend.shares(self.blend.novelty(row[None]))[0]
+        examples, weights = self._mixed(row, shares, shares.sum(), np.arange(len(self.costs)))
+        return best_set(self.blend.values[examples], weights, self.cores, [best])
+
+    def _own(self, row: np.ndarray, shares: np.ndarray, trust: float) -> Schedule:
+        examples, weights = self._mixed(row, shares, trust, self._open)
+        weights *= np.isfinite(self.delays[examples])
+        return self.best_for(*thinned(examples, weights, _DRAWS), _INDEPENDENCE * trust)
+
+    def _mixed(
+        self, row: np.ndarray, shares: np.ndarray, trust: float, everyone: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        examples, weights = self.blend.neighbours(row, shares)
+        background = everyone[:: len(everyone) // _BACKGROUND_ROWS + 1]
+        alike = np.ones(len(background)) * max(1 - trust, _BACKGROUND) / max(len(background), 1)
+        return np.append(examples, background), np.append(trust * weights, alike)
 
     @cached_property
     def _open(self) -> np.ndarray:
         return np.flatnonzero(np.isfinite(self.delays))
 
     @cached_property
-    def _fallback(self) -> list[Run]:
-        return self._best_for(*_thinned(self._open, self.like_blank[self._open], 32 * _DRAWS), 0.0)
+    def _fallback(self) -> Schedule:
+        return self.best_for(*thinned(self._open, self.like_blank[self._open], 32 * _DRAWS), 0.0)
 
-    def _with_background(
-        self, examples: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, float]:
-        background = self._open[:: len(self._open) // _BACKGROUND_ROWS + 1]
-        weights = np.append(
-            weights * np.isfinite(self.delays[examples]),
-            np.ones(len(background)) * _BACKGROUND / len(background),
-        )
-        return *_thinned(np.append(examples, background), weights, _DRAWS), _INDEPENDENCE
+    @cached_property
+    def _robust(self) -> Schedule:
+        return self.best_for(*thinned(self._open, np.ones(len(self._open)), 32 * _DRAWS), 0.0)
 
-    def _best_for(self, examples: np.ndarray, weights: np.ndarray, independence: float) -> list[Run]:
+    def best_for(self, examples: np.ndarray, weights: np.ndarray, independence: float) -> Schedule:
         assert self.cutoff and self.penalty
-        left = self.cutoff - sum(entry.seconds for entry in self.prefix if not isinstance(entry, str))
-        if not len(examples):
-            return [Run(self.solvers[self.costs.mean(axis=0).argmin()], left)]
-        budget = max(1 - np.average(self.delays[examples], weights=weights) / self.cutoff, _LEAST_BUDGET)
-        solvers, shares = best_runs(
-            shares_of(self.costs[examples], self.cutoff, self.penalty),
-            weights,
-            self.penalty,
-            budget,
-            independence,
-        )
-        return named_runs(self.solvers, solvers, shares * self.cutoff, left)
+        if len(examples):
+            budget = max(1 - self.delays[examples] @ weights / weights.sum() / self.cutoff, _LEAST_BUDGET)
+            times = shares_of(self.costs[examples], self.cutoff, self.penalty)
+            found = best_runs(times, weights, self.penalty, budget, independence, self.cores)
+        else:
+            found = [(np.array([x]), np.ones(1)) for x in self.costs.mean(axis=0).argsort()[: self.cores]]
+        return scheduled(self.solvers, self.prefix, found, self.cutoff, self.cores)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         architecture = {
@@ -119,27 +160,33 @@ class ForestScheduler:
             "features": list(self.features),
             "opening": [entry if isinstance(entry, str) else list(entry) for entry in self.prefix],
             "shares_time": self.shares_time,
+            "cores": self.cores,
+            "hedges": self.hedges,
+            "examples": list(self.names),
         }
-        return architecture, self.forest.tensors() | {
-            "costs": self.costs,
-            "delays": self.delays,
-            "like_blank": self.like_blank,
-        }
+        tensors = {"costs": self.costs, "delays": self.delays, "like_blank": self.like_blank}
+        return architecture, self.blend.tensors() | tensors
 
 
 def load_forest_scheduler(architecture: dict[str, Any], tensors: dict[str, np.ndarray]) -> ForestScheduler:
     """Raises ValueError unless the parts fit together."""
+    own = {"penalty": 10.0, "cores": 1, "hedges": False, "examples": ()} | architecture  # as up to version 2
+    cutoff, costs = None if own["cutoff"] is None else float(own["cutoff"]), tensors["costs"]
+    values = hedged(costs, own["cutoff"], own["penalty"]) if own["hedges"] else costs
     scheduler = ForestScheduler(
-        tuple(architecture["solvers"]),
-        None if architecture["cutoff"] is None else float(architecture["cutoff"]),
-        architecture.get("penalty", 10.0),  # the only one up to version 2
-        tuple(architecture["features"]),
-        [x if isinstance(x, str) else Run(x[0], float(x[1])) for x in architecture["opening"]],
-        bool(architecture["shares_time"]),
-        Forest.among(tensors),
-        tensors["costs"],
+        tuple(own["solvers"]),
+        cutoff,
+        own["penalty"],
+        tuple(own["features"]),
+        Schedule.of(*own["opening"]).entries,
+        bool(own["shares_time"]),
+        Blend.among(tensors, values, len(own["features"])),
+        costs,
         tensors["delays"],
         tensors["like_blank"],
+        int(own["cores"]),
+        own["hedges"],
+        own["examples"],
     )
     if not _is_sound(scheduler):
         raise ValueError("the tensors don't fit together")
@@ -153,16 +200,21 @@ def _is_sound(model: ForestScheduler) -> bool:
         and model.costs.size
         and model.costs.shape == (examples, len(model.solvers))
         and model.delays.shape == model.like_blank.shape == (examples,)
+        and (model.blend.landmarks is None or len(model.names) == examples)
         and np.isfinite(model.costs).all()
         and np.all(model.delays >= 0)
         and np.all(model.like_blank >= 0)
         and 0 < model.like_blank.sum() < np.inf
+        and 1 <= model.cores <= MOST_CORES
         and (not model.shares_time if model.cutoff is None else 0 < model.cutoff < np.inf)
-        and model.forest.is_sound(len(model.features), examples)
     )
 
 
-def _thinned(examples: np.ndarray, weights: np.ndarray, draws: int) -> tuple[np.ndarray, np.ndarray]:
+def _blank(features: np.ndarray) -> np.ndarray:
+    return np.isnan(features).all(axis=1)
+
+
+def thinned(examples: np.ndarray, weights: np.ndarray, draws: int) -> tuple[np.ndarray, np.ndarray]:
     """At most `draws` examples that stand for them all, by systematic sampling."""
     if not weights.any():
         return examples[:0], weights[:0]
@@ -171,4 +223,6 @@ def _thinned(examples: np.ndarray, weights: np.ndarray, draws: int) -> tuple[np.
 
 
 def _parts(features: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
+    return [
+        features[first : first + _ROWS_AT_ONCE] for first in range(0, max(len(features), 1), _ROWS_AT_ONCE)
+    ]

@@ -16,26 +16,8 @@ MOST_RUNS = 8
 _SHORT = [0, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01]
 LIMITS = np.array([*_SHORT, 0.02, 0.04, 0.07, 0.11, 0.17, 0.25, 0.33, 0.42, 0.5, 0.7, 1])
 """The limits that are tried. The longest run takes what the others leave."""
-_SHARPNESS = 1.5  # half of the blur lies within a factor of about two
+SHARPNESS = 1.5  # half of the blur lies within a factor of about two
 _LEAST_GAIN = 0.003  # the share of the expected penalised time that one more run must save
-
-
-def best_runs(
-    times: np.ndarray, weights: np.ndarray, penalty: float, budget: float = 1.0, independence: float = 0.0
-) -> tuple[np.ndarray, np.ndarray]:
-    """Solvers and their limits, in order. `times` is [examples, solvers], and over 1 for a timeout,
-    which costs `penalty`.
-
-    A few examples show poorly which solvers fail together. So one more is added, with `independence` times their
-    weight, on which each solver does as it does on average, whatever the others do.
-    """
-    weights = weights * (times.min(axis=1) <= 1)
-    if not weights.any():
-        return np.zeros(1, np.int64), np.full(1, budget)
-    shares = (np.append(weights / weights.sum(), independence) / (1 + independence)).astype(np.float32)
-    return _search(
-        _survival(np.ascontiguousarray(times, np.float64), shares, _SHARPNESS), shares, budget, float(penalty)
-    )
 
 
 def shares_of(costs: np.ndarray, cutoff: float, penalty: float) -> np.ndarray:
@@ -55,7 +37,7 @@ def named_runs(names: Sequence[str], solvers: np.ndarray, seconds: np.ndarray, t
 
 
 @kernel
-def _survival(times: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
+def survival(times: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
     """[solvers, LIMITS, examples + 1]: the chance that a run is still going at a limit, and last its mean."""
     examples, solvers = times.shape
     going = np.ones((solvers, len(LIMITS), examples + 1), np.float32)
@@ -76,7 +58,27 @@ def _survival(times: np.ndarray, weights: np.ndarray, sharpness: float) -> np.nd
 
 
 @kernel
-def _search(
+def still_going(going: np.ndarray, solvers: np.ndarray, limits: np.ndarray, time_counts: float) -> np.ndarray:
+    """For each example: the chance that all these runs fail, plus `time_counts` times their expected time."""
+    result, spent = np.ones(going.shape[2]), np.zeros(going.shape[2])
+    for run in range(len(solvers)):
+        solver, longest = solvers[run], True
+        for later in range(run + 1, len(solvers)):
+            longest &= solvers[later] != solver
+        point, part = _between(limits[run])
+        for k in range(len(result)):
+            for step in range(point + 1):
+                width = min(LIMITS[step + 1], limits[run]) - LIMITS[step]
+                spent[k] += result[k] * width * (going[solver, step, k] + going[solver, step + 1, k]) / 2
+            if longest:
+                result[k] *= _at(going, solver, point, part, k)
+    for k in range(len(result)):
+        result[k] += time_counts * spent[k]
+    return result
+
+
+@kernel
+def search(
     going: np.ndarray, weights: np.ndarray, budget: float, penalty: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Steepest descent from no runs: add a run, drop or move one, or change its solver or its limit."""

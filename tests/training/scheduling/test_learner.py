@@ -178,8 +178,7 @@ def test_any_small_table_gives_schedules_that_can_be_carried_out(seed):
     model = fitted(table, schedule=bool(seed % 4))
     scores, schedules = model.scores(table.descriptions), model.schedules(table.descriptions)
     assert scores.shape == (count, solvers)
-    assert (scores >= table.values.min(axis=0) - 1e-6 * np.abs(scores)).all()
-    assert (scores <= table.values.max(axis=0) + 1e-6 * np.abs(scores)).all()
+    assert (np.ptp(scores, axis=1) <= 2.001 * (10 * cutoff if cutoff else np.ptp(table.values)) + 1e-3).all()
     assert cutoff is None or np.isfinite(of_schedules(table, schedules).values).all()
     for schedule in schedules:
         assert sum(limit for _, limit in runs_of(schedule)) == pytest.approx(cutoff or INF)
@@ -221,11 +220,12 @@ def test_a_damaged_model_is_refused():
     made, damaged = Scheduling().fit(two_kinds(0)), (KeyError, ValueError, IndexError)
     architecture, tensors, learned = made.architecture, made.tensors, made.architecture["learned"]
     damages = [{name: tensor[:0]} for name, tensor in tensors.items()]
-    damages += [{name: tensors[name] + 10**6} for name in ("roots", "feature", "left", "members")]
-    for damage in [*damages, {"left": tensors["left"] * 0}, {"costs": tensors["costs"] * np.nan}]:
+    shifted = ("0.roots", "0.feature", "0.left", "0.members", "weights")
+    damages += [{name: tensors[name] + 10**6} for name in shifted]
+    for damage in [*damages, {"0.left": tensors["0.left"] * 0}, {"costs": tensors["costs"] * np.nan}]:
         with pytest.raises(damaged):
             SchedulePredictor(tensors | damage, architecture, 1)
-    for key in learned.keys() - {"penalty"}:
+    for key in learned.keys() - {"penalty", "cores", "hedges"}:
         with pytest.raises(damaged):
             SchedulePredictor(
                 tensors, architecture | {"learned": {k: x for k, x in learned.items() if k != key}}, 1

@@ -14,7 +14,7 @@ from selector.common.progress import silent
 from selector.scenario import replay
 from selector.scenario.descriptions import FAILED, OK, Descriptions, FeatureStep
 from selector.training.recipes.schedule import SchedulePredictor, Scheduling
-from selector.training.scheduling.pictures.familiarity import Landmarks
+from selector.training.scheduling.familiarity import Landmarks
 from selector.training.scheduling.pictures.ink_statistics import statistics
 from selector.training.scheduling.pictures.thumbnail_module import fit_network
 from selector.training.scheduling.pictures.thumbnails import thumbnails

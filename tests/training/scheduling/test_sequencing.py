@@ -3,20 +3,20 @@ import itertools
 import numpy as np
 import pytest
 
-from selector.training.scheduling import sequencing
+from selector.training.scheduling import cores, sequencing
 from selector.training.scheduling.sequencing import LIMITS, MOST_RUNS, named_runs
 
 INF, PENALTY = np.inf, 10.0
 
 
 def best_runs(times, weights):
-    return sequencing.best_runs(times, weights, PENALTY)
+    return cores.best_runs(times, weights, PENALTY)[0]
 
 
 def blurred(times, random, copies=2000):
     """Draws from the distribution that the examples stand for."""
     times = np.repeat(times, copies, axis=0)
-    drawn = times * np.exp(random.logistic(size=times.shape) / sequencing._SHARPNESS)
+    drawn = times * np.exp(random.logistic(size=times.shape) / sequencing.SHARPNESS)
     return np.where(times <= 1, np.minimum(drawn, 1 / drawn), INF)
 
 
@@ -64,5 +64,5 @@ def test_limits_are_rounded_and_fill_the_time():
 
 def test_a_lighter_penalty_cares_more_for_time_and_ends_the_first_run_sooner():
     times = np.array([[0.05, INF]] * 5 + [[INF, 0.3]])
-    light, heavy = (sequencing.best_runs(times, np.ones(6), penalty)[1][0] for penalty in (1, 10))
+    light, heavy = (cores.best_runs(times, np.ones(6), penalty)[0][1][0] for penalty in (1, 10))
     assert light < heavy

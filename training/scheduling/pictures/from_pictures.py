@@ -10,6 +10,7 @@ from selector.common.progress import Progress, silent
 from selector.scenario.descriptions import OK, Descriptions, FeatureStep
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Schedule
+from selector.training.learner import Reasons
 from selector.training.scheduling.from_features import fit_to_features
 from selector.training.scheduling.pictures.ink_statistics import statistics
 from selector.training.scheduling.pictures.neighbours import (
@@ -36,7 +37,21 @@ class PictureScheduler:
 
     def schedules(self, problems: Descriptions) -> list[Schedule]:
         planned = self.inner.schedules(self._described(problems))
-        return [Schedule.of(*(x for x in schedule.entries if x != _FREE)) for schedule in planned]
+        return [
+            Schedule(tuple(tuple(x for x in core if x != _FREE) for core in one.cores)) for one in planned
+        ]
+
+    @property
+    def cores(self) -> int:
+        return self.inner.cores if isinstance(self.inner, ForestScheduler) else 1
+
+    def unfamiliar(self, problems: Descriptions) -> np.ndarray:
+        return self.inner.unfamiliar(self._described(problems))
+
+    def reasons(self, problem: Descriptions, chosen: int, rival: int) -> Reasons | None:
+        if isinstance(self.inner, ForestScheduler):
+            return self.inner.reasons(self._described(problem), chosen, rival)
+        return None
 
     def _described(self, problems: Descriptions) -> Descriptions:
         if problems.pictures is None or problems.pictures.shape[1:] != self.shape:
@@ -50,7 +65,7 @@ class PictureScheduler:
 
 
 def fit_to_pictures(
-    scenario: Scenario, shares_time: bool, seed: int, progress: Progress
+    scenario: Scenario, shares_time: bool, cores: int, seed: int, progress: Progress
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Where there are features too, or pictures take time, the learner for features decides which steps pay."""
     given = scenario.descriptions
@@ -59,11 +74,16 @@ def fit_to_pictures(
     steps = given.steps_behind(pictures=True)
     seconds = given.step_seconds[:, [step.name in steps for step in given.steps]].sum(axis=1).mean()
     cheap = scenario.cutoff is None or seconds <= _CHEAP * scenario.cutoff
-    alone = bool(cheap and not given.feature_names and not np.isnan(scenario.descriptions.features).all())
+    alone = bool(
+        cheap
+        and cores == 1
+        and not given.feature_names
+        and not np.isnan(scenario.descriptions.features).all()
+    )
     if alone:
         inner, tensors = fit_neighbours(scenario, steps, shares_time, seed, progress).stored()
     else:
-        inner, tensors = fit_to_features(scenario, shares_time, seed, progress)
+        inner, tensors = fit_to_features(scenario, shares_time, cores, seed, progress)
     return {"shape": list(given.pictures.shape[1:]), "alone": alone, "inner": inner}, tensors
 
 

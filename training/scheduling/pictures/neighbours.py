@@ -17,10 +17,11 @@ from selector.scenario.descriptions import Descriptions
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Run, Schedule
 from selector.training.forest import Forest, grow_forest, in_threads
-from selector.training.scheduling.pictures.familiarity import MOST_LANDMARKS, Landmarks
+from selector.training.scheduling.cores import best_runs
+from selector.training.scheduling.familiarity import MOST_LANDMARKS, Landmarks
 from selector.training.scheduling.pictures.ink_statistics import STATISTICS_A_CHANNEL
 from selector.training.scheduling.pictures.thumbnails import Network
-from selector.training.scheduling.sequencing import best_runs, named_runs, shares_of
+from selector.training.scheduling.sequencing import named_runs, shares_of
 
 _TREES = 200
 # The neighbours' share of the votes, for a strange picture and for a familiar one. A schedule that suits all the
@@ -78,6 +79,9 @@ class NeighbourScheduler:
         )
         return [Schedule.of(*self.steps, *runs) for part in parts for runs in part]
 
+    def unfamiliar(self, problems: Descriptions) -> np.ndarray:
+        return self.landmarks.familiarity(problems.features, self.gaps) == 0
+
     def _neighbourhoods(
         self, statistics: np.ndarray, bounds: tuple[float, float]
     ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
@@ -96,7 +100,7 @@ class NeighbourScheduler:
         # Evenly spaced draws bound the work, however many examples there are.
         drawn = np.searchsorted(mixed.cumsum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
         examples, counts = np.unique(drawn, return_counts=True)
-        solvers, shares = best_runs(
+        ((solvers, shares),) = best_runs(
             shares_of(self.costs[examples], self.cutoff, self.penalty), counts / _DRAWS, self.penalty
         )
         return named_runs(self.solvers, solvers, shares * self.cutoff, self.cutoff)
@@ -105,7 +109,7 @@ class NeighbourScheduler:
         settings: dict[str, Any] = {"solvers": list(self.solvers), "steps": list(self.steps)}
         settings |= {"cutoff": self.cutoff, "penalty": self.penalty, "shares_time": self.shares_time}
         settings["network"] = self.network is not None
-        arrays = {"landmarks": self.landmarks.statistics, "gaps": self.gaps}
+        arrays = {"landmarks": self.landmarks.features, "gaps": self.gaps}
         arrays |= self.network.tensors() if self.network else {}
         return settings, self.forest.tensors() | arrays | {"costs": self.costs, "votes": self.votes}
 
@@ -122,7 +126,7 @@ def fit_neighbours(
     votes[~drawn] = votes[drawn].mean()
     regrets = costs - costs.mean(axis=1, keepdims=True)
     votes /= votes.sum()
-    forest = grow_forest(statistics, regrets / (np.abs(regrets).max() or 1), _TREES, seed, progress)
+    forest = grow_forest(statistics, regrets / (np.abs(regrets).max() or 1), _TREES, seed)
     network = None
     if drawn.sum() >= _FEWEST_FOR_A_NETWORK:
         from selector.training.scheduling.pictures.thumbnail_module import fit_network  # which needs torch
