@@ -38,7 +38,11 @@ SCENARIOS = (
 
 
 def ours(
-    recipe: type[Scheduling | SingleBest], training: Scenario, problems: ProblemSet, seed: int, **settings: Any
+    recipe: type[Scheduling | SingleBest],
+    training: Scenario,
+    problems: ProblemSet,
+    seed: int,
+    **settings: Any,
 ) -> list[Schedule]:
     return recipe(seed=seed, **settings).fit(training).schedules(problems)
 
@@ -55,9 +59,15 @@ def forest(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule
     ]
 
 
-def asf(name: str, training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
-    """As ASF's own `evaluate_selector` does it: a pipeline that fills in missing features, trained on PAR10."""
+def asf(
+    name: str, training: Scenario, problems: ProblemSet, seed: int, presolving: float = 0
+) -> list[Schedule]:
+    """As ASF's own `evaluate_selector` does it: a pipeline that fills in missing features, trained on PAR10.
+
+    `presolving` is the share of the cutoff for its ASAP presolver, which then runs before the feature steps.
+    """
     from asf import selectors
+    from asf.presolving import ASAPv2
     from pandas import DataFrame
 
     def frame(values: np.ndarray) -> DataFrame:
@@ -65,10 +75,16 @@ def asf(name: str, training: Scenario, problems: ProblemSet, seed: int) -> list[
 
     steps, features = problems.descriptions.steps_behind(pictures=False), problems.features
     model = selectors.SelectorPipeline(getattr(selectors, name)(budget=training.cutoff, random_state=seed))
-    model.fit(frame(training.problems.features), frame(training.values))
+    known, first = (frame(training.problems.features), frame(training.values)), []
+    model.fit(*known)
+    if presolving:
+        (presolver := ASAPv2(presolver_budget=presolving * training.cutoff, random_state=seed)).fit(*known)
+        first = [(training.solvers[int(solver)], limit) for solver, limit in presolver.predict()]
     answers = model.predict(frame(features))
     return [
-        Schedule.of(*steps, *((training.solvers[int(solver)], limit) for solver, limit in answers[str(row)]))
+        Schedule.of(
+            *first, *steps, *((training.solvers[int(solver)], limit) for solver, limit in answers[str(row)])
+        )
         for row in range(len(problems))
     ]
 
@@ -84,6 +100,7 @@ METHODS: dict[str, Callable[[Scenario, ProblemSet, int], list[Schedule]]] = {
     },
     "forest": forest,
     "asf-pairwise": partial(asf, "PairwiseClassifier"),
+    "asf-presolver": partial(asf, "PairwiseClassifier", presolving=0.1),
     "asf-performance": partial(asf, "PerformanceModel"),
     "asf-satzilla": partial(asf, "SATzilla"),
 }

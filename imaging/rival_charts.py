@@ -1,6 +1,6 @@
-"""The field's two usual plots of competing methods."""
+"""The field's usual plots of competing methods."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,6 +63,36 @@ def scatter(
     kind = "log" if scale.logarithmic else "linear"
     labels = (f"{_label(name)}: {plain(scale.title)}" for name in (x_name, y_name))
     axes.set(xscale=kind, yscale=kind, **dict(zip(("xlabel", "ylabel"), labels, strict=True)))
+    return figure
+
+
+def scaling(cores: Sequence[int], scores: Mapping[str, Sequence[float]], oracle: float, title: str) -> Figure:
+    """The first of `scores` is drawn bold."""
+    figure = new_figure(6, 4)
+    axes = figure.subplots()
+    axes.set_prop_cycle(color=("#d94801", *_RIVAL_COLOURS))
+    lines = [
+        axes.plot(cores, own, "o-", linewidth=1.1 if n else 2.2)[0] for n, own in enumerate(scores.values())
+    ]
+    lines.append(axes.axhline(oracle, color="black", linestyle=":"))
+    axes.set(xlabel="cores", ylabel=plain(title), xticks=cores)
+    figure.legend(lines, [*map(_label, scores), "oracle"], loc="outside right center", frameon=False)
+    return figure
+
+
+def winners(places: Mapping[str, np.ndarray], titles: Sequence[str]) -> Figure:
+    """Each solver's problems as [n, 2]. Those that win least share a colour."""
+    figure = new_figure(7, 4.5)
+    axes = figure.subplots()
+    ordered, colours = sorted(places.items(), key=lambda pair: -len(pair[1])), ("#d94801", *_RIVAL_COLOURS)
+    if len(ordered) > len(colours):
+        ordered[len(colours) - 1 :] = [("others", np.vstack([own for _, own in ordered[len(colours) - 1 :]]))]
+    dots = [
+        axes.scatter(*own.T, s=14, alpha=0.7, color=colour, linewidths=0)
+        for (_, own), colour in zip(ordered, colours, strict=False)
+    ]
+    axes.set(xlabel=plain(titles[0][:80]), ylabel=plain(titles[1][:60]), xticks=[], yticks=[])
+    figure.legend(dots, [_label(name) for name, _ in ordered], loc="outside right center", frameon=False)
     return figure
 
 

@@ -49,6 +49,7 @@ class Metadata(TypedDict):
     descriptions: NotRequired[dict[str, Any]]
     trained_for: NotRequired[list[dict[str, Any]]]
     threshold: NotRequired[dict[str, Any]]
+    estimator: NotRequired[dict[str, Any]]
     typical_features: NotRequired[list[float]]
 
 

@@ -31,6 +31,7 @@ def compare(
         typer.Option(help="regression, pairwise, neighbours or none. May be repeated.", show_default="all"),
     ] = None,
     no_schedule: Annotated[bool, typer.Option("--no-schedule", help="Run one solver a problem.")] = False,
+    cores: options.Cores = None,
     epochs: Annotated[int | None, typer.Option(help="For recipes that fit a network or boost trees.")] = None,
     agent: options.Among = None,
     measure: options.MeasureName = None,
@@ -54,6 +55,10 @@ def compare(
             rich_help_panel=options.OUTPUT,
         ),
     ] = None,
+    scaling: Annotated[
+        Path | None,
+        typer.Option(help="Draw the score against the cores, likewise.", rich_help_panel=options.OUTPUT),
+    ] = None,
     more: options.Set = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
@@ -74,12 +79,14 @@ def compare(
             report=report,
             cactus=cactus,
             scatter=scatter,
+            scaling=scaling,
+            cores=1 if cores is None else cores,
             overwrite=overwrite,
             seed=seed,
             progress=progress,
             **more_options | options.assignments(more),
         )
-    for path in filter(None, (report, cactus, scatter)):
+    for path in filter(None, (report, cactus, scatter, scaling)):
         note(f"Wrote {path}.")
     if as_json:
         print_json(result.to_json())

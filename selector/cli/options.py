@@ -247,6 +247,10 @@ Overwrite = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.", rich_help_panel=OUTPUT)]
 
+Cores = Annotated[
+    int | None, typer.Option(help="Run this many solvers at once, with a schedule for each core.")
+]
+
 
 def reading(wall: list[str] | None, costs: list[str] | None, moves: int | None) -> dict[str, Any]:
     """Those that were given."""

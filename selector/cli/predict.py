@@ -55,12 +55,20 @@ def predict(
             rich_help_panel=options.OUTPUT,
         ),
     ] = None,
+    explain: Annotated[
+        bool,
+        typer.Option(
+            "--explain",
+            help="Name the features that drove each choice, and the most similar training problems.",
+            rich_help_panel=options.OUTPUT,
+        ),
+    ] = False,
     overwrite: options.Overwrite = False,
     list_skipped: options.ListSkipped = False,
     as_json: options.Json = False,
 ) -> None:
     """Say which solver a model picks: on a map, for an RDDL instance, or for each problem of files or a table."""
-    reading = options.reading(wall, costs, moves)
+    reading = options.reading(wall, costs, moves) | ({"explain": True} if explain else {})
     if data and (picture is not None or "{problem}" in str(features)):
         choices = selector.predict(
             data, model=model, features=features, picture=picture, trust=trust, **reading
@@ -84,6 +92,8 @@ def predict(
             gate.kind.name,
             as_json=as_json,
         )
+    elif explain:
+        raise InputError("--explain is for models of features. On a map or for RDDL, give --plot.")
     elif len(data) == 2:
         if reading:
             raise InputError(
@@ -154,23 +164,42 @@ def _takes_any_data(data: list[Path], model: str | None, kind: str | None) -> bo
 def print_choices(choices: Sequence["selector.Choice"], kind: str, *, as_json: bool) -> None:
     if as_json:
         for choice in choices:
-            entries = (
-                x if isinstance(x, str) else [x[0], x[1] if x[1] < math.inf else None]
-                for x in choice.schedule or ()
+            own = {
+                "schedule": _as_json(choice.schedule),
+                "reasons": choice.reasons and choice.reasons._asdict(),
+            }
+            print_json(
+                vars(choice) | own | {"schedules": choice.schedules and list(map(_as_json, choice.schedules))}
             )
-            print_json(vars(choice) | {"schedule": None if choice.schedule is None else list(entries)})
         return
     with short_names(kind, (solver for choice in choices for solver in choice.scores)) as names:
         rows = (
-            (x.problem, f"{x.scores[x.solver]:,.3f}", _in_words(x.schedule or [x.solver], names))
+            (
+                x.problem + " (unfamiliar)" * bool(x.unfamiliar),
+                f"{x.scores[x.solver]:,.3f}",
+                " | ".join(_in_words(core, names) for core in x.schedules or [[x.solver]] if core),
+            )
             for x in choices
         )
-        last = "schedule" if any(choice.schedule for choice in choices) else "solver"
+        last = "schedule" if any(choice.schedules for choice in choices) else "solver"
         print_table(
             f"{quantity(len(choices), 'problem')}; a score is the predicted loss against the best single solver's",
             ("problem", "score", last),
             rows,
         )
+        for choice in choices:
+            if choice.reasons is not None:
+                features = ", ".join(f"{name} ({x:+.3g})" for name, x in choice.reasons.features.items())
+                print(
+                    f"\n{choice.problem}: {names[choice.solver]} owes its lead to {features or 'no one feature'}."
+                )
+                print(f"Most similar in training: {', '.join(choice.reasons.similar) or 'none'}.")
+
+
+def _as_json(schedule: Sequence[str | tuple[str, float]] | None) -> list | None:
+    if schedule is None:
+        return None
+    return [x if isinstance(x, str) else [x[0], x[1] if x[1] < math.inf else None] for x in schedule]
 
 
 def _in_words(schedule: Sequence[str | tuple[str, float]], names: Mapping[str, str]) -> str:

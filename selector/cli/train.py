@@ -8,7 +8,7 @@ import typer
 
 import selector
 from selector.cli import options
-from selector.cli.output import counted, note, print_json, progress_bar
+from selector.cli.output import counted, note, print_json, print_table, progress_bar
 from selector.common.wording import quantity
 
 _NAMED = 5
@@ -34,6 +34,7 @@ def train(
         ),
     ] = None,
     measure: options.MeasureName = None,
+    cores: options.Cores = None,
     budget: Annotated[
         int | None,
         typer.Option(
@@ -109,6 +110,7 @@ def train(
             patience=patience,
             outliers=outliers,
             schedule=False if no_schedule else None,
+            cores=cores,
             start_from=start_from,
             veers=False if no_veers else None,
             accelerator=accelerator,
@@ -134,6 +136,15 @@ def train(
         f"{title} {figure(math.log(figures[x]) if scored else figures[x])}" for x, title in names.items()
     )
     print(f"Wrote {out}, fitted to {counted(result)}.")
+    if parts := figures.get("parts"):
+        print_table(
+            f"The blend, and what each part added in {result.measure} when one solver is chosen for unseen problems",
+            ("part", "weight", "on a new family", "gain"),
+            (
+                (name, f"{x['weight']:.2f}", f"{x['weight_if_new']:.2f}", figure(x["gain"]))
+                for name, x in parts.items()
+            ),
+        )
     if not figures["problems"]:
         print("`selector compare` on these labels tells by cross-validation what it is worth.")
         return

@@ -1,6 +1,7 @@
 """A cross-validation as tables, a report and plots."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ from selector.common.wording import figure, interval, probability, quantity
 from selector.core.kind import Kind
 from selector.evaluation.aliases import key_to, names_in_report
 from selector.evaluation.documents import Block, Gallery, Paragraph, Table, claim_report, write_document
+from selector.evaluation.instance_space import winners_figure
 from selector.evaluation.methods import ORACLE, SINGLE
-from selector.scenario.measure import Measure
 from selector.scenario.replay import Performance
+from selector.scenario.scenario import Scenario
 
 
 def claim(report: StrPath | None, *plots: StrPath | None, overwrite: bool) -> list[Path | None]:
@@ -46,6 +48,11 @@ def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]
         f"{result.problems:,} problems, scored on {result.setting}; {direction} {result.measure} is better"
     )
     yield Table(title, header, rows, (first,))
+    if result.by_cores:
+        by_cores = [(str(count), *map(figure, own.values())) for count, own in result.by_cores.items()]
+        yield Table(
+            f"{result.measure} by cores; other methods have one", ("cores", *result.by_cores[1]), by_cores
+        )
     if result.incomplete:
         yield Paragraph(
             f"Not scored, for want of a run of every solver: {quantity(result.incomplete, 'problem')}."
@@ -71,16 +78,18 @@ def write(
     kind: Kind,
     result: Any,
     scored: Mapping[str, Performance],
-    measure: Measure,
+    scenario: Scenario,
     report: Path | None,
     cactus: Path | None,
     scatter: Path | None,
+    scaling: Path | None,
 ) -> None:
-    if not (report or cactus or scatter):
+    if not (report or cactus or scatter or scaling):
         return
     from selector.imaging import rival_charts
     from selector.imaging.figures import save_figure
 
+    measure = scenario.measure
     first, timed, solvers = _first_recipe(result), bool(measure.time_limit), list(result.solvers)
     scale = rival_charts.Scale("seconds" if timed else measure.title, timed or measure.average == "geometric")
 
@@ -101,16 +110,23 @@ def write(
                 measure.time_limit,
             ),
         )
+        if result.by_cores:
+            lines = {x: [own[x] for own in result.by_cores.values()] for x in reversed(result.by_cores[1])}
+            drawn = rival_charts.scaling(
+                list(result.by_cores), lines, result.methods[ORACLE].score, measure.title
+            )
+            yield "The score against the cores.", drawn
 
-    if cactus or scatter:
-        for path, (_, drawn) in zip((cactus, scatter), figures(), strict=True):
+    if cactus or scatter or scaling:
+        for path, (_, drawn) in zip((cactus, scatter, scaling), figures(), strict=False):
             if path:
                 save_figure(drawn, path)
     if report:
         names = names_in_report(kind, solvers, report)
         parts: list[Block] = [Paragraph(result.verdict, "verdict"), *blocks(result, names)]
         parts += [*key_to(names), Paragraph(_METHOD)]
-        write_document(report, "Comparison of selectors", [*parts, Gallery("Problem by problem", figures)])
+        gallery = Gallery("Problem by problem", lambda: chain(figures(), winners_figure(scenario, names)))
+        write_document(report, "Comparison of selectors", [*parts, gallery])
 
 
 _METHOD = (

@@ -19,6 +19,7 @@ from selector.evaluation import comparison_report
 from selector.evaluation.aliases import aliased
 from selector.evaluation.methods import (
     FIXED,
+    FIXED_SET,
     LEARNED_SINGLE,
     ORACLE,
     SINGLE,
@@ -37,7 +38,8 @@ from selector.models.learners import chosen_learner, chosen_learners, default_re
 from selector.models.model import Model
 from selector.scenario.replay import Performance, joined_performance
 from selector.scenario.scenario import Scenario
-from selector.training.learner import Learner
+from selector.scenario.schedule import check_cores
+from selector.training.learner import Learner, settings_of
 from selector.training.recipes import BASELINES
 from selector.training.recipes.baselines import is_described
 
@@ -56,7 +58,8 @@ class CrossValidation:
     """`problems` counts those that were scored, and `setting` says how they were kept from training.
 
     `values` holds each method's value on each of them, in the labels' order. `incomplete` counts the problems
-    that could not be scored, since some solver was never run on them.
+    that could not be scored, since some solver was never run on them. With several cores, `by_cores` has the
+    scores of the first recipe and its fixed rivals on fewer too.
     """
 
     kind: str
@@ -73,6 +76,7 @@ class CrossValidation:
     verdict: str
     values: dict[str, np.ndarray] = field(repr=False, compare=False)
     incomplete: int = 0
+    by_cores: dict[int, dict[str, float]] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         """The fields of `compare --json`."""
@@ -92,6 +96,8 @@ def compare(
     report: StrPath | None = None,
     cactus: StrPath | None = None,
     scatter: StrPath | None = None,
+    scaling: StrPath | None = None,
+    cores: int = 1,
     overwrite: bool = False,
     seed: int = 0,
     progress: Progress = silent,
@@ -103,7 +109,10 @@ def compare(
     """
     check_range("--folds", folds, 2)
     check_seed(seed)
-    outputs = comparison_report.claim(report, cactus, scatter, overwrite=overwrite)
+    check_cores(cores)
+    if scaling is not None and cores == 1:
+        raise InputError("--scaling draws the score against the cores. Add --cores.")
+    outputs = comparison_report.claim(report, cactus, scatter, scaling, overwrite=overwrite)
     labelled = read_labels(labels, split=split, agents=agents, measure=measure)
     whole, judge = labelled.scenario, labelled.scenario.measure
     if len(whole.solvers) < 2:
@@ -114,11 +123,17 @@ def compare(
     else:
         labelled = replace(labelled, placements=[replace(x, part="train") for x in labelled.placements])
         parts, setting = _folds(labelled, folds, seed)
-    own = _recipes(labelled, recipes, settings, seed)
+    own = _recipes(labelled, recipes, settings | ({"cores": cores} if cores > 1 else {}), seed)
     rivals = {name: x for name, x in _rivals(whole, baselines, seed).items() if name not in own}
-    scored, rows = _scored(labelled, rivals | own, parts, progress)
+    sweep = _by_cores(whole, next(iter(own.values())), cores, seed)
+    fewer = {f"{name} on {count}": x for count in list(sweep)[:-1] for name, x in sweep[count].items()}
+    scored, rows = _scored(labelled, fewer | rivals | sweep.get(cores, {}) | own, parts, progress)
     together = np.unique([placement.group for placement in labelled.placements], return_inverse=True)[1]
     scorer = Scorer(replace(whole, groups=per_problem(together, labelled.units)).take(rows), seed)
+    by_cores = {
+        count: {x: scorer.score(scored[x] if count == cores else scored.pop(f"{x} on {count}")) for x in each}
+        for count, each in sweep.items()
+    }
     scored = {SINGLE: scorer.single, **scored, ORACLE: scorer.virtual_best}
     methods = methods_of(scorer, scored, list(own))
     result = CrossValidation(
@@ -135,8 +150,9 @@ def compare(
         *verdict(methods, next(iter(own)), judge, len(np.unique(scorer.clusters))),
         {name: performance.values for name, performance in scored.items()},
         len(labelled.rows(np.any([fold.scored for fold in parts], axis=0))) - len(rows),
+        by_cores,
     )
-    comparison_report.write(labelled.kind, result, scored, judge, *outputs)
+    comparison_report.write(labelled.kind, result, scored, scorer.scenario, *outputs)
     return result
 
 
@@ -179,6 +195,24 @@ def _rivals(scenario: Scenario, baselines: Iterable[str], seed: int) -> dict[str
     return {title: chosen_learner(recipe, {}, seed) for title, recipe in recipes.items()}
 
 
+def _by_cores(
+    scenario: Scenario, first: NamedLearner, cores: int, seed: int
+) -> dict[int, dict[str, NamedLearner]]:
+    """On the powers of two below `cores`, and on `cores` last. None for one core."""
+    if cores == 1:
+        return {}
+    if "cores" not in settings_of(first[1]):
+        raise InputError(
+            f"The {first[0]} recipe runs on one core. Leave out --cores, or use --recipe schedule."
+        )
+    fixed = {FIXED_SET: "single-best"} | ({FIXED: "fixed-schedule"} if scenario.cutoff else {})
+    return {
+        count: {name: chosen_learner(recipe, {"cores": count}, seed) for name, recipe in fixed.items()}
+        | {first[0]: (first[0], replace(first[1], **{"cores": count}))}  # type: ignore[arg-type]
+        for count in [*(2**x for x in range(int(cores - 1).bit_length())), cores]
+    }
+
+
 def _recipes(
     labelled: LabelSet, given: Any, settings: Mapping[str, Any], seed: int
 ) -> dict[str, NamedLearner]:
@@ -195,7 +229,7 @@ def _recipes(
         ]
     recipes: dict[str, NamedLearner] = {}
     for name, learner in chosen_learners(given, settings, seed):
-        if name in (*recipes, SINGLE, LEARNED_SINGLE, FIXED, ORACLE):
+        if name in (*recipes, SINGLE, LEARNED_SINGLE, FIXED, FIXED_SET, ORACLE):
             raise InputError(f'Two methods are called {name}. Name yours: recipes={{"NAME": ...}}.')
         if learner.steers:
             raise InputError(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from selector.evaluation.aliases import key_to, names_in_report
 from selector.evaluation.documents import Block, Gallery, Paragraph, Table, write_document
 from selector.evaluation.evaluation_tables import comparison_blocks, short_verdict
 from selector.evaluation.gated_runs import Gated
+from selector.evaluation.instance_space import winners_figure
 from selector.evaluation.scorer import Scorer
 from selector.labels.loading import Data
 from selector.scenario.runs import Settings
@@ -57,7 +59,9 @@ def write_report(
         kind, measure.title, evaluation.all, evaluation.hard, evaluation.games, evaluation.conduct, names
     )
     blocks += key_to(names)
-    blocks.append(Gallery("Problem by problem", details.charts))
+    blocks.append(
+        Gallery("Problem by problem", lambda: chain(details.charts(), winners_figure(scenario, names)))
+    )
     blocks += [
         Gallery(f"{word} decisions", partial(details.decisions, sign))
         for word, sign in (("Best", 1), ("Worst", -1))

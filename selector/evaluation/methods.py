@@ -12,6 +12,7 @@ from selector.scenario.measure import Measure
 from selector.scenario.replay import Performance
 
 SINGLE, LEARNED_SINGLE, FIXED, ORACLE = "best single", "best single in training", "fixed schedule", "oracle"
+FIXED_SET = "fixed set"
 _LEVEL = 0.05
 
 
@@ -42,6 +43,8 @@ class Contribution:
 def methods_of(
     scorer: Scorer, scored: Mapping[str, Performance], recipes: Sequence[str]
 ) -> dict[str, Method]:
+    fixed = _fixed_rival({name: scorer.score(own) for name, own in scored.items()}, scorer.measure)
+
     def method(name: str, own: Performance) -> Method:
         return Method(
             "recipe" if name in recipes else "reference" if name in (SINGLE, ORACLE) else "baseline",
@@ -50,7 +53,7 @@ def methods_of(
             *scorer.gap_closed(own),
             None if name == SINGLE else scorer.p_value(own, scorer.single),
             None if name == recipes[0] else scorer.p_value(own, scored[recipes[0]]),
-            None if name == FIXED or FIXED not in scored else scorer.p_value(own, scored[FIXED]),
+            None if name == fixed or fixed not in scored else scorer.p_value(own, scored[fixed]),
         )
 
     return {name: method(name, own) for name, own in scored.items()}
@@ -79,6 +82,8 @@ def verdict(methods: Mapping[str, Method], first: str, measure: Measure, groups:
     in hindsight, so its test is corrected for their number.
     """
 
+    fixed = _fixed_rival({name: x.score for name, x in methods.items()}, measure)
+
     def loss(name: str) -> float:
         return float(measure.losses(np.array(methods[name].score)))
 
@@ -103,21 +108,21 @@ def verdict(methods: Mapping[str, Method], first: str, measure: Measure, groups:
             f"p < {_LEVEL}, which takes {FEWEST_GROUPS} or more. Here {described(first)}."
         )
     others = sorted(set(methods) - {SINGLE, ORACLE, first}, key=lambda name: (loss(name), name))
-    selectors = [name for name in others if name not in (FIXED, LEARNED_SINGLE)]
+    selectors = [name for name in others if name not in (FIXED, FIXED_SET, LEARNED_SINGLE)]
     tries = {first: 1} | dict.fromkeys(selectors, len(selectors))
     winner = next(
-        (x for x, count in tries.items() if beats(x, SINGLE, count) and beats(x, FIXED, count)), None
+        (x for x, count in tries.items() if beats(x, SINGLE, count) and beats(x, fixed, count)), None
     )
-    if winner is None and FIXED in methods and beats(FIXED, SINGLE):
-        verb = "is not" if loss(FIXED) <= min(map(loss, tries)) else "is not shown to be"
+    if winner is None and fixed in methods and beats(fixed, SINGLE):
+        verb = "is not" if loss(fixed) <= min(map(loss, tries)) else "is not shown to be"
         return False, (
-            f"Selecting {verb} worth it on this data, but one schedule for all problems is: the {described(FIXED)}, "
+            f"Selecting {verb} worth it on this data, but one schedule for all problems is: the {described(fixed)}, "
             f"where {first} has {figure(methods[first].score)} ({_p(methods[first].p_against_fixed)})."
         )
     if winner is None:
         text = f"Selecting is not shown to be worth it on this data: {described(first)}"
         if beats(first, SINGLE):
-            text += f", but the fixed schedule has {figure(methods[FIXED].score)}"
+            text += f", but the {fixed} has {figure(methods[fixed].score)}"
             text += f" ({_p(methods[first].p_against_fixed)})"
         return False, f"{text}."
     rival = min({first, *others} - {winner}, key=lambda name: (loss(name), name))
@@ -127,6 +132,12 @@ def verdict(methods: Mapping[str, Method], first: str, measure: Measure, groups:
     if first in (winner, rival):
         text += f" ({_p(methods[winner if rival == first else rival].p_against_first_recipe)})"
     return True, f"{text}."
+
+
+def _fixed_rival(scores: Mapping[str, float], measure: Measure) -> str:
+    """The better of those that read no feature."""
+    rivals = [name for name in (FIXED, FIXED_SET) if name in scores]
+    return min(rivals, key=lambda name: float(measure.losses(np.array(scores[name]))), default=FIXED)
 
 
 def _p(value: float | None) -> str:

@@ -22,7 +22,7 @@ _HARDWARE = ("accelerator", "devices", "strategy")  # they change no result, so 
 _TYPES = ((bool, bool | np.bool_, "true or false"), (int, Real, "a number"), (float, Real, "a number"))
 FLAGS = (
     *("seed", "epochs", "network", "renderer", "image_size", "width", "batch_size", "learning_rate", "patience"),
-    *("outliers", "start_from", "veers", "schedule", "accelerator", "devices", "strategy"),
+    *("outliers", "start_from", "veers", "schedule", "cores", "accelerator", "devices", "strategy"),
 )  # fmt: skip
 """The settings that have a flag of their own. Others go by --set."""
 

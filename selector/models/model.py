@@ -22,7 +22,7 @@ from selector.models.learners import stored_learner
 from selector.scenario.problem_set import Group, ProblemSet
 from selector.scenario.runs import Settings
 from selector.scenario.schedule import Schedule
-from selector.training.learner import TIE, Predictor
+from selector.training.learner import TIE, Predictor, Reasons
 from selector.training.model_file import SHIPPED, StoredModel, damaged, model_path, read_model, shipped_path
 
 DEFAULT_MODEL = "portfolio"
@@ -122,6 +122,10 @@ class Model:
                 f"{self.kind.terms.solver} runs there. Label the {unit} and train again.",
                 stacklevel=2,
             )
+        return self.relative(targets)
+
+    def relative(self, targets: np.ndarray) -> np.ndarray:
+        """The predictor's scores as `scores` gives them."""
         relative = with_margin(targets, self._fallback, self.margin)
         if self.scale is not None:
             return relative * self.scale
@@ -136,6 +140,16 @@ class Model:
             self.metadata.get("cutoff"),
             lambda: self.scores(group).argmin(axis=1) if choices is None else choices,
         )
+
+    def reasons(self, problem: Group) -> Reasons:
+        """For the chosen solver's lead over the best single one, or if that is chosen, over the next."""
+        chosen, second = self.scores(problem)[0].argsort(kind="stable")[:2].tolist()
+        rival = second if chosen == self._fallback else self._fallback
+        if (found := self.predictor.reasons(self.describer.of([problem]), chosen, rival)) is None:
+            raise InputError(
+                f"{self.path.name} can't explain its choices. Train one on features with --recipe schedule."
+            )
+        return found._replace(features={name: x * (self.scale or 1) for name, x in found.features.items()})
 
     def by_solver(self, scores: list[float]) -> dict[str, float]:
         """One row of `scores`, without the solvers of which nothing is predicted."""

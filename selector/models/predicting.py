@@ -20,6 +20,7 @@ from selector.labels.loading import (
 )
 from selector.models.model import Model, ModelLike, load_model, model_for
 from selector.scenario.schedule import Entry
+from selector.training.learner import Reasons
 
 if TYPE_CHECKING:
     from selector.maps.prediction import Prediction
@@ -32,12 +33,17 @@ class Choice:
     """`scores` gives each solver's prediction against the best single solver's. The lowest is chosen.
 
     Where features or time are limited, `schedule` has feature steps by name and runs as (solver, seconds), in order.
+    `schedules` has one for each core, and stands alone if there are several. An `unfamiliar` problem lies far outside
+    the training problems. `reasons` are given on request.
     """
 
     problem: str
     solver: str
     scores: dict[str, float]
     schedule: list[Entry] | None = None
+    schedules: list[list[Entry]] | None = None
+    unfamiliar: bool | None = None
+    reasons: Reasons | None = None
 
 
 @overload
@@ -50,6 +56,7 @@ def predict(
     images: StrPath | None = ...,
     picture: str | None = ...,
     trust: bool = ...,
+    explain: bool = ...,
     wall: "WallLike | None" = ...,
     costs: "CostsLike | None" = ...,
     moves: int | None = ...,
@@ -78,6 +85,7 @@ def predict(
     images: StrPath | None = None,
     picture: str | None = None,
     trust: bool = False,
+    explain: bool = False,
     wall: "WallLike | None" = None,
     costs: "CostsLike | None" = None,
     moves: int | None = None,
@@ -87,21 +95,32 @@ def predict(
     """The agent for one problem on a map; or, without a start and a goal, a choice for each problem of any data.
 
     A table of `features` or a folder of `images` may stand for the problems. For many calls, pass what `load_map`
-    and `load_model` return. `plot` draws what drove the choice on a map.
+    and `load_model` return. `plot` draws what drove the choice on a map, and `explain` gives `reasons` elsewhere.
 
     For your own programs, `features` and `picture` are commands, and `trust` runs those that someone else stored.
     """
     reading = {"wall": wall, "costs": costs, "moves": moves}
     if map is not None and (picture is not None or "{problem}" in str(features)):
-        return choose(map, model=model, kind=kind, trust=trust, features=features, picture=picture, **reading)
+        return choose(
+            map,
+            model=model,
+            kind=kind,
+            trust=trust,
+            explain=explain,
+            features=features,
+            picture=picture,
+            **reading,
+        )
     if features is not None or images is not None:
         if any(given is not None for given in (map, start, goal, plot, *reading.values())):
             raise InputError("--features and --images stand for the problems. Give only --model with them.")
-        return kind_named("table").verbs["predict"](model, features, images)
+        return kind_named("table").verbs["predict"](model, features, images, explain)
     if map is None:
         raise InputError("Say what to choose for: files of problems, --features or --images.")
     if start is None and goal is None and plot is None:
-        return choose(map, model=model, kind=kind, trust=trust, **reading)
+        return choose(map, model=model, kind=kind, trust=trust, explain=explain, **reading)
+    if explain:
+        raise InputError("--explain is for models of features. On a map or for RDDL, give --plot.")
     return kind_named("grid").verbs["predict"](
         map, start, goal, model=model, plot=plot, overwrite=overwrite, **reading
     )
@@ -113,6 +132,7 @@ def choose(
     model: ModelLike | None = None,
     kind: str | Kind | None = None,
     trust: bool = False,
+    explain: bool = False,
     **options: Any,
 ) -> tuple[Choice, ...]:
     """One choice for each problem, in order. No solver is run."""
@@ -126,24 +146,36 @@ def choose(
     if loaded.folder is None:
         with open_workers() as pool:
             ready = gate.kind.problems.prepare_as_asked(
-                groups, lambda group: gate.schedules(group)[0].entries, settings, pool, layout
+                groups, lambda group: gate.schedules(group)[0].steps, settings, pool, layout
             )
             by_name = {group.name: group for group in ready}
         groups = [by_name[group.name] for group in groups]
-    return tuple(choice for group in groups for choice in choices(gate, group, is_default=model is None))
+    return tuple(
+        choice
+        for group in groups
+        for choice in choices(gate, group, is_default=model is None, explain=explain)
+    )
 
 
-def choices(gate: Model, group: Any, *, is_default: bool = False) -> Iterator[Choice]:
+def choices(gate: Model, group: Any, *, is_default: bool = False, explain: bool = False) -> Iterator[Choice]:
     if is_default and (solver := gate.stand_in(group)):
         yield from (Choice(name, solver, {solver: 1.0}) for name in gate.kind.problems.each(group))
         return
     problems, scores = gate.kind.problems, gate.scores(group)
     picks, timed = scores.argmin(axis=1), gate.metadata.get("cutoff") or "descriptions" in gate.metadata
-    schedules = [x.entries for x in gate.schedules(group, picks)] if timed else [None] * len(group)
-    for name, pick, row, schedule in zip(
-        problems.each(group), picks, scores.tolist(), schedules, strict=True
-    ):
-        yield Choice(name, gate.agents[pick], gate.by_solver(row), schedule)
+    schedules = [list(map(list, x.cores)) for x in gate.schedules(group, picks)] if timed else None
+    unfamiliar = gate.predictor.unfamiliar(gate.describer.of([group]))
+    for row, (name, pick) in enumerate(zip(problems.each(group), picks, strict=True)):
+        cores = schedules[row] if schedules else None
+        yield Choice(
+            name,
+            gate.agents[pick],
+            gate.by_solver(scores[row].tolist()),
+            cores[0] if cores and len(cores) == 1 else None,
+            cores,
+            None if unfamiliar is None else bool(unfamiliar[row]),
+            gate.reasons(group.take(slice(row, row + 1))) if explain else None,
+        )
 
 
 def gate_for(data: DataLike, model: ModelLike | None, kind: str | Kind | None) -> Model:

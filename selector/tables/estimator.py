@@ -1,6 +1,7 @@
 """A selector as a scikit-learn estimator, on data frames."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -19,15 +20,16 @@ from selector.labels.label_set import LabelSet, placed
 from selector.models.dividing import divide
 from selector.models.fitting import fit_model, training_scenario
 from selector.models.learners import chosen_learner
-from selector.models.model import Model
-from selector.scenario.descriptions import FEATURE_STEP, Descriptions, FeatureStep
+from selector.models.model import Model, schedules_of
+from selector.scenario.descriptions import FEATURE_STEP, Descriptions, FeatureStep, steps_of
+from selector.scenario.problem_set import ProblemSet
 from selector.scenario.runs import OK, OTHER, TIMEOUT, Runs
 from selector.scenario.scenario import Scenario
-from selector.scenario.schedule import Entry
+from selector.scenario.schedule import Entry, Schedule
 from selector.tables.kind import KIND
 from selector.tables.problems import ResultRows
 from selector.tables.results import recorded, settings_of, without_runs
-from selector.training.model_file import write_model
+from selector.training.model_file import model_path, read_model, write_model
 
 
 class Selector(BaseEstimator):
@@ -35,6 +37,8 @@ class Selector(BaseEstimator):
 
     With a `cutoff`, results are seconds, and one that is missing or reaches the cutoff is a timeout. Otherwise they
     are qualities, and a missing one is worse than any. `recipe` is as in `train`: a name, a function or an estimator.
+
+    To predict, `X` may also be one problem as a dictionary by feature, or a list of them. Threads may share a selector.
     """
 
     def __init__(
@@ -44,10 +48,11 @@ class Selector(BaseEstimator):
         cutoff: float | None = None,
         maximize: bool = False,
         schedule: bool = True,
+        cores: int = 1,
         seed: int = 0,
     ) -> None:
         self.recipe, self.cutoff, self.maximize = recipe, cutoff, maximize
-        self.schedule, self.seed = schedule, seed
+        self.schedule, self.cores, self.seed = schedule, cores, seed
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Problems that share a value of `groups` stay on one side of the recipe's own checks."""
@@ -69,8 +74,10 @@ class Selector(BaseEstimator):
             scenario = replace(scenario, groups=np.array(list(map(str, np.ravel(groups))), object))
         if scenario.cutoff and not scenario.solved.any():
             raise InputError("No run in y solved its problem. Check the times and the cutoff.")
-        one_run = {"schedule": self.schedule} if self.recipe == "schedule" else {}
-        name, learner = chosen_learner(self.recipe, one_run, int(self.seed))
+        one_run: dict[str, Any] = {"schedule": self.schedule} if self.recipe == "schedule" else {}
+        name, learner = chosen_learner(
+            self.recipe, one_run | ({"cores": self.cores} if self.cores != 1 else {}), int(self.seed)
+        )
         problems, settings = KindProblems(KIND, [ResultRows.of(scenario)]), settings_of(scenario)
         placements = placed(problems.units, KIND, None)
         scenario = replace(scenario, problems=problems, groups=family_numbers(problems.units))
@@ -80,10 +87,13 @@ class Selector(BaseEstimator):
         )
         fit = training_scenario(labelled, learner, fitted_on, validated_on)
         self.model_, _ = fit_model(KIND, settings, fit, name, learner, "selector.Selector")
-        self._gaps, self._failure = (
-            scenario.metadata.get("gaps"),
-            scenario.measure.losses(np.array(scenario.measure.penalty)),
-        )
+        failure = float(scenario.measure.losses(np.array(scenario.measure.penalty)))
+        self.model_.metadata["estimator"] = {
+            "maximize": bool(self.maximize),
+            "gaps": None if (gaps := scenario.metadata.get("gaps")) is None else bool(gaps),
+            "failure": failure if math.isfinite(failure) else None,
+            "named": [hasattr(self, "feature_names_in_"), self._named_solvers],
+        }
         self._load()
         return self
 
@@ -94,28 +104,67 @@ class Selector(BaseEstimator):
 
     def predict_scores(self, X: Any) -> np.ndarray:
         """[rows, solvers_]: each solver's prediction against the best single solver's. The lowest is chosen."""
-        table = self._table(X)
-        return self._gate.scores(table)
+        return self._gate.relative(self._gate.predictor.scores(self._problems(X)))
 
     def predict_schedule(self, X: Any) -> list[list[Entry]]:
-        table = self._table(X)
-        return [schedule.entries for schedule in self._gate.schedules(table)]
+        return [schedule.entries for schedule in self.predict_schedules(X)]
+
+    def predict_schedules(self, X: Any) -> list[Schedule]:
+        """For any number of cores."""
+        problems, gate = self._problems(X), self._gate
+        return schedules_of(
+            gate.predictor, problems, gate.agents, self.cutoff, lambda: self.predict_scores(X).argmin(axis=1)
+        )
 
     def score(self, X: Any, y: Any) -> float:
         """Higher is better: minus the mean PAR10 of the schedules, or the mean quality, negated if it is a cost.
 
         Qualities count as they did in `fit`: as gaps, if there they were, and a failure as no better than there.
         """
-        table = self._table(X)
-        scenario = self._scenario(X, y, table.descriptions, self._gaps)
+        seen, fitted = self._problems(X).descriptions, self.model_.metadata.get("estimator", {})
+        table = ResultRows.of(without_runs(list(map(str, range(len(seen)))), seen))
+        scenario = self._scenario(X, y, seen, fitted.get("gaps"))
         performance, _ = performance_of(self._gate, replace(scenario, problems=KindProblems(KIND, [table])))
         losses = scenario.measure.losses(performance.values)
-        return -float(np.where(performance.solved, losses, losses.clip(self._failure)).mean())
+        return -float(
+            np.where(performance.solved, losses, np.fmax(losses, np.float64(fitted.get("failure")))).mean()
+        )
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """A model file like any other, for `selector predict --features`."""
         check_is_fitted(self)
         write_model(claim_output(path, overwrite=overwrite), self.model_)
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """What `save` wrote, or any model of features that `train` did."""
+        stored = read_model(model_path(path))
+        gate, metadata = Model(Path(path), stored), stored.metadata
+        layout, fitted = metadata.get("descriptions"), metadata.get("estimator", {})
+        if (
+            not layout
+            or not layout["feature_names"]
+            or metadata["renderer"]
+            or stored.architecture.get("from") == "pictures"
+        ):
+            raise InputError(f"{path} does not choose from a table of features. Use selector.load_model.")
+        self = cls(
+            metadata["recipe"],
+            cutoff=metadata.get("cutoff"),
+            maximize=fitted.get("maximize", bool(metadata["label_settings"].get("maximize"))),
+            schedule=bool(
+                stored.architecture.get("learned", {}).get("shares_time", True) or not metadata.get("cutoff")
+            ),
+            cores=gate.cores,
+            seed=metadata["seed"],
+        )
+        named_features, self._named_solvers = fitted.get("named", (True, True))
+        self.model_, self.n_features_in_ = stored, len(layout["feature_names"])
+        self.solvers_ = np.array(gate.agents, object) if self._named_solvers else np.arange(len(gate.agents))
+        if named_features:
+            self.feature_names_in_ = np.array(layout["feature_names"], object)
+        self._load(gate)
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -131,12 +180,13 @@ class Selector(BaseEstimator):
         if "model_" in state:
             self._load()
 
-    def _load(self) -> None:
+    def _load(self, gate: Model | None = None) -> None:
         if not isinstance(
             self.recipe, str
         ):  # another process may have fitted, or another selector of this name
             own_parts.remember("recipe", self.recipe)
-        self._gate = Model(Path("The selector"), self.model_)
+        self._gate = gate or Model(Path("The selector"), self.model_)
+        self._steps = steps_of(self.model_.metadata["descriptions"])
 
     def _features(self, X: Any, *, reset: bool) -> Descriptions:
         """A data frame's columns are found by name if they had names in `fit`, and otherwise by place."""
@@ -154,12 +204,15 @@ class Selector(BaseEstimator):
             )
         names = names or [f"feature_{place}" for place in range(values.shape[1])]
         finite = np.where(np.isfinite(values), values, np.nan)
-        return Descriptions.at_hand(names, finite, [FeatureStep(FEATURE_STEP, tuple(names))])
+        if reset:
+            return Descriptions.at_hand(names, finite, [FeatureStep(FEATURE_STEP, tuple(names))])
+        defaults = tuple(self.model_.metadata["descriptions"]["default_steps"])
+        return replace(Descriptions.at_hand(names, finite, self._steps), default_steps=defaults)
 
-    def _table(self, X: Any) -> ResultRows:
-        check_is_fitted(self, "model_")
-        seen = self._features(X, reset=False)
-        return ResultRows.of(without_runs(list(map(str, range(len(seen)))), seen))
+    def _problems(self, X: Any) -> ProblemSet:
+        if "model_" not in vars(self):
+            check_is_fitted(self, "model_")
+        return ProblemSet(self._features(X, reset=False))
 
     def _scenario(self, X: Any, y: Any, seen: Descriptions, gaps: bool | None = None) -> Scenario:
         solvers = [str(x) if self._named_solvers else f"solver_{x}" for x in self.solvers_.tolist()]
@@ -183,21 +236,38 @@ class Selector(BaseEstimator):
 
 
 def _columns(table: Any, title: str) -> list[str]:
-    names = list(map(str, getattr(table, "columns", ())))
+    names = list(map(str, np.asarray(getattr(table, "columns", ()), object).tolist()))
     if len(set(names)) < len(names):
         raise InputError(f"Two columns of {title} have one name. Rename one.")
     return names
 
 
 def _picked(table: Any, wanted: list[str], title: str, noun: str) -> Any:
-    if not wanted or not (names := _columns(table, title)):
+    def check(names: Any) -> None:
+        if lacking := [name for name in wanted if name not in names]:
+            raise InputError(f"{title} lacks the {noun} {lacking[0]!r}, which the selector was fitted with.")
+
+    rows = [table] if isinstance(table, Mapping) else table
+    if isinstance(rows, list) and rows and isinstance(rows[0], Mapping):
+        if not wanted:
+            raise InputError(
+                "A dictionary needs a selector that was fitted to a data frame with named columns."
+            )
+        for row in rows:
+            check(row)
+        values = [[row[name] for name in wanted] for row in rows]
+        return np.transpose(values[0]) if rows is not table and np.ndim(values[0][0]) else values
+    if not wanted or not (names := _columns(table, title)) or names == wanted:
         return table
-    if lacking := [name for name in wanted if name not in names]:
-        raise InputError(f"{title} lacks the {noun} {lacking[0]!r}, which the selector was fitted with.")
-    return table[[table.columns[names.index(name)] for name in wanted]]
+    check(places := {name: place for place, name in enumerate(names)})
+    if (values := np.asarray(table)).dtype.kind in "fiub":
+        return values[:, [places[name] for name in wanted]]
+    return table[[table.columns[places[name]] for name in wanted]]
 
 
 def _numbers(table: Any, title: str, **options: Any) -> np.ndarray:
+    if hasattr(table, "columns") and (values := np.asarray(table)).dtype.kind in "fiub":
+        table = values  # checking a frame's columns one by one takes longer than a prediction
     try:
         return check_array(table, dtype=np.float64, ensure_all_finite=False, input_name=title, **options)
     except ValueError as error:

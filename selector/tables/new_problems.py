@@ -19,7 +19,7 @@ from selector.tables.results import without_runs
 
 
 def choose_described(
-    model: ModelLike | None, features: StrPath | None, images: StrPath | None
+    model: ModelLike | None, features: StrPath | None, images: StrPath | None, explain: bool = False
 ) -> tuple[Choice, ...]:
     check_paths(features, images)
     if model is None:
@@ -49,7 +49,7 @@ def choose_described(
         if images is not None and shape:
             seen = _with_pictures(problems, seen, images, shape, white, layout["picture_step"])
     seen = replace(seen, default_steps=tuple(layout["default_steps"]), picture_step=layout["picture_step"])
-    return tuple(choices(gate, ResultRows.of(without_runs(problems, seen))))
+    return tuple(choices(gate, ResultRows.of(without_runs(problems, seen)), explain=explain))
 
 
 def _reads(gate: Model) -> list[str]:

@@ -11,6 +11,7 @@ from selector.common.errors import InputError
 from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep
 from selector.scenario.replay import of_schedules
 from selector.training import forest
+from selector.training.recipes.constant import FixedSchedule
 from selector.training.recipes.schedule import SchedulePredictor, Scheduling
 from tests.scenarios import scenario_of
 
@@ -235,3 +236,44 @@ def test_a_damaged_model_is_refused():
 def test_the_scheduler_needs_neither_torch_nor_scikit_learn():
     program = "import sys, selector.training.recipes.schedule; print({'torch', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_useless_features_do_no_worse_than_the_best_single_solver(seed):
+    def noisy(count):
+        return table_of(random.random((count, 2)), random.normal([0, 0.25, 0.3, 0.4], 1, (count, 4)), None)
+
+    random = np.random.default_rng(seed)
+    model, test = fitted(noisy(500)), noisy(1000)
+    assert (model.scores(test.descriptions).argmin(axis=1) == 0).mean() > 0.85
+
+
+def test_a_problem_far_outside_gets_the_schedule_that_suits_all():
+    table = two_kinds(0)
+    table = scenario_of(np.where(table.solved, table.times / 1.5, INF), "ab", seen=table.descriptions)
+    model, far = fitted(table), table_of([[1e6, 1e6]] * 2, [[40, INF], [INF, 40]])
+    assert model.unfamiliar(far.descriptions).all() and solves_all(model, far)
+    assert model.unfamiliar(two_kinds(1).descriptions).mean() < 0.05
+
+
+def test_the_cutoff_is_not_split_where_that_solves_nothing():
+    table = table_of(np.zeros((40, 0)), [[60, INF], [INF, 60]] * 20)
+    for predictor in (Scheduling().fit(table), FixedSchedule().fit(table)):
+        assert of_schedules(table, predictor.schedules(table.problems)).values.mean() == pytest.approx(
+            530, abs=20
+        )
+
+
+def test_a_slow_solver_that_never_fails_is_not_hedged_away():
+    table = table_of(np.random.default_rng(0).random((200, 1)), [[90, 1], [90, 1], [90, 1], [90, INF]] * 50)
+    assert (fitted(table, schedule=False).scores(table.descriptions).argmin(axis=1) == 0).mean() > 0.9
+
+
+@pytest.mark.parametrize("cores", [2, 3, 5])
+def test_cores_share_out_the_solvers(cores):
+    """One solver needs a core to itself, and three fit on another."""
+    table = table_of(np.zeros((80, 0)), np.tile(np.where(np.eye(4), [90, 3, 3, 3], INF), (20, 1)))
+    (schedule,) = set(fitted(table, cores=cores).schedules(table.descriptions))
+    assert len(schedule.cores) == cores
+    assert of_schedules(table, [schedule] * 80).solved.all()
+    assert all(sum(run.seconds for run in core) == pytest.approx(100) for core in schedule.cores[:4])
