@@ -1,4 +1,4 @@
-"""Write small integer programs of three sorts as LP files: python generate_mips.py FOLDER COUNT [SEED]"""
+"""Write small integer programs of four sorts as LP files: python generate_mips.py FOLDER COUNT [SEED]"""
 
 import random
 import sys
@@ -18,8 +18,8 @@ def knapsack(draw: random.Random) -> Program:
 
 def cover(draw: random.Random) -> Program:
     """The cheapest sets that cover every element."""
-    sets = range(draw.randint(600, 1200))
-    rows = [(dict.fromkeys(draw.sample(sets, 20), 1), ">= 1") for _ in range(draw.randint(400, 900))]
+    sets = range(draw.randint(400, 800))
+    rows = [(dict.fromkeys(draw.sample(sets, 20), 1), ">= 1") for _ in range(draw.randint(200, 400))]
     return "Minimize", {one: draw.randint(10, 30) for one in sets}, rows
 
 
@@ -30,9 +30,18 @@ def independent(draw: random.Random) -> Program:
     return "Maximize", {node: draw.randint(1, 100) for node in nodes}, edges
 
 
+def colouring(draw: random.Random) -> Program:
+    """The lowest colours for a graph's nodes, so that neighbours differ."""
+    nodes, colours = range(draw.randint(50, 80)), range(10)
+    rows = [({10 * node + colour: 1 for colour in colours}, "= 1") for node in nodes]
+    for first, second in (draw.sample(nodes, 2) for _ in range(6 * len(nodes))):
+        rows += [({10 * first + colour: 1, 10 * second + colour: 1}, "<= 1") for colour in colours]
+    return "Minimize", {10 * node + colour: colour + 1 for node in nodes for colour in colours}, rows
+
+
 def lp_text(sense: str, objective: Terms, rows: list[tuple[Terms, str]]) -> str:
     def total(terms: Terms) -> str:
-        return "\n".join(f" + {factor} x{n}" for n, factor in terms.items())
+        return "\n".join(f" {factor:+} x{n}" for n, factor in terms.items())
 
     limits = "".join(f" c{n}:{total(terms)} {bound}\n" for n, (terms, bound) in enumerate(rows))
     names = "".join(f" x{n}\n" for n in objective)
@@ -42,7 +51,7 @@ def lp_text(sense: str, objective: Terms, rows: list[tuple[Terms, str]]) -> str:
 def main(folder: str, count: str, seed: str = "0") -> None:
     Path(folder).mkdir(exist_ok=True)
     for number in range(int(count)):
-        sort = (knapsack, cover, independent)[number % 3]
+        sort = (knapsack, cover, independent, colouring)[number % 4]
         text = lp_text(*sort(random.Random(f"{seed}-{number}")))
         Path(folder, f"{sort.__name__}-{seed}-{number}.lp").write_text(text)
 
