@@ -1,4 +1,7 @@
-"""The label folder: a manifest, each group's problems, and runs in Parquet shards. See docs/formats.md."""
+"""The label folder: a manifest, each group's problems, and runs in Parquet shards. See docs/formats.md.
+
+pyarrow is imported where it is used, since `solve` asks what is a label folder and has no time to load it.
+"""
 
 import hashlib
 import io
@@ -16,8 +19,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from selector.common.errors import DamagedFile, InputError
 from selector.common.files import StrPath, replacing, write_atomically
@@ -168,6 +169,9 @@ class LabelFolder:
 
     def read(self, shard: Shard) -> Columns:
         """A shard's results, once its checksums and its problems are found right."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
         path = self.shard_path(shard)
         keys = shard.problems.columns()
         labels = {self.kind.problems.unit: shard.group.name, "agent": shard.solver}
@@ -205,6 +209,9 @@ class LabelFolder:
         return f"Add them with: {self.command(solvers.naming_option, written)}"
 
     def write(self, shard: Shard, runs: Columns) -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
         problems = shard.problems
         table = pa.table(
             {
@@ -222,6 +229,9 @@ class LabelFolder:
 
     def write_benefits(self, groups: Sequence[Group]) -> None:
         """For people and other tools: it follows from the runs, and nothing here reads it."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
         tables = []
         for group in groups:
             columns = self.measure.benefits({solver: self.runs(group, solver) for solver in self.solvers})

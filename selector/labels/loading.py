@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,9 +18,11 @@ from selector.core.registry import all_kinds, kind_named, kind_of
 from selector.core.units import Unit, per_problem
 from selector.core.workers import Workers
 from selector.labels.folder import LabelFolder, is_label_folder
-from selector.labels.splits import Split, read_split
 from selector.scenario.problem_set import by_group, draw_flags
 from selector.scenario.runs import Settings
+
+if TYPE_CHECKING:
+    from selector.labels.splits import Split
 
 MAX_GENERATED = 1_000_000
 
@@ -35,7 +37,7 @@ class Data:
     kind: Kind
     groups: list[Any]
     skipped: list[SkippedRow]
-    split: Split | None
+    split: "Split | None"
     folder: LabelFolder | None  # if that is where the problems came from
     origins: list[tuple[Any, np.ndarray]]
 
@@ -148,7 +150,11 @@ def load_data(
     paths: list[Any] = [Named(data)] if isinstance(data, Mapping) else as_list(data)
     kind = kind or kind_of_data(paths)
     problems = kind.problems
-    listed = None if split is None else read_split(split, problems)
+    listed = None
+    if split is not None:
+        from selector.labels.splits import read_split  # with pyarrow, which `solve` has no time to load
+
+        listed = read_split(split, problems)
     parts = listed.parts(part) if listed and part is not None else None
     unlisted: set[str] = set()
 

@@ -14,7 +14,6 @@ from selector.common.errors import InputError
 from selector.common.progress import Progress
 from selector.core.workers import Workers
 from selector.formats.views import Step, Viewer, as_descriptions, report_failures, viewed
-from selector.imaging.picture_files import load_pictures
 from selector.imaging.text import SIZE, text_picture
 from selector.programs.commands import split_command
 from selector.programs.feature_output import in_order, parse_features
@@ -165,6 +164,8 @@ def _all_steps(instance: Instance, settings: Settings, *, stop: threading.Event 
 
 
 def _picture(output: Path, origin: str) -> np.ndarray:
+    from selector.imaging.picture_files import load_pictures
+
     try:
         return load_pictures([output], (SIZE, SIZE, 1))[0]
     except InputError:

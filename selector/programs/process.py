@@ -1,6 +1,7 @@
 """Running a user's program within limits."""
 
 import contextlib
+import importlib.util
 import json
 import math
 import os
@@ -14,13 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import psutil
-
 from selector.common.errors import InputError
 from selector.programs.commands import Command
 from selector.programs.workspace import Workspace
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
+_PSUTIL_HOME = Path(importlib.util.find_spec("psutil").origin).parents[1]  # type: ignore[union-attr, arg-type]
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _supervise(job: dict[str, Any], place: Workspace, stop: threading.Event | No
     plain = {"TERM": "dumb", "NO_COLOR": "1"} if job["terminal"] else {}
     with (
         subprocess.Popen(
-            [sys.executable, "-P", str(_SUPERVISOR), json.dumps(job)],
+            [sys.executable, "-SP", str(_SUPERVISOR), json.dumps(job), _PSUTIL_HOME],
             bufsize=0,
             env=os.environ | {"PWD": str(place.directory), "TMPDIR": str(place.scratch / "tmp")} | plain,
             stdin=subprocess.PIPE,
@@ -151,6 +151,8 @@ def _supervise(job: dict[str, Any], place: Workspace, stop: threading.Event | No
 
 def _end_session(session: int) -> None:
     """What can still be found of a run whose supervisor was killed."""
+    import psutil
+
     for process in psutil.process_iter():
         with contextlib.suppress(OSError, psutil.Error):
             if process.pid and os.getsid(process.pid) == session:

@@ -24,6 +24,9 @@ import time
 import tty
 from typing import Any, NamedTuple
 
+if __name__ == "__main__":  # started without `site`, which would add a half to the time that a start takes
+    sys.path.append(sys.argv[2])
+
 import psutil
 
 _LINUX = sys.platform == "linux"
