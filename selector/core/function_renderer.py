@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from selector.common.errors import InputError, check_range
 from selector.core.contracts import Problems
@@ -45,6 +44,8 @@ class FunctionRenderer:
             raise InputError(f"A picture has {picture.shape[2]} channels, and the first had {channels}.")
         if picture.shape[:2] == (height, width):
             return picture
+        from PIL import Image
+
         planes = (Image.fromarray(np.ascontiguousarray(plane)) for plane in np.moveaxis(picture, 2, 0))
         return np.stack([np.asarray(x.resize((width, height), Image.Resampling.BOX)) for x in planes], axis=2)
 

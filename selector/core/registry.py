@@ -13,6 +13,9 @@ from selector.core.kind import Kind
 GROUP = "selector.kinds"
 # Loaded as any package's are. The first explains best what is wrong with paths that fit no kind.
 _BUILT_IN = {"grid": "maps", "rddl": "planning", "table": "tables", "command": "programs"}
+_OURS = {
+    name: EntryPoint(name, f"selector.{package}.kind:KIND", GROUP) for name, package in _BUILT_IN.items()
+}
 _TOLD_BY_PATHS = ("grid", "rddl")
 
 _known: dict[str, Kind] = {}
@@ -40,12 +43,13 @@ def kind_named(name: str | Kind, origin: object = "--kind") -> Kind:
         register(name)
         name = name.name
     if name not in _known:
-        if name not in _entry_points():
+        points = _OURS if name in _OURS else _entry_points()  # looking through all packages takes time
+        if name not in points:
             raise InputError(
                 f"{origin} is about problems of the unknown kind {name!r}. Call selector.register(kind) first, "
                 f"install its package, or upgrade selector. Known: {', '.join(_names())}."
             )
-        _known[name] = _load(_entry_points()[name])
+        _known[name] = _load(points[name])
     return _known[name]
 
 
@@ -73,10 +77,7 @@ def _names() -> list[str]:
 
 @cache
 def _entry_points() -> dict[str, EntryPoint]:
-    ours = {
-        name: EntryPoint(name, f"selector.{package}.kind:KIND", GROUP) for name, package in _BUILT_IN.items()
-    }
-    return ours | {point.name: point for point in entry_points(group=GROUP) if point.name not in ours}
+    return _OURS | {point.name: point for point in entry_points(group=GROUP) if point.name not in _OURS}
 
 
 def _load(point: EntryPoint) -> Kind:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy  # which loads `sparse` on first use, so that a model of other features starts sooner
 
 from selector.scenario.graphs import NODE_VALUES, RELATIONS
 
@@ -30,7 +30,7 @@ class Graph:
 
     @cached_property
     def _both_ways(self) -> list[Any]:
-        return [sparse.csr_array(x + x.T, dtype=float) for x in self.relations]
+        return [scipy.sparse.csr_array(x + x.T, dtype=float) for x in self.relations]
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -46,7 +46,8 @@ class Graph:
         for column in self.nodes.T:
             colours = _mixed(colours + _hashed(column))
         weights = [
-            sparse.csr_array((_hashed(x.data) | 1, x.indices, x.indptr), x.shape) for x in self._both_ways
+            scipy.sparse.csr_array((_hashed(x.data) | 1, x.indices, x.indptr), x.shape)
+            for x in self._both_ways
         ]
         for number in range(rounds):
             if number > _REFINEMENTS and classes == (classes := np.count_nonzero(np.diff(np.sort(colours)))):
@@ -73,9 +74,9 @@ class Graph:
         while True:
             if merged.max() >= limit:
                 merged = np.unique(below * limit // count, return_inverse=True)[1][self.ranks]
-            members = sparse.csr_array((np.ones(count), (np.arange(count), merged)))
+            members = scipy.sparse.csr_array((np.ones(count), (np.arange(count), merged)))
             joined = [members.T @ x @ members for x in self._both_ways]
-            if (any_edge := sparse.csr_array(sum(joined))).nnz <= MOST_EDGES:
+            if (any_edge := scipy.sparse.csr_array(sum(joined))).nnz <= MOST_EDGES:
                 break
             limit //= 2
         any_edge.sort_indices()
@@ -84,7 +85,7 @@ class Graph:
         nodes[:, : self.nodes.shape[1]] = members.T @ self.nodes.astype(float) / sizes[:, None]
         nodes[:, -2], nodes[:, -1] = np.log1p(members.T @ self.degrees / sizes), np.log(sizes)
         for column, relation in enumerate(joined if len(hearers) else ()):
-            weights[:, column] = sparse.csr_array(relation)[hearers, speakers] / sizes[hearers]
+            weights[:, column] = scipy.sparse.csr_array(relation)[hearers, speakers] / sizes[hearers]
         edges = np.column_stack([hearers, speakers]).astype(np.int16)
         return {"nodes": nodes.astype(np.float32), "edges": edges, "weights": weights.astype(np.float32)}
 
@@ -103,7 +104,7 @@ class Graph:
 def linked(count: int, starts: Any, ends: Any, weights: Any = 1.0) -> Any:
     """A relation among `count` nodes."""
     starts, ends = np.asarray(starts, np.int64), np.asarray(ends, np.int64)
-    return sparse.csr_array(
+    return scipy.sparse.csr_array(
         (np.broadcast_to(weights, len(starts)).astype(float), (starts, ends)), (count, count)
     )
 
@@ -129,8 +130,8 @@ def _pixels(ranks: np.ndarray) -> tuple[Any, Any]:
     ends = np.cumsum(sizes) * SIDE
     cuts = np.union1d(np.r_[0, ends], np.arange(SIDE) * len(ranks))
     owner = np.searchsorted(ends, cuts[:-1], "right")
-    pixels = sparse.csr_array((np.diff(cuts) / sizes[owner], (owner, cuts[:-1] // len(ranks))))
-    return sparse.csr_array((np.ones(len(ranks)), (np.arange(len(ranks)), colour))), pixels
+    pixels = scipy.sparse.csr_array((np.diff(cuts) / sizes[owner], (owner, cuts[:-1] // len(ranks))))
+    return scipy.sparse.csr_array((np.ones(len(ranks)), (np.arange(len(ranks)), colour))), pixels
 
 
 def _hashed(values: np.ndarray) -> np.ndarray:

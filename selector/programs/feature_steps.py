@@ -14,7 +14,6 @@ from selector.common.errors import InputError
 from selector.common.progress import Progress
 from selector.core.workers import Workers
 from selector.formats.views import Step, Viewer, as_descriptions, report_failures, viewed
-from selector.imaging.text import SIZE, text_picture
 from selector.programs.commands import split_command
 from selector.programs.feature_output import in_order, parse_features
 from selector.programs.instance import Instance
@@ -25,6 +24,7 @@ from selector.scenario.descriptions import FAILED, FEATURE_STEP, OK, PICTURE_STE
 from selector.scenario.runs import Settings
 from selector.scenario.schedule import Entry
 
+SIZE = 128
 _MOST_OUTPUT = 64 * 2**20
 _CRASHES_BEFORE_GIVING_UP = 10
 
@@ -77,8 +77,10 @@ def run_step(
     name: str, instance: Instance, settings: Settings, seconds: float, stop: threading.Event | None = None
 ) -> Step:
     if name == PICTURE_STEP and settings[name] == TEXT:
+        from selector.imaging.text import text_picture
+
         began = time.thread_time()
-        picture = text_picture(instance.path)[..., None]
+        picture = text_picture(instance.path, SIZE)[..., None]
         return Step(time.thread_time() - began, picture)
     command, origin = split_command(settings[name], f"--{name}"), f"The --{name} command on {instance.name}"
     values = placeholder_values(instance.path, settings, seconds)
