@@ -14,7 +14,6 @@ from selector.training.compact import CompactForward
 from selector.training.learner import Predictor
 from selector.training.model_file import Tensors
 
-NETWORKS = ("compact", "alexnet")
 _PIXELS_AT_ONCE = 1 << 18  # small enough that the images stay in the cache
 _FEWEST_IMAGES_AT_ONCE = 16
 _PATCHES = 8  # along each side of an image

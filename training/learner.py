@@ -17,6 +17,7 @@ from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Schedule
 from selector.training.model_file import Metadata, StoredModel, Tensors
 
+NETWORKS = ("compact", "alexnet")
 TIE = 1e-6
 """The least by which a solver's score must beat the best single solver's."""
 

@@ -9,8 +9,8 @@ import numpy as np
 from selector.common.errors import InputError, check_range, flag
 from selector.scenario.problem_set import ProblemSet
 from selector.scenario.scenario import Scenario
-from selector.training.inference import NETWORKS, NetworkPredictor
-from selector.training.learner import FitReport, Learner, Predictor, settings_of
+from selector.training.inference import NetworkPredictor
+from selector.training.learner import NETWORKS, FitReport, Learner, Predictor, settings_of
 from selector.training.model_file import StoredModel, Tensors
 
 DEFAULT_WIDTH = 64

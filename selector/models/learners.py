@@ -12,8 +12,7 @@ from selector.core import own_parts
 from selector.core.kind import Kind
 from selector.scenario.measure import Measure
 from selector.training import estimators
-from selector.training.inference import NETWORKS
-from selector.training.learner import Learner, settings_of
+from selector.training.learner import NETWORKS, Learner, settings_of
 from selector.training.model_file import Metadata
 from selector.training.recipes import RECIPES, learner_named
 from selector.training.recipes.refitted import Refitted
