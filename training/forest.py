@@ -14,7 +14,7 @@ _SHARE_TRIED = 1 / 3
 # These bound a tree's time and size, whatever the table's.
 ROWS_A_TREE = 32_768
 _MOST_LEAVES = 2048
-_MOST_TRIED = 48
+MOST_TRIED = 48
 _ROWS_AT_ONCE = 1024
 
 Item = TypeVar("Item")
@@ -147,6 +147,7 @@ def grow_forest(
     seed: int,
     leaf: int = 2,
     views: np.ndarray | None = None,
+    most_tried: int = MOST_TRIED,
 ) -> Forest:
     """Trees whose leaves hold `leaf` rows or more with like `targets`, or with like sums of them by the tree's row of
     `views`. Each has its own seed, so threads change nothing.
@@ -154,7 +155,7 @@ def grow_forest(
     columns, targets = _bounded(features.T), np.ascontiguousarray(targets, np.float32)
     sample = min(len(targets), ROWS_A_TREE)
     smallest_leaf = max(leaf, sample // _MOST_LEAVES)
-    tries = min(max(round(len(columns) * _SHARE_TRIED), 1), _MOST_TRIED)
+    tries = min(max(round(len(columns) * _SHARE_TRIED), 1), most_tried)
 
     def one(tree: int) -> tuple[np.ndarray, ...]:
         random = np.random.default_rng([seed, tree])

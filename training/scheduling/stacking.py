@@ -8,7 +8,7 @@ import numpy as np
 
 from selector.common.progress import Progress
 from selector.scenario.scenario import Scenario
-from selector.training.forest import ROWS_A_TREE, grow_forest
+from selector.training.forest import MOST_TRIED, ROWS_A_TREE, grow_forest
 from selector.training.scheduling.blend import REACH, Blend, Part
 from selector.training.scheduling.familiarity import Landmarks
 
@@ -17,7 +17,8 @@ TRIAL_ROWS = 3000
 FIXED = "fixed choice"
 _LEAVES = {"forest": 2, "smooth forest": 8, "smoother forest": 32, "per-solver trees": 3, "pairwise trees": 3}
 _TRIAL_TREES = dict(zip(_LEAVES, (24, 10, 5, 20, 20), strict=True))
-_TREES = 500
+_TRIAL_CUTS = 16  # at a node
+_TREES = 400
 _FEWEST_TREES = 120  # large tables have large leaves, which need less averaging
 _LEAST_WEIGHT = 0.05
 _PRIOR_ROWS = 3  # pulls the weights towards each other, and towards the fixed choice
@@ -50,9 +51,9 @@ class Examples:
     def take(self, rows: np.ndarray) -> "Examples":
         return Examples(self.features[rows], self.values[rows], self.targets[rows])
 
-    def part(self, name: str, trees: int, seed: int) -> Part:
+    def part(self, name: str, trees: int, seed: int, tried: int = _TRIAL_CUTS) -> Part:
         if "forest" in name:
-            return Part(grow_forest(self.features, self.targets, trees, seed, _LEAVES[name]))
+            return Part(grow_forest(self.features, self.targets, trees, seed, _LEAVES[name], None, tried))
         solvers, random = self.values.shape[1], np.random.default_rng(seed)
         views = np.eye(solvers)
         if "pairwise" in name:  # random rings, so that every solver is tied to every other
@@ -62,7 +63,7 @@ class Examples:
         size = np.abs(self.values).max() or 1
         centred = _centred(self.values / size)
         forest = grow_forest(
-            self.features, centred / (centred.std() or 1), len(views), seed, _LEAVES[name], views
+            self.features, centred / (centred.std() or 1), len(views), seed, _LEAVES[name], views, tried
         )
         return Part(forest.with_leaf_values(centred, views), size * np.linalg.pinv(views).T)
 
@@ -115,7 +116,7 @@ def fit_blend(
     )
     for name, count in zip(names, counts.tolist(), strict=True):
         progress("Growing trees", len(parts), len(names))
-        parts.append(examples.part(name, count, seed))
+        parts.append(examples.part(name, count, seed, MOST_TRIED))
     progress("Growing trees", len(names), len(names))
     near, far = np.maximum(np.quantile(landmarks.gaps(), (0.9, 0.995)), _LEAST_RADIUS) * (1, 1.25)
     blend = Blend(tuple(parts), shares, examples.values, landmarks, (near, far))
