@@ -9,21 +9,24 @@ from functools import cache
 
 import numba
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
+from selector.maps.portfolios import ANXIOUS, CALM, ONE_HANDED
 from selector.search.grid.grid import DX, DY
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import parse_agent
 from selector.search.realtime.state import DIAGONAL_EXTRA, STEP_COSTS, UNIT
 
-AGENTS = ("lrta+avoid", "lrta", "lrta+prune", "lrta+prune+anxiety:3000:10:0.19")
+AGENTS = ("lrta+avoid", "lrta", CALM, ANXIOUS, ONE_HANDED)
 _ONE_ARC = np.array([(ring & ~(ring << 1 | ring >> 7)).bit_count() <= 1 for ring in range(256)])
+_LEFT_WALL = np.array([~(ring << 1 | ring >> 7) & 0xFF for ring in range(256)])
 _UNSEEN, _PRUNED = -1.0, np.inf
 
 
 @cache
 def _loop(name: str) -> Callable[..., None]:
     agent = parse_agent(name)
-    avoids, prunes, anxious = agent.avoid, agent.prune, agent.anxious
+    avoids, prunes, anxious, follows = agent.avoid, agent.prune, agent.anxious, agent.follow
     rate, decay, span = agent.anxiety or (0.0, 0.0, 0.0)
 
     @numba.njit(error_model="numpy")
@@ -42,7 +45,7 @@ def _loop(name: str) -> Callable[..., None]:
             cell, goal = starts[problem], goals[problem]
             dx, dy = cell % stride - goal % stride, cell // stride - goal // stride
             h[cell] = max(abs(dx), abs(dy)) * UNIT + min(abs(dx), abs(dy)) * DIAGONAL_EXTRA
-            touched[0], count, taken, anxiety = cell, 1, 0, 0.0
+            touched[0], count, taken, anxiety, closest = cell, 1, 0, 0.0, dx * dx + dy * dy
             while cell != goal and taken < max_steps:
                 here = np.uintp(cell)
                 mask, ring, lowest_f, best, best_f, best_learned = moves[here], 0, np.inf, 0, np.inf, np.inf
@@ -64,11 +67,21 @@ def _loop(name: str) -> Callable[..., None]:
                             best, best_f, best_learned = direction, f, learned[other]
                     elif f < lowest_f:
                         best, lowest_f = direction, f
+                if follows and dx * dx + dy * dy <= closest:
+                    anxiety, closest = 0.0, dx * dx + dy * dy
                 if anxious:
-                    stress = learned[here] / h[here]
+                    stress = (learned[here] + max(lowest_f - h[here], 0.0) if follows else learned[here]) / h[here]
                     if stress >= span:
                         stress = learned[here] = 0.0
                     anxiety = max(anxiety - decay * UNIT, 0.0) + stress * (rate * UNIT)
+                    if follows and anxiety > 0.0:
+                        best_f, pull, beside = lowest_f, np.rint(anxiety), ring & _LEFT_WALL[np.uintp(ring)]
+                        while beside:
+                            direction, beside = trailing_zeros(beside), beside & beside - 1
+                            other = np.uintp(cell + DY[direction] * stride + DX[direction])
+                            f = h[other] + STEP_COSTS[direction] - pull
+                            if f < best_f or (f == best_f and direction < best):
+                                best, best_f = direction, f
                     lowest_f += np.rint(anxiety)
                 if avoids or anxious:
                     learned[here] += max(lowest_f - h[here], 0.0)
