@@ -30,7 +30,7 @@ from selector.search.jit import HAS_AVX512
 from selector.search.realtime.agent import parse_agent
 from selector.search.realtime.batch import Batch
 
-MAPS = ("AR0011SR", "Aftershock", "battleground", "brc202d")
+MAPS = ("AR0011SR", "Archipelago", "battleground", "brc202d")
 LIKE_THE_PEER = "lrta+avoid"  # hog2's LRTAStar avoids depressions too
 TUNED = "lrta+prune:300+revisits:0.27:0.17:5+hug:0.7+ties:NW:NE:SE:SW"
 SEARCHERS = ("lss:10", "lss:10+avoid+weight:2", "lss:100", "tba:10", "tba:10+commit+weight:1000", "astar")

@@ -27,7 +27,7 @@ _UNSEEN, _PRUNED = -1.0, np.inf
 def _loop(name: str) -> Callable[..., None]:
     agent = parse_agent(name)
     avoids, prunes, anxious, follows = agent.avoid, agent.prune, agent.anxious, agent.follow
-    rate, decay, span = agent.anxiety or (0.0, 0.0, 0.0)
+    (rate, decay, span), hug = agent.anxiety or (0.0, 0.0, 0.0), agent.hug
 
     @numba.njit(error_model="numpy")
     def walk_all(
@@ -70,12 +70,18 @@ def _loop(name: str) -> Callable[..., None]:
                 if follows and dx * dx + dy * dy <= closest:
                     anxiety, closest = 0.0, dx * dx + dy * dy
                 if anxious:
-                    stress = (learned[here] + max(lowest_f - h[here], 0.0) if follows else learned[here]) / h[here]
+                    stress = (learned[here] + max(lowest_f - h[here], 0.0) if follows else learned[here]) / h[
+                        here
+                    ]
                     if stress >= span:
                         stress = learned[here] = 0.0
                     anxiety = max(anxiety - decay * UNIT, 0.0) + stress * (rate * UNIT)
                     if follows and anxiety > 0.0:
-                        best_f, pull, beside = lowest_f, np.rint(anxiety), ring & _LEFT_WALL[np.uintp(ring)]
+                        best_f, pull, beside = (
+                            lowest_f,
+                            np.rint(anxiety * hug),
+                            ring & _LEFT_WALL[np.uintp(ring)],
+                        )
                         while beside:
                             direction, beside = trailing_zeros(beside), beside & beside - 1
                             other = np.uintp(cell + DY[direction] * stride + DX[direction])

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from selector.search.grid.grid import MAX_SIDE
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent
 from selector.search.realtime.engine import Engine
 from selector.search.realtime.state import ARRIVED, LANES, TASK, make_tasks, travel_cost
 
-_CELLS_PER_THREAD = 65 << 20  # every lane on a 4096 x 4096 map, or one on the largest
+_CELLS_PER_THREAD = 65 << 20  # four lanes on a 4096 x 4096 map, or one on the largest
+_BITS = np.arange(MAX_SIDE.bit_length())
+_SPREAD_BITS = (np.arange(MAX_SIDE)[:, None] >> _BITS & 1) @ 16**_BITS
 
 _per_thread = threading.local()
 
@@ -73,10 +76,10 @@ class _AlikeMaps:
         tasks = np.concatenate([make_tasks(g.grid, g.starts, g.goals, offsets[g.grid]) for g in groups])
         if max_steps is not None:
             tasks["max_steps"] = max_steps
-        # Large maps and long problems go first, so that the lanes run dry together.
+        # Large maps go first, and the shorter half of a map's problems last, so that the lanes run dry together.
         sizes = np.repeat([group.grid.free.size for group in groups], [len(group) for group in groups])
-        optimal = np.concatenate([group.optimal for group in groups])
-        self._order = np.lexsort((-optimal, tasks["map_offset"], -sizes))
+        short = np.concatenate([2 * np.argsort(np.argsort(group.optimal)) < len(group) for group in groups])
+        self._order = np.lexsort((_z_order(tasks), short, tasks["map_offset"], -sizes))
         self._tasks = tasks[self._order]
 
     def run(self, agent: Agent, stop: threading.Event | None) -> np.ndarray:
@@ -100,6 +103,12 @@ class _AlikeMaps:
                 raise CancelledError
         _per_thread.spare = engine.knowledge
         return tasks[np.argsort(self._order)]
+
+
+def _z_order(tasks: np.ndarray) -> np.ndarray:
+    """Problems with nearby ends walk much the same cells, so in this order they find them in the cache."""
+    ends = np.stack([tasks[name] for name in ("start_x", "start_y", "goal_x", "goal_y")], axis=1)
+    return _SPREAD_BITS[ends] @ (1, 2, 4, 8)
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:

@@ -13,6 +13,7 @@ from selector.search.realtime.lookahead import advance_with_lookahead, blank_sea
 from selector.search.realtime.simd import align_stack, prefetch
 from selector.search.realtime.state import (
     LANE_FIELDS,
+    LANES,
     STUCK,
     Knowledge,
     Rule,
@@ -26,8 +27,7 @@ from selector.search.realtime.tasks import count_revisit, keep_busy
 from selector.search.realtime.time_bounded import advance_time_bounded, blank_search
 
 _ROUNDS_PER_CALL = 1 << 18  # about a tenth of a second, after which Python may interrupt
-_FEWEST_LANES = 2  # a last walker is faster by itself than beside idle lanes
-_PREFETCH_ROWS = 3  # each new row is a cache miss, and one lane's miss stalls all
+_FEWEST_LANES = 1 + LANES // 4  # fewer walkers are faster by themselves than beside idle lanes
 _NO_TRAIL = np.empty(0, np.int64)
 # For the bases that search: how to make their memory, and their kernel.
 _SEARCHES: dict[str, Any] = {
@@ -117,10 +117,21 @@ def _alone(walkers: np.ndarray, lane: int) -> np.ndarray:
 
 
 @inlined
-def _prefetch(walkers: Any, array: np.ndarray, stride: int) -> None:
+def _prefetch(walkers: Any, rule: Rule, knowledge: Knowledge) -> None:
+    """What lies next above, below, and to the side of the last move. One lane's cache miss stalls all."""
+    learned, memory, _, stride = knowledge
     for lane in range(len(walkers.slot)):
-        prefetch(array, walkers.slot[lane] - _PREFETCH_ROWS * stride)
-        prefetch(array, walkers.slot[lane] + _PREFETCH_ROWS * stride)
+        slot, ahead = walkers.slot[lane], walkers.ahead[lane]
+        prefetch(learned, slot - 3 * stride)
+        prefetch(learned, slot + 3 * stride)
+        prefetch(learned, ahead - stride)
+        prefetch(learned, ahead)
+        prefetch(learned, ahead + stride)
+    if rule.remembers:
+        for lane in range(len(walkers.slot)):
+            prefetch(memory, walkers.slot[lane] - 2 * stride)
+            prefetch(memory, walkers.slot[lane] + 2 * stride)
+            prefetch(memory, walkers.ahead[lane])
 
 
 @inlined
@@ -148,10 +159,8 @@ def _move_walkers(
                 busy += keep_busy(walkers, lane, rule, knowledge, seen, tasks)
             if busy < fewest:
                 return False
-        _prefetch(walkers, knowledge.learned, knowledge.stride)
-        if rule.remembers:
-            _prefetch(walkers, knowledge.memory, knowledge.stride)
         some_finished = step(walkers, rule, ties, moves, knowledge, costs)
+        _prefetch(walkers, rule, knowledge)
         if len(seen) and walkers.outcome[0] != STUCK:
             count_revisit(walkers, seen)
         if index < len(trail):

@@ -9,8 +9,8 @@ from typing import Any
 from selector.search.realtime.simd import intrinsic
 from selector.search.realtime.state import CALM, Rule
 
-_UNWEIGHTED = {"learns": True, "diagonals": True, "weighted": False, "follows": False}
-_CALM = _UNWEIGHTED | {"remembers": False, "drive": CALM, "hug_sides": 0}
+_UNWEIGHTED = {"learns": True, "diagonals": True, "weighted": False}
+_CALM = _UNWEIGHTED | {"remembers": False, "drive": CALM, "hug_sides": 0, "follows": False}
 _FAMILIES: tuple[dict[str, Any], ...] = (
     _CALM | {"avoid": False},
     _CALM | {"avoid": True, "prune": False},

@@ -251,8 +251,8 @@ def as_bits(_: Any, flags: Any) -> Any:
             return builder.zext(builder.bitcast(values[0], ir.IntType(8)), ir.IntType(64))
         kind = ir.VectorType(ir.IntType(64), flags.lanes)
         ring = kind(None)
-        for row in reversed(cgutils.unpack_tuple(builder, values[0])):
-            ring = builder.sub(builder.add(ring, ring), builder.sext(row, kind))
+        for bit, row in enumerate(cgutils.unpack_tuple(builder, values[0])):
+            ring = builder.or_(ring, builder.select(row, kind([1 << bit] * flags.lanes), kind(None)))
         return cgutils.pack_array(builder, [ring])
 
     return Vector(types.int64, 1, flags.lanes)(flags), generate
@@ -362,38 +362,41 @@ def gather(_: Any, array: Any, indices: Any) -> Any:
 
 
 @intrinsic
-def neighbourhood(_: Any, array: Any, indices: Any, stride: Any) -> Any:
-    """The floats around each walker's flat cell. For four walkers, reads one float past the south-east one.
-
-    Three short loads a walker and a transposition are several times faster than eight gathers.
-    """
+def scatter(_: Any, array: Any, indices: Any, vector: Any) -> Any:
+    """`array[indices] = vector`, for a record's field of one index a walker."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def read(index: Any, count: int) -> Any:
-            return builder.load(_address(context, builder, array, values[0], index, count), align=8)
+        numbers = _unpacked(builder, _registers(builder, values[2], 1, vector.lanes)[0])
+        for index, number in zip(_lane_indices(context, builder, indices, values[1]), numbers, strict=True):
+            builder.store(number, _address(context, builder, array, values[0], index))
+        return context.get_dummy_value()
 
-        cells = _lane_indices(context, builder, indices, values[1])
-        block = []
+    return types.none(array, indices, Vector(array.dtype, 1, indices.shape[0])), generate
+
+
+@intrinsic
+def neighbourhood(_: Any, array: Any, indices: Any, stride: Any) -> Any:
+    """The float of each walker's flat cell, and the eight around it.
+
+    Single loads are as fast as wide ones here, which can't take a value from the store that the last step made.
+    """
+    lanes = indices.shape[0]
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        cells, block = _lane_indices(context, builder, indices, values[1]), []
         for dy in (-1, 0, 1):
-            offset = builder.sub(builder.mul(values[2], values[2].type(dy)), values[2].type(1))
-            wests = [builder.add(cell, offset) for cell in cells]
-            if len(wests) == 1:
-                block.append([read(builder.add(wests[0], offset.type(dx)), 1) for dx in range(3)])
-            else:
-                block.append(_transposed(builder, *(read(west, 4) for west in wests)))
-        (nw, n, ne), (w, _, e), (sw, s, se) = block
-        return (_packed if len(cells) == 1 else cgutils.pack_array)(builder, [nw, n, ne, e, se, s, sw, w])
+            down = builder.mul(values[2], values[2].type(dy))
+            row = [builder.add(cell, down) for cell in cells]
+            columns = ([builder.add(cell, cell.type(dx)) for cell in row] for dx in (-1, 0, 1))
+            block.append([_gathered(context, builder, array, values[0], column) for column in columns])
+        (nw, n, ne), (w, here, e), (sw, s, se) = block
+        around = (_packed if lanes == 1 else cgutils.pack_array)(builder, [nw, n, ne, e, se, s, sw, w])
+        return context.make_tuple(
+            builder, signature.return_type, [_assembled(builder, [here], lanes), around]
+        )
 
-    return Vector(types.float64, 8, indices.shape[0])(array, indices, types.int64), generate
-
-
-def _transposed(builder: Any, a: Any, b: Any, c: Any, d: Any) -> list[Any]:
-    """The first three columns of four rows of four."""
-    even, odd = (
-        [_shuffle(builder, *pair, [p, p + 4, p + 2, p + 6]) for pair in ((a, b), (c, d))] for p in (0, 1)
-    )
-    halves = ((even, [0, 1, 4, 5]), (odd, [0, 1, 4, 5]), (even, [2, 3, 6, 7]))
-    return [_shuffle(builder, upper, lower, picks) for (upper, lower), picks in halves]
+    found = types.Tuple([Vector(types.float64, rows, lanes) for rows in (1, 8)])
+    return found(array, indices, types.int64), generate
 
 
 @intrinsic

@@ -5,11 +5,13 @@ mathematically equal values compare equal; beyond that they round instead of ove
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from selector.search.grid.grid import DIRECTIONS, DX, DY, MOVE_COSTS, SQRT2, Grid
+from selector.search.jit import HAS_AVX512
 from selector.search.realtime.agent import OPERATORS, SIDES, Agent
 
 UNIT = float(2**26)
@@ -25,13 +27,14 @@ MIN, MEAN, MEDIAN, MAX = range(4)
 MAX_STEP_CAP = 10**15
 NEVER = 2**63 - 1
 
-LANES = 4  # even with AVX-512, more walkers lose as much to cache misses as they gain
+LANES = 8 if HAS_AVX512 else 4  # one register; more walkers lose more to cache misses than they gain
 LANE_FIELDS = {
     "outcome": np.int64,
     "problem": np.int64,
     "cell": np.int64,  # index into the moves
     "map_stride": np.int64,
     "slot": np.int64,  # index into the Knowledge arrays
+    "ahead": np.int64,  # a slot that the walker is likely to need soon
     "base": np.int64,  # where this walker's part of them starts
     "touched_end": np.int64,
     "dx": np.float64,  # from the goal to the cell
@@ -49,8 +52,7 @@ LANE_FIELDS = {
     "revisits": np.int64,
     "idle_steps": np.int64,  # since anything was learned, and a slot passed since; both only to notice circling
     "idle_slot": np.int64,
-    "new_learned": np.float64,  # on their way to the Knowledge arrays
-    "new_memory": np.float64,
+    "new_learned": np.float64,  # on its way to the Knowledge arrays
 }
 
 _PROBLEM = ("start_x", "start_y", "goal_x", "goal_y", "map_offset", "map_stride", "max_steps")
@@ -103,10 +105,15 @@ class Knowledge(NamedTuple):
     stride: int
 
 
+@cache
+def _record(lanes: int) -> np.dtype:
+    fields: list[tuple] = [(name, kind, (lanes,)) for name, kind in LANE_FIELDS.items()]
+    return np.dtype([*fields, *((name, np.int64) for name in ("tasks_taken", "walks", "keeps_knowledge"))])
+
+
 def blank_walkers(lanes: int) -> np.ndarray:
     """One record that holds the walkers a field at a time, so that a vector load reads the field of all."""
-    fields: list[tuple] = [(name, kind, (lanes,)) for name, kind in LANE_FIELDS.items()]
-    record = np.dtype([*fields, *((name, np.int64) for name in ("tasks_taken", "walks", "keeps_knowledge"))])
+    record = _record(lanes)
     raw = np.zeros(record.itemsize + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][: record.itemsize].view(record)  # aligned to a cache line
 

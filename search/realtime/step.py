@@ -48,6 +48,7 @@ _dx, _dy = simd.constant(-(0.0 - DX)), simd.constant(-(0.0 - DY))
 _step_costs, _lengths = simd.constant(STEP_COSTS), simd.constant(MOVE_COSTS)
 _to_sign_bit = simd.constant(63 - np.arange(8))
 _LEFT, _RIGHT = 1, 2  # the bits of Rule.hug_sides
+_COLUMNS_AHEAD = 5  # most of a cache line
 _IDLE_PATIENCE = 64  # a power of two, and long enough for anxiety to end a circle first
 _NO_MOVE = 4 + 1  # a tie code that loses every tie and stays in place
 
@@ -160,18 +161,15 @@ def _is_blank(learned: Any, memory: Any) -> Any:
 @inlined
 def _remember(walkers: Any, rule: Rule, knowledge: Knowledge, learned: Any, memory: Any) -> None:
     """Write to the cell that each walker stands on."""
-    store(walkers.new_learned, learned)
-    store(walkers.new_memory, memory)
     if rule.avoid and rule.lean != 0.0:
+        store(walkers.new_learned, learned)
         for lane in range(len(walkers.slot)):
             stop_circling(walkers, lane, walkers.new_learned[lane] != knowledge.learned[walkers.slot[lane]])
-    for lane in range(len(walkers.slot)):
-        slot = walkers.slot[lane]
-        knowledge.learned[np.uintp(slot)] = walkers.new_learned[lane]
-        knowledge.touched[np.uintp(walkers.touched_end[lane])] = slot
+    simd.scatter(knowledge.learned, walkers.slot, learned)
     if rule.remembers:
-        for lane in range(len(walkers.slot)):
-            knowledge.memory[np.uintp(walkers.slot[lane])] = walkers.new_memory[lane]
+        simd.scatter(knowledge.memory, walkers.slot, memory)
+    for lane in range(len(walkers.slot)):
+        knowledge.touched[np.uintp(walkers.touched_end[lane])] = walkers.slot[lane]
 
 
 @inlined
@@ -188,26 +186,26 @@ def step(
     if costs is not None:  # noqa: SIM102 (numba drops only a whole branch)
         if len(costs):
             step_costs = rint(step_costs * _mean_costs(walkers, costs))
-    old_learned = simd.gather(knowledge.learned, walkers.slot)
+    move_bits = simd.gather(moves, walkers.cell)
+    old_learned, stored_around = simd.neighbourhood(knowledge.learned, walkers.slot, knowledge.stride)
     h = initial_h(dx, dy, lean_x, lean_y, rule.diagonal_extra) + old_learned
     old_memory = memory = zeros_like(old_learned)
     anxiety = load(walkers.anxiety)
     if rule.remembers:
         old_memory = simd.gather(knowledge.memory, walkers.slot)
-        anxiety, memory = worry(rule, anxiety, old_memory, h)
 
     h0_around = initial_h(dx + _dx(), dy + _dy(), lean_x, lean_y, rule.diagonal_extra)
-    move_bits = simd.gather(moves, walkers.cell)
-    stored_around = simd.neighbourhood(knowledge.learned, walkers.slot, knowledge.stride)
     # The sign bit says that a move is shut, and then infinity does: without AVX-512, flags are costly to keep.
     # Adding 0.0 takes the sign off a footprint.
-    shut = simd.bits(stored_around + 0.0) | (~move_bits << _to_sign_bit())
-    learned_around = where(shut < 0, np.inf, stored_around)
+    is_open = (simd.bits(stored_around + 0.0) | (~move_bits << _to_sign_bit())) >= 0
+    learned_around, open_bits = where(is_open, stored_around, np.inf), simd.as_bits(is_open)
     h_around = h0_around + learned_around
     f = h_around + step_costs
     best_f = target = lowest(f)
     if rule.follows:
         anxiety, memory = _worry_ahead(walkers, rule, old_memory, h, best_f)
+    elif rule.remembers:
+        anxiety, memory = worry(rule, anxiety, old_memory, h)
     if rule.weighted:
         if rule.lateral:
             values = h_around + step_costs * rule.cost_weight
@@ -222,25 +220,21 @@ def step(
     if rule.drive == BY_LEARNING:
         memory = memory + rise
     learned = where(learned == 0.0, rule.footprint, learned)
+    ring = _ring(walkers, rule, moves, move_bits)
+    if not rule.diagonals:
+        open_bits = ring & simd.as_bits(stored_around >= 0.0)
     if rule.prune:
         level = where(settled, rule.settled_prune_level, rule.prune_level)
-        if simd.in_any_lane(anxiety >= level):
-            if rule.diagonals:
-                arcs = total((simd.turned(shut) & ~shut) >> 63)
-            else:
-                ring = _ring(walkers, rule, moves, move_bits) & simd.as_bits(stored_around >= 0.0)
-                arcs = where(is_one_arc(ring, False), 1, 2)
-            learned = where((rise > 0.0) & (anxiety >= level) & (arcs < 2), 0.0 - learned, learned)
+        expendable = (rise > 0.0) & (anxiety >= level) & is_one_arc(open_bits, rule.diagonals)
+        learned = where(expendable, 0.0 - learned, learned)
 
     chosen_f = best_f
     if rule.avoid:
         f = where(learned_around == lowest(learned_around), f, np.inf)
         chosen_f = lowest(f)
     if rule.hug_sides:
-        open_ring = _ring(walkers, rule, moves, move_bits)
-        if rule.follows:  # pruning eats the cells along a wall, so they count as wall
-            open_ring = open_ring & simd.as_bits(stored_around >= 0.0)
-        beside_wall = _beside_walls(rule, open_ring, settled)
+        # Pruning eats the cells along a wall, so to a follower they count as wall.
+        beside_wall = _beside_walls(rule, open_bits if rule.follows else ring, settled)
         f = f - where((beside_wall << _to_sign_bit()) < 0, rint(anxiety * rule.hug), 0.0)
         chosen_f = lowest(f)
     code = simd.highest_code(where(f == chosen_f, by_direction(ties, f), 0))
@@ -277,6 +271,7 @@ def step(
 def _move(walkers: Any, stride: int, code: Any) -> None:
     across, down = (code & 3) - 1, ((code >> 2) & 3) - 1
     store(walkers.slot, load(walkers.slot) + across + small(down) * small(stride))
+    store(walkers.ahead, load(walkers.slot) + small(across) * _COLUMNS_AHEAD)
     store(walkers.cell, load(walkers.cell) + across + small(down) * small(load(walkers.map_stride)))
     store(walkers.dx, load(walkers.dx) + simd.small_as_float(across))
     store(walkers.dy, load(walkers.dy) + simd.small_as_float(down))

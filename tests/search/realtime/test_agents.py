@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from selector import solve
 from selector.common.errors import InputError
-from selector.maps.portfolios import GRID_PORTFOLIOS
+from selector.maps.portfolios import ANXIOUS, GRID_PORTFOLIOS, ONE_HANDED
 from selector.search.grid.collection import read_maps
 from selector.search.grid.generators import generate_map
 from selector.search.grid.grid import Grid
@@ -206,7 +206,8 @@ def test_a_positive_lean_passes_on_the_right(cup):
 
 
 @pytest.mark.parametrize(
-    "name", [*GRID_PORTFOLIOS["portfolio"][:3], "lrta+weight:9+lateral:1:mean", "lrta+avoid"]
+    "name",
+    [*GRID_PORTFOLIOS["portfolio"][:3], ONE_HANDED, ANXIOUS, "lrta+weight:9+lateral:1:mean", "lrta+avoid"],
 )
 def test_walkers_in_lanes_and_alone_walk_alike(monkeypatch, cup, name):
     """Their vectors are laid out differently, and even sums that round must agree."""
