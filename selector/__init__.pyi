@@ -13,6 +13,8 @@ from .evaluation.crossvalidation import compare as compare
 from .evaluation.evaluating import Evaluation as Evaluation
 from .evaluation.evaluating import evaluate as evaluate
 from .evaluation.statistics import Summary as Summary
+from .formats.format import Format as Format
+from .formats.graph import Graph as Graph
 from .labels.labelling import Labelling as Labelling
 from .labels.labelling import label as label
 from .maps.crowd import Crowd as Crowd
@@ -43,6 +45,7 @@ from .models.solving import solve as solve
 from .planning.generating import generate_instances as generate_instances
 from .planning.gym_agent import PlanningAgent as PlanningAgent
 from .planning.playing import FirstStep as FirstStep
+from .planning.playing import NaiveReturn as NaiveReturn
 from .planning.playing import PlanResult as PlanResult
 from .planning.playing import RoundStatistics as RoundStatistics
 from .planning.playing import plan as plan
