@@ -45,9 +45,9 @@ def scenarios(data: Path, split: Path | None, every: int) -> list[Path]:
     return found[every // 2 :: every]
 
 
-def label(paths: list[Path], out: Path) -> float:
+def label(paths: list[Path], out: Path, *more: str) -> float:
     """The command's seconds."""
-    words = ["label", *paths, "--portfolio", PORTFOLIO, "--out", out, "--workers", "1", "--json"]
+    words = ["label", *paths, "--portfolio", PORTFOLIO, "--out", out, "--workers", "1", "--json", *more]
     began = sum(os.times()[2:4])
     done = subprocess.run(
         [sys.executable, "-m", "selector", *map(str, words)], capture_output=True, text=True
@@ -78,7 +78,7 @@ def interval(values: list[float]) -> str:
     return f"{np.exp(logs.mean()):.2f} ({low:.2f} to {high:.2f})"
 
 
-def repeat(paths: list[Path], out: Path, share: slice) -> dict[str, tuple[float, float]]:
+def repeat(paths: list[Path], out: Path, share: slice, start_up: float) -> dict[str, tuple[float, float]]:
     """Steps a second of the loop and of its rival, for each agent and for the command."""
     seconds, folder = label(paths, out), LabelFolder.open(out)
     groups, rates, all_steps, loop_seconds = folder.groups(), {}, 0, 0.0
@@ -95,7 +95,13 @@ def repeat(paths: list[Path], out: Path, share: slice) -> dict[str, tuple[float,
         if not alike:
             raise SystemExit(f"{agent} walks differently in the plain loop.")
     print(f"{sum(map(len, groups)):,} problems on {len(groups)} maps, {all_steps:,} steps: {seconds:.1f} s")
-    return rates | {f"label --portfolio {PORTFOLIO}": (all_steps / loop_seconds, all_steps / seconds)}
+    return rates | {
+        f"label --portfolio {PORTFOLIO}": (all_steps / loop_seconds, all_steps / seconds),
+        f"the same, less {start_up:.1f} s of start-up": (
+            all_steps / loop_seconds,
+            all_steps / (seconds - start_up),
+        ),
+    }
 
 
 def main() -> None:
@@ -103,15 +109,19 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", type=Path, help="keeps to its train and validation maps")
     parser.add_argument("--every", type=int, default=12)
-    parser.add_argument("--repeats", type=int, default=4, choices=range(2, 100), metavar="N")
+    parser.add_argument("--repeats", type=int, default=3, choices=range(2, 100), metavar="N")
     arguments = parser.parse_args()
     paths, count = scenarios(arguments.data, arguments.split, arguments.every), arguments.repeats
     with tempfile.TemporaryDirectory() as temporary:
-        label([min(paths, key=os.path.getsize)], warm := Path(temporary, "warm"))
+        smallest = [min(paths, key=os.path.getsize)]
+        label(smallest, warm := Path(temporary, "warm"))
+        start_up = label(smallest, Path(temporary, "empty"), "--sample", "1")
         for agent in AGENTS:
             for run in (by_loop, by_kernel):
                 run(LabelFolder.open(warm).groups(), agent)
-        found = [repeat(paths, Path(temporary, str(n)), slice(n, None, count)) for n in range(count)]
+        found = [
+            repeat(paths, Path(temporary, str(n)), slice(n, None, count), start_up) for n in range(count)
+        ]
     print(
         f"{'With' if HAS_AVX512 else 'Without'} AVX-512. Million steps a second; the loop's; the ratio, at 95%"
     )
