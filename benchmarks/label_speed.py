@@ -108,7 +108,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", type=Path, help="keeps to its train and validation maps")
-    parser.add_argument("--every", type=int, default=12)
+    parser.add_argument("--every", type=int, default=9)
     parser.add_argument("--repeats", type=int, default=3, choices=range(2, 100), metavar="N")
     arguments = parser.parse_args()
     paths, count = scenarios(arguments.data, arguments.split, arguments.every), arguments.repeats
