@@ -66,6 +66,10 @@ class Predictor(Contract, ABC):
         """The feature steps that its scores have to pay for."""
         return descriptions.steps_behind(pictures=self.renderer is not None)
 
+    def informed(self, experience: Scenario | None) -> "Predictor | None":
+        """One that goes also by these further runs, if it can without being fitted again."""
+        return None
+
     def unfamiliar(self, problems: ProblemSet) -> np.ndarray | None:
         """Flags on those that lie far outside the training problems, if it can tell."""
         return None

@@ -72,6 +72,14 @@ def label(
             rich_help_panel=options.PROGRAMS,
         ),
     ] = None,
+    needed: Annotated[
+        Path | None,
+        typer.Option(
+            "--runs",
+            help="Make only the open runs that this output of `compare --json` needs.",
+            rich_help_panel=options.PROGRAMS,
+        ),
+    ] = None,
     trust: options.Trust = False,
     redo: Annotated[
         list[str] | None,
@@ -99,6 +107,7 @@ def label(
             sample=sample,
             recompute_optimal=recompute_optimal,
             time_budget=time_budget,
+            runs=needed,
             kind=kind,
             seed=seed,
             workers=workers,
@@ -130,7 +139,7 @@ def label(
     if result.budget_spent is None:
         print(f"{quantity(runs, 'run')}: {result.computed_runs:,} new, {result.unsolved_runs:,} unsolved.")
     else:
-        print(f"{quantity(result.computed_runs, 'new run')}; in all, {result.budget_spent:,.1f} of {time_budget:,g} s are spent.")
+        print(f"{quantity(result.computed_runs, 'new run')}; all runs so far took {result.budget_spent:,.1f} s.")
         print(f"{result.open_runs:,} of {quantity(runs, 'run')} are left open: stopped early, or not made.")
     if result.kind == "command" and result.measure == "gap":
         print(

@@ -72,6 +72,14 @@ def solve(
             rich_help_panel=options.PROGRAMS,
         ),
     ] = False,
+    learn: Annotated[
+        Path | None,
+        typer.Option(
+            help="Record the runs in this label folder, and go by those that it holds.",
+            metavar="LABELS",
+            rich_help_panel=options.PROGRAMS,
+        ),
+    ] = None,
     trust: options.Trust = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -102,6 +110,7 @@ def solve(
             kind=kind,
             trust=trust,
             output=output,
+            learn=learn,
             max_steps=max_steps,
             **programs,
             **reading,
@@ -111,7 +120,7 @@ def solve(
             raise typer.Exit(_UNSOLVED)
         # A winner that was stopped with its solution has a signal in place of a code.
         raise typer.Exit(max(attempts[-1].measurements.get("exit_code", 0), 0) if exit_code else 0)
-    if exit_code or any(value is not None for value in programs.values()):
+    if exit_code or learn or any(value is not None for value in programs.values()):
         raise InputError("--solver and its options are for your own programs, not for a walk on a map.")
     solution = selector.solve(
         map,

@@ -31,6 +31,14 @@ def sole_writer(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def turn_to_write(path: Path, seconds: float) -> Iterator[None]:
+    """For a brief change to a folder, after waiting that long at most for others'."""
+    path.mkdir(parents=True, exist_ok=True)
+    with _acquired(path / LOCK, path, seconds):
+        yield
+
+
+@contextmanager
 def sole_maker(path: Path) -> Iterator[None]:
     """Of a file that takes long to make, by whatever link it is reached."""
     target = Path(os.path.realpath(path))
@@ -43,10 +51,10 @@ def sole_maker(path: Path) -> Iterator[None]:
                 lock.unlink(missing_ok=True)
 
 
-def _acquired(lock: Path, guarded: Path) -> AbstractContextManager:
+def _acquired(lock: Path, guarded: Path, seconds: float = 0) -> AbstractContextManager:
     try:
-        return filelock.FileLock(lock).acquire(timeout=0)
+        return filelock.FileLock(lock).acquire(timeout=seconds)
     except filelock.Timeout:
         raise InputError(
-            f"Another process is writing to {guarded}. Wait for it, or choose another --out."
+            f"Another process is writing to {guarded}. Wait for it, or choose another {'folder' if seconds else '--out'}."
         ) from None

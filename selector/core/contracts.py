@@ -254,10 +254,12 @@ class Solvers(Contract, ABC):
         plan: Callable[[Any], tuple[Schedule, Sequence[str]]],
         settings: Settings,
         layout: Mapping[str, Any],
+        record: Callable[[Any, Sequence[str], str, Mapping[str, Any]], None] | None = None,
     ) -> tuple[str, dict[str, Any], str | BinaryIO] | None:
         """Follow a schedule for real. Gives the winner or the last solver, measurements with `solved`, and its output.
 
         `plan` takes the problem as far as it is described, and gives its schedule and all solvers, the best first.
+        `record` is told of each run as it ends: the problem, the steps so far, the solver and its measurements.
         None has the chosen solver run alone.
         """
         return None

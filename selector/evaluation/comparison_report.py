@@ -28,7 +28,7 @@ def claim(report: StrPath | None, *plots: StrPath | None, overwrite: bool) -> li
 def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]:
     """`names` says what to call each solver."""
     first, single = _first_recipe(result), names[result.single_best]
-    rows = [
+    rows: list[tuple[str, ...]] = [
         (
             f"{name} ({single})" if name == SINGLE else name,
             figure(own.score),
@@ -42,12 +42,18 @@ def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]
         )
         for name, own in result.methods.items()
     ]
-    header = ("method", result.measure, "solved", "gap closed", "95% interval", "p, single", f"p, {first}")
+    header: tuple[str, ...] = ("method", result.measure, "solved", "gap closed", "95% interval", "p, single", f"p, {first}")
     direction = "higher" if result.maximize else "lower"
     title = (
         f"{result.problems:,} problems, scored on {result.setting}; {direction} {result.measure} is better"
     )
+    if result.open_runs:
+        header = ("method", f"{result.measure}, estimate", "at best", "at worst", "problems settled")
+        bounds = result.open_runs.bounds.values()
+        rows = [(*row[:2], figure(x.best), figure(x.worst), f"{x.settled:,}") for row, x in zip(rows, bounds, strict=True)]
     yield Table(title, header, rows, (first,))
+    if result.open_runs:
+        yield Paragraph(result.open_runs.in_words())
     if result.by_cores:
         by_cores = [(str(count), *map(figure, own.values())) for count, own in result.by_cores.items()]
         yield Table(
@@ -63,7 +69,7 @@ def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]
         for name, x in ordered
     ]
     yield Table(
-        "Each solver alone, and what the oracle would lose without it",
+        "Each solver alone, and what the oracle would lose without it" + ", by estimate" * bool(result.open_runs),
         ("solver", result.measure, "solved", "marginal contribution", "solved by no other"),
         solvers,
         (single,),

@@ -29,16 +29,19 @@ from selector.evaluation.methods import (
     methods_of,
     verdict,
 )
-from selector.evaluation.scorer import Scorer, complete_rows, performance_of
+from selector.evaluation.scorer import Scorer, complete_rows, plans_of
+from selector.evaluation.open_runs import OpenRuns, judged
+from selector.labels.folder import PARTIAL
+from selector.scenario.censoring import estimated
 from selector.labels.folds import DEFAULT_FOLDS, drawn_folds
 from selector.labels.label_set import LabelSet, read_labels
 from selector.models.dividing import divide
 from selector.models.fitting import fit_model, training_scenario
 from selector.models.learners import chosen_learner, chosen_learners, default_recipe
 from selector.models.model import Model
-from selector.scenario.replay import Performance, joined_performance
+from selector.scenario.replay import Performance, joined_performance, of_choices, of_schedules
 from selector.scenario.scenario import Scenario
-from selector.scenario.schedule import check_cores
+from selector.scenario.schedule import Schedule, check_cores
 from selector.training.learner import Learner, settings_of
 from selector.training.recipes import BASELINES
 from selector.training.recipes.baselines import is_described
@@ -59,7 +62,8 @@ class CrossValidation:
 
     `values` holds each method's value on each of them, in the labels' order. `incomplete` counts the problems
     that could not be scored, since some solver was never run on them. With several cores, `by_cores` has the
-    scores of the first recipe and its fixed rivals on fewer too.
+    scores of the first recipe and its fixed rivals on fewer too. Where the labels have `open_runs`, scores are
+    estimates.
     """
 
     kind: str
@@ -77,6 +81,7 @@ class CrossValidation:
     values: dict[str, np.ndarray] = field(repr=False, compare=False)
     incomplete: int = 0
     by_cores: dict[int, dict[str, float]] = field(default_factory=dict)
+    open_runs: OpenRuns | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The fields of `compare --json`."""
@@ -127,15 +132,23 @@ def compare(
     rivals = {name: x for name, x in _rivals(whole, baselines, seed).items() if name not in own}
     sweep = _by_cores(whole, next(iter(own.values())), cores, seed)
     fewer = {f"{name} on {count}": x for count in list(sweep)[:-1] for name, x in sweep[count].items()}
-    scored, rows = _scored(labelled, fewer | rivals | sweep.get(cores, {}) | own, parts, progress)
+    partial = bool(labelled.settings.get(PARTIAL)) and whole.unsettled.any()
+    table = estimated(whole, np.random.default_rng(seed).random(whole.values.shape)) if partial else whole
+    scored, planned, rows = _scored(labelled, table, fewer | rivals | sweep.get(cores, {}) | own, parts, progress)
     together = np.unique([placement.group for placement in labelled.placements], return_inverse=True)[1]
-    scorer = Scorer(replace(whole, groups=per_problem(together, labelled.units)).take(rows), seed)
+    groups = per_problem(together, labelled.units)
+    scorer = Scorer(replace(table, groups=groups).take(rows), seed)
     by_cores = {
         count: {x: scorer.score(scored[x] if count == cores else scored.pop(f"{x} on {count}")) for x in each}
         for count, each in sweep.items()
     }
     scored = {SINGLE: scorer.single, **scored, ORACLE: scorer.virtual_best}
     methods = methods_of(scorer, scored, list(own))
+    if partial:
+        made = replace(whole, groups=groups).take(rows)
+        methods, worth_it, text, open_runs = judged(made, scorer.single_best, planned, methods, list(own), seed)
+    else:
+        (worth_it, text), open_runs = verdict(methods, next(iter(own)), judge, len(np.unique(scorer.clusters))), None
     result = CrossValidation(
         labelled.kind.name,
         judge.title,
@@ -147,10 +160,12 @@ def compare(
         methods,
         contributions(scorer, names),
         {short: name for short, name in zip(names, whole.solvers, strict=True) if short != name},
-        *verdict(methods, next(iter(own)), judge, len(np.unique(scorer.clusters))),
+        worth_it,
+        text,
         {name: performance.values for name, performance in scored.items()},
         len(labelled.rows(np.any([fold.scored for fold in parts], axis=0))) - len(rows),
         by_cores,
+        open_runs,
     )
     comparison_report.write(labelled.kind, result, scored, scorer.scenario, *outputs)
     return result
@@ -241,17 +256,18 @@ def _recipes(
 
 
 def _scored(
-    labelled: LabelSet, methods: Mapping[str, NamedLearner], folds: Sequence[Fold], progress: Progress
-) -> tuple[dict[str, Performance], np.ndarray]:
-    """Each method's results, and the rows of the problems that they are for."""
+    labelled: LabelSet, table: Scenario, methods: Mapping[str, NamedLearner], folds: Sequence[Fold], progress: Progress
+) -> tuple[dict[str, Performance], dict[str, list[Schedule]], np.ndarray]:
+    """Each method's results on the `table`, its schedules, and the rows of the problems that they are for."""
     parts: dict[str, list[Performance]] = {title: [] for title in methods}
+    planned: dict[str, list[Schedule]] = {title: [] for title in methods}
     wanted = labelled.rows(np.any([fold.scored for fold in folds], axis=0))
-    complete = wanted[complete_rows(labelled.scenario.take(wanted))]
+    complete = wanted[complete_rows(table.take(wanted))]
     each = [np.intersect1d(labelled.rows(fold.scored), complete) for fold in folds]
     for number, (fold, own) in enumerate(zip(folds, each, strict=True)):
         if not len(own):
             continue
-        known, scored = labelled.subset(fold.training), labelled.scenario.take(own)
+        known, scored = labelled.subset(fold.training), table.take(own)
         # Recipes go first, so that one which doesn't suit the data says so at once.
         for place, (title, (name, learner)) in enumerate(reversed(list(methods.items()))):
             progress("Comparing", number * len(methods) + place, len(folds) * len(methods))
@@ -261,7 +277,10 @@ def _scored(
             scenario = training_scenario(known, learner, fitted_on, validated_on)
             stored, _ = fit_model(known.kind, known.settings, scenario, name, learner)
             # Loaded from what `train` would store, so that what is scored is what `predict` would do.
-            parts[title].append(performance_of(Model(Path(name), stored), scored)[0])
+            schedules, choices = plans_of(Model(Path(name), stored), scored)
+            parts[title].append(of_schedules(scored, schedules) if schedules else of_choices(scored, choices))
+            planned[title] += schedules
     rows = np.concatenate(each)
     order = np.argsort(rows)
-    return {title: joined_performance(own).take(order) for title, own in parts.items()}, rows[order]
+    planned = {title: [own[place] for place in order] for title, own in planned.items() if own}
+    return {title: joined_performance(own).take(order) for title, own in parts.items()}, planned, rows[order]

@@ -43,6 +43,12 @@ def performance_of(
     gate: Model, scenario: Scenario, progress: Progress = silent
 ) -> tuple[Performance, np.ndarray]:
     """With its choices. The scenario's solvers begin with the model's. Under a cutoff, it pays for all that it does."""
+    schedules, choices = plans_of(gate, scenario, progress)
+    return of_schedules(scenario, schedules) if schedules else of_choices(scenario, choices), choices
+
+
+def plans_of(gate: Model, scenario: Scenario, progress: Progress = silent) -> tuple[list[Schedule], np.ndarray]:
+    """Its schedules, where they count, and its choices."""
     groups, picks, schedules = scenario.problems.groups, [], list[Schedule]()
     scheduling = scenario.cutoff or gate.cores > 1
     for done, group in enumerate(groups):
@@ -50,8 +56,7 @@ def performance_of(
         picks.append(gate.scores(group).argmin(axis=1))
         schedules += gate.schedules(group, picks[-1]) if scheduling else []
     progress("Choosing", len(groups), len(groups))
-    choices = np.concatenate(picks)
-    return of_schedules(scenario, schedules) if scheduling else of_choices(scenario, choices), choices
+    return schedules, np.concatenate(picks)
 
 
 class Scorer:

@@ -1,11 +1,14 @@
 """Making the runs that a budget of solver time allows."""
 
+import json
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from selector.common.errors import InputError
+from selector.common.files import decode
 from selector.common.progress import Progress
 from selector.core.portfolio import Runner
 from selector.core.problem_set import KindProblems
@@ -19,8 +22,8 @@ from selector.scenario.runs import Columns, stops_of
 from selector.scenario.scenario import Scenario
 
 
-def check_budget(folder: LabelFolder, budget: float) -> None:
-    if not 0 < budget < np.inf:
+def check_budget(folder: LabelFolder, budget: float | None) -> None:
+    if budget is not None and not 0 < budget < np.inf:
         raise InputError(f"--time-budget must be a number of seconds above 0, not {budget}.")
     if not folder.kind.solvers.stops_early:
         raise InputError(
@@ -33,6 +36,22 @@ def check_budget(folder: LabelFolder, budget: float) -> None:
         )
     if folder.settings.get("repeats", 1) > 1:
         raise InputError("--time-budget makes one run of a solver at a time. Leave out it or --repeats.")
+
+
+def needed_runs(path: Path, folder: LabelFolder | None) -> list[tuple[str, str, float]]:
+    """The problems, solvers and limits that `compare --json` lists."""
+    try:
+        listed = (json.loads(decode(path.read_bytes(), path))["open_runs"] or {"needed": []})["needed"]
+        runs = [(str(x["problem"]), str(x["solver"]), float(x["seconds"])) for x in listed]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is no file with the output of `selector compare --json`. Save that.") from None
+    for problem, solver, seconds in runs:
+        if not (folder and problem in folder.entries and solver in folder.solvers and seconds > 0):
+            raise InputError(
+                f"{path} lists {seconds:g} s of {solver} on {problem}, which is no run of these labels. "
+                "Give --out the folder that was compared."
+            )
+    return runs
 
 
 class Spending:
@@ -55,13 +74,20 @@ class Spending:
     def table(self) -> Scenario:
         return table_of(self._problems, self._folder.solvers, self._folder.measure, self._times, self._limits)
 
-    def spend(self, budget: float, pool: Workers, progress: Progress) -> None:
+    def spend(self, budget: float, needed: Iterable[tuple[str, str, float]] | None, pool: Workers, progress: Progress) -> None:
+        """On the runs that are `needed`, or else on those that teach most."""
         if self.spent > budget and self.table().unsettled.any():
             warnings.warn(
                 f"The runs in {self._folder.path} took {self.spent:,.4g} s, and --time-budget counts them. "
                 "Raise it to make more.",
                 stacklevel=3,
             )
+        if needed is not None:
+            rows, cutoff = {x.name: row for row, x in enumerate(self._groups)}, self._folder.measure.time_limit or 0
+            limits = {(rows[name], self._folder.solvers.index(x)): min(seconds, cutoff) for name, x, seconds in needed}
+            wanted = [Wanted(*cell, limit) for cell, limit in limits.items() if self._limits[cell] < limit]
+            self._make(wanted, min(budget, self.spent + sum(x.limit for x in wanted) + 1), pool, progress)
+            return
         for wanted in rounds(self.table, budget, lambda: self.spent):
             self._make(wanted, budget, pool, progress)
 

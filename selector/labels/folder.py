@@ -148,7 +148,7 @@ class LabelFolder:
                     "--generate, --seed and --recompute-optimal that made it, or label into a new folder."
                 )
 
-    def add(self, groups: Sequence[Group], solvers: Sequence[str]) -> None:
+    def add(self, groups: Sequence[Group], solvers: Sequence[str], described: str | None = None) -> None:
         """Take on more groups and solvers. Nothing is written if one of them conflicts."""
         self.check(groups)
         (self.path / "runs").mkdir(parents=True, exist_ok=True)
@@ -161,10 +161,21 @@ class LabelFolder:
                 "digest": problems_digest(group),
                 "problems": len(group),
             }
+            if described:
+                self.mark(group.name, described)
         self.solvers = list(dict.fromkeys([*self.solvers, *solvers]))
         manifest = {"format": FORMAT, "version": VERSION, "kind": self.kind.name, "settings": self.settings}
         manifest |= {"solvers": self.solvers, "groups": self.entries}
         write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=1, sort_keys=True))
+
+    def mark(self, name: str, described: str) -> None:
+        """Its file will be replaced before the manifest is, so only the archive's own checksums can vouch for it."""
+        self.entries[name] |= {"described": described, "checksum": None}
+
+    def latest(self, names: Sequence[str]) -> list[str]:
+        """These groups, from the one that was written last."""
+        paths = {name: path for name in names if (path := self._group_path(name)).exists()}
+        return sorted(paths, key=lambda name: -paths[name].stat().st_mtime_ns)
 
     def discard(self, solvers: Sequence[str]) -> None:
         for solver in solvers:

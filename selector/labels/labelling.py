@@ -1,5 +1,6 @@
 """Running every solver of a portfolio on every problem."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ from selector.core.kind import Kind
 from selector.core.portfolio import SolversLike, portfolio_solvers
 from selector.core.problem_set import KindProblems
 from selector.core.workers import Workers, open_workers
-from selector.labels.budgeted import Spending, check_budget
+from selector.labels.budgeted import Spending, check_budget, needed_runs
 from selector.labels.completing import compute, missing_shards, settle
 from selector.labels.folder import MANIFEST, OUTDATED, PARTIAL, LabelFolder, Shard
 from selector.labels.loading import (
@@ -71,6 +72,7 @@ def label(
     sample: int | None = None,
     recompute_optimal: bool = False,
     time_budget: float | None = None,
+    runs: StrPath | None = None,
     seed: int | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -83,10 +85,11 @@ def label(
     `options` are the solvers' own, such as `max_steps` or `seconds`. Those left out are the folder's.
     Maps also take `wall`, `costs` and `moves`, as in `load_map`.
     `time_budget` is the most seconds that all the folder's runs may take, those that it has included.
+    `runs` is a file with the JSON of `compare`, and only the open runs that it needs are made.
     The runs of the solvers in `redo` are discarded, and made again. `trust` runs the commands of a folder that
     someone else made. A call that is refused leaves the folder as it was.
     """
-    existing = _existing_folder(Path(out))
+    existing = existing_folder(Path(out))
     if kind is None and existing and existing.kind.solvers.defining_option:
         kind = existing.kind
     kind = kind_of_data(data, portfolio, kind or kind_defined_by(options))
@@ -114,8 +117,9 @@ def label(
     redone = [x if x in held else kind.solvers.spelled_out(x) for x in as_list(redo)]
     if unknown := [solver for solver in redone if solver not in held]:
         raise InputError(f"{out} has no runs of {unknown[0]} to redo. It has {', '.join(held) or 'none'}.")
-    if time_budget is not None:
+    if sparing := time_budget is not None or runs is not None:
         check_budget(LabelFolder(Path(out), kind, settings), time_budget)
+    needed = None if runs is None else needed_runs(Path(runs), existing)
     with open_workers(workers, cluster) as pool:
         loaded = load_data(
             data,
@@ -130,7 +134,7 @@ def label(
             reading=reading,
         )
         with _written(Path(out)):
-            folder = _existing_folder(Path(out)) or LabelFolder(Path(out), kind, settings)
+            folder = existing_folder(Path(out)) or LabelFolder(Path(out), kind, settings)
             changes = {name: settings[name] for name in options if name in settings}
             if conflicts := _conflicts(folder, kind, changes, redone):
                 raise InputError(
@@ -143,9 +147,9 @@ def label(
             longer, outdated = _is_longer(folder, changes), _describes_otherwise(folder, changes)
             if longer and not folder.partial and not missing_shards(folder, folder.groups(), folder.solvers):
                 settle(folder, folder.groups())  # which gives an earlier release's runs their limits
-            changes |= {PARTIAL: True} if longer or time_budget is not None else {}
-            for entry in folder.entries.values() if outdated else ():
-                entry["described"] = OUTDATED
+            changes |= {PARTIAL: True} if longer or sparing else {}
+            for name in folder.entries if outdated else ():
+                folder.mark(name, OUTDATED)
             before, folder.settings = folder.settings, (settings := folder.settings | changes)
             missing = missing_shards(folder, groups, list(dict.fromkeys([*folder.solvers, *solvers])), redone)
             growth = _growth(folder, groups, missing, redone, before, options)
@@ -162,13 +166,13 @@ def label(
                 outdated = False
                 groups = [given.get(group.name) or group for group in groups]
                 missing = [replace(x, group=given.get(x.group.name) or x.group) for x in missing]
-                if time_budget is None:
+                if not sparing:
                     computed, spent = compute(folder, missing, pool, progress, unheard.discard)
                     still_open, total = 0, None
                 else:
                     spending = Spending(folder, groups, lambda _: unheard.clear())
                     earlier = spending.spent
-                    spending.spend(time_budget, pool, progress)
+                    spending.spend(time_budget or math.inf, needed, pool, progress)
                     computed, spent, total = spending.computed, spending.spent - earlier, spending.spent
                     still_open = int(spending.table().unsettled.sum())
                 if not still_open and folder.settings.pop(PARTIAL, False):
@@ -284,7 +288,7 @@ def _written(path: Path) -> Iterator[None]:
             raise
 
 
-def _existing_folder(path: Path) -> LabelFolder | None:
+def existing_folder(path: Path) -> LabelFolder | None:
     if (path / MANIFEST).exists():
         return LabelFolder.open(path)
     refuse_foreign(path, MANIFEST, "a label folder")

@@ -1,5 +1,6 @@
 """A model in use: it scores the solvers of its portfolio on a problem, and the lowest score runs."""
 
+import copy
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -21,6 +22,7 @@ from selector.core.units import Unit
 from selector.models.learners import stored_learner
 from selector.scenario.problem_set import Group, ProblemSet
 from selector.scenario.runs import Settings
+from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Schedule
 from selector.training.learner import TIE, Predictor, Reasons
 from selector.training.model_file import SHIPPED, StoredModel, damaged, model_path, read_model, shipped_path
@@ -46,8 +48,8 @@ class Model:
             self.single_best = metadata["single_best"]
             self._fallback = self.agents.index(self.single_best)
             self.margin, self.scale = max(float(metadata["margin"]), TIE), metadata.get("scale")
-            self._seen = metadata["training_maps"] | metadata["validation_maps"]
-            self._families = set(metadata.get("families") or map(problems.family, self._seen.values())) - {""}
+            self.seen = metadata["training_maps"] | metadata["validation_maps"]
+            self._families = set(metadata.get("families") or map(problems.family, self.seen.values())) - {""}
             self._rules = list(
                 map(problems.rules_in_words, metadata.get("trained_for") or [dict(problems.usual_rules)])
             )
@@ -79,7 +81,7 @@ class Model:
 
     def has_seen(self, unit: Unit) -> bool:
         """Whether it was used to fit or to validate this model, under any name; or its family was."""
-        return unit.fingerprint in self._seen or not self._families.isdisjoint(
+        return unit.fingerprint in self.seen or not self._families.isdisjoint(
             {unit.family, unrooted(unit.family)}
         )
 
@@ -150,6 +152,15 @@ class Model:
                 f"{self.path.name} can't explain its choices. Train one on features with --recipe schedule."
             )
         return found._replace(features={name: x * (self.scale or 1) for name, x in found.features.items()})
+
+    def informed(self, experience: Scenario | None) -> "Model":
+        """A copy whose schedules go also by these further runs of its solvers."""
+        if (predictor := self.predictor.informed(experience)) is None:
+            raise InputError(
+                f"{self.path.name} can't take in runs as it solves. Train it with --recipe schedule, on features."
+            )
+        vars(model := copy.copy(self)).update(predictor=predictor)
+        return model
 
     def by_solver(self, scores: list[float]) -> dict[str, float]:
         """One row of `scores`, without the solvers of which nothing is predicted."""

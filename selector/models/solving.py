@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
 import numpy as np
@@ -22,6 +23,7 @@ from selector.labels.loading import (
     reading_apart,
     run_options,
 )
+from selector.labels.recording import Recorder
 from selector.models.model import Model, ModelLike
 from selector.models.predicting import choices, gate_for
 from selector.scenario.schedule import Schedule
@@ -55,6 +57,7 @@ def solve(
     kind: str | Kind | None = ...,
     trust: bool = ...,
     output: BinaryIO | None = ...,
+    learn: StrPath | None = ...,
     **options: Any,
 ) -> tuple[Attempt, ...]: ...
 @overload
@@ -89,16 +92,20 @@ def attempt(
     kind: str | Kind | None = None,
     trust: bool = False,
     output: BinaryIO | None = None,
+    learn: StrPath | None = None,
     **options: Any,
 ) -> tuple[Attempt, ...]:
     """Run on each problem the solver that is named, or else the one that the model picks.
 
     `trust` runs commands that someone else stored. A file given as `output` gets what the winning programs print.
+    The runs are added to the label folder `learn`, and the model goes also by those there that it was not trained on.
     """
     if solver is not None and model is not None:
         raise InputError("Name a solver or give --model, not both.")
     if model is None and kind_defined_by(options):
         raise InputError("Here --solver gives a command for one of a model's solvers. Add --model.")
+    if learn is not None and model is None:
+        raise InputError("--learn improves a model's schedules. Add --model.")
     gate = gate_for(data, model, kind) if solver is None else None
     kind = gate.kind if gate else kind_of_data(data, kind=kind)
     stored = gate.settings if gate else {}
@@ -112,12 +119,18 @@ def attempt(
     groups = load_data(data, IN_THIS_THREAD, kind=kind, reading=reading).groups
     if gate:
         kind.solvers.admit(settings, options, gate.agents, describing=True, trust=trust)
+    layout, recorder = gate.metadata.get("descriptions", {}) if gate else {}, None
+    if gate and learn is not None:
+        recorder = Recorder(Path(learn), kind, settings, gate.agents, layout)
+        gate.informed(None)  # one that can't learn says so before the folder is made
+        recorder.admit(groups, options)
     for group in groups:
-        layout = gate.metadata.get("descriptions", {}) if gate else {}
-        if gate and (executed := kind.solvers.execute(group, partial(_plan, gate), settings, layout)):
+        planner = gate.informed(recorder.experience(gate.seen)) if gate and recorder else gate
+        how = (settings, layout, *filter(None, [recorder]))
+        if planner and (executed := kind.solvers.execute(group, partial(_plan, planner), *how)):
             last, measured, printed = executed
             # Unless the model goes by the time to an answer, a solution that is not proved optimal is a result.
-            solved = measured.pop("solved") or ("objective" in measured and not gate.metadata.get("cutoff"))
+            solved = measured.pop("solved") or ("objective" in measured and not planner.metadata.get("cutoff"))
             attempts.append(Attempt(group.name, last, solved, measured, _passed_on(printed, output)))
             continue
         if gate and gate.steering:

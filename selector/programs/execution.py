@@ -16,13 +16,15 @@ from selector.scenario.runs import Settings
 from selector.scenario.schedule import Run, Schedule
 
 Plan = Callable[[Instance], tuple[Schedule, Sequence[str]]]
+Record = Callable[[Instance, Sequence[str], str, Mapping[str, Any]], None]
 _LOGGED = ("seconds", "status", "cpu_seconds", "wall_seconds")
 
 
 class Execution:
     """Each core has the whole cutoff. The first answer ends them all; short of one, the best solution wins."""
 
-    def __init__(self, instance: Instance, settings: Settings, layout: Mapping[str, Any], plan: Plan) -> None:
+    def __init__(self, instance: Instance, settings: Settings, layout: Mapping[str, Any], plan: Plan, record: Record | None = None) -> None:
+        self._record = record
         self._instance, self._settings, self._plan = instance, settings, plan
         self._describer = Describer(instance, settings, layout)
         self._schedule, self._ranked = plan(self._describer.described())
@@ -110,6 +112,9 @@ class Execution:
             entry |= {"fault": run.verdict.fault} if run.verdict.fault else {}
             self._note(core, entry | ({"objective": run.objective} if run.trace else {}))
             self._used[core] += run.outcome.seconds
+            if self._record:
+                steps, repetition = list(self._steps), {"repetition": 1}
+                self._record(self._describer.described(), steps, solver, measured | repetition)
             with self._lock:
                 self._tried[solver] = run.stopped_at
                 if self._answered_at is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from selector.common.errors import InputError
 from selector.core.contracts import Growth, Solvers
 from selector.programs import contradictions, growing
-from selector.programs.execution import Execution, Plan
+from selector.programs.execution import Execution, Plan, Record
 from selector.programs.instance import Instance
 from selector.programs.judging import judged_run
 from selector.programs.measures import mostly_unproved
@@ -97,5 +97,6 @@ class Programs(Solvers):
         plan: Plan,
         settings: Settings,
         layout: Mapping[str, Any],
+        record: Record | None = None,
     ) -> tuple[str, dict[str, Any], str | BinaryIO]:
-        return Execution(problem, settings, layout, plan).follow()
+        return Execution(problem, settings, layout, plan, record).follow()

@@ -4,10 +4,12 @@ A problem's log times are jointly normal around those of its neighbours by featu
 only a lower bound, so the model is fitted by stochastic EM, which draws each unknown time given the others.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from selector.scenario.runs import OK, TIMEOUT
 from selector.scenario.scenario import Scenario
 
 SLIGHT = 1e-5  # of the cutoff: shorter times count as alike
@@ -90,3 +92,20 @@ def beliefs_of(scenario: Scenario, neighbours: Any) -> Beliefs:
             first += means / kept
             second += (means**2 + spreads**2) / kept
     return Beliefs(np.where(known, least, first), np.where(known, 1e-9, np.sqrt(second - first**2)), least)
+
+
+def with_times(scenario: Scenario, times: np.ndarray | float) -> Scenario:
+    """As if the unsettled runs had gone on, and needed these seconds."""
+    solved, unsettled = np.less_equal(times, scenario.cutoff or np.inf), scenario.unsettled
+    return replace(
+        scenario,
+        values=np.where(unsettled, np.where(solved, times, scenario.measure.penalty), scenario.values),
+        status=np.where(unsettled, np.where(solved, OK, TIMEOUT), scenario.status).astype(np.int8),
+        runs=None,
+    )
+
+
+def estimated(scenario: Scenario, share: np.ndarray | float) -> Scenario:
+    """Each unsettled run takes this quantile of the times that it may need."""
+    times = time_share(beliefs_of(scenario, neighbours_of(scenario)).quantile(share)) * scenario.cutoff
+    return with_times(scenario, np.maximum(times, np.nextafter(scenario.limits, np.inf)))

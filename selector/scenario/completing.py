@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from selector.scenario.censoring import estimated
 from selector.scenario.runs import OK, TIMEOUT
 from selector.scenario.scenario import Scenario
 
+_CAUTION = 0.8  # a quantile: a solver that was seen to work should outrank one that is only thought to
 _MOST_DONORS = 2000
 _ROWS_AT_ONCE = 1000
 _MOST_COPIES = 10
@@ -17,8 +19,11 @@ def imputed(scenario: Scenario) -> Scenario:
     """A run that was never made gets the value of the likest problem on which it was, by features and results.
 
     A borrowed value is a real one, where a mean would be neither a time nor a timeout. A solver that ran nowhere
-    counts as each problem's worst.
+    counts as each problem's worst. Where runs were stopped short of the cutoff, the likest problem's may have been
+    too, so times come from a model of them all instead, and lie beyond the limits that were reached.
     """
+    if scenario.censored.any():
+        return estimated(scenario, _CAUTION)
     if (observed := scenario.observed).all():
         return scenario
     from scipy.stats import rankdata
