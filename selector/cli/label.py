@@ -139,7 +139,9 @@ def label(
     if result.budget_spent is None:
         print(f"{quantity(runs, 'run')}: {result.computed_runs:,} new, {result.unsolved_runs:,} unsolved.")
     else:
-        print(f"{quantity(result.computed_runs, 'new run')}; all runs so far took {result.budget_spent:,.1f} s.")
+        print(
+            f"{quantity(result.computed_runs, 'new run')}; all runs so far took {result.budget_spent:,.1f} s."
+        )
         print(f"{result.open_runs:,} of {quantity(runs, 'run')} are left open: stopped early, or not made.")
     if result.kind == "command" and result.measure == "gap":
         print(

@@ -55,6 +55,7 @@ def _acquired(lock: Path, guarded: Path, seconds: float = 0) -> AbstractContextM
     try:
         return filelock.FileLock(lock).acquire(timeout=seconds)
     except filelock.Timeout:
+        other = "folder" if seconds else "--out"
         raise InputError(
-            f"Another process is writing to {guarded}. Wait for it, or choose another {'folder' if seconds else '--out'}."
+            f"Another process is writing to {guarded}. Wait for it, or choose another {other}."
         ) from None

@@ -42,7 +42,15 @@ def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]
         )
         for name, own in result.methods.items()
     ]
-    header: tuple[str, ...] = ("method", result.measure, "solved", "gap closed", "95% interval", "p, single", f"p, {first}")
+    header: tuple[str, ...] = (
+        "method",
+        result.measure,
+        "solved",
+        "gap closed",
+        "95% interval",
+        "p, single",
+        f"p, {first}",
+    )
     direction = "higher" if result.maximize else "lower"
     title = (
         f"{result.problems:,} problems, scored on {result.setting}; {direction} {result.measure} is better"
@@ -50,7 +58,10 @@ def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]
     if result.open_runs:
         header = ("method", f"{result.measure}, estimate", "at best", "at worst", "problems settled")
         bounds = result.open_runs.bounds.values()
-        rows = [(*row[:2], figure(x.best), figure(x.worst), f"{x.settled:,}") for row, x in zip(rows, bounds, strict=True)]
+        rows = [
+            (*row[:2], figure(x.best), figure(x.worst), f"{x.settled:,}")
+            for row, x in zip(rows, bounds, strict=True)
+        ]
     yield Table(title, header, rows, (first,))
     if result.open_runs:
         yield Paragraph(result.open_runs.in_words())
@@ -69,7 +80,8 @@ def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]
         for name, x in ordered
     ]
     yield Table(
-        "Each solver alone, and what the oracle would lose without it" + ", by estimate" * bool(result.open_runs),
+        "Each solver alone, and what the oracle would lose without it"
+        + ", by estimate" * bool(result.open_runs),
         ("solver", result.measure, "solved", "marginal contribution", "solved by no other"),
         solvers,
         (single,),

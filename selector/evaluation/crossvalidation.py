@@ -29,16 +29,16 @@ from selector.evaluation.methods import (
     methods_of,
     verdict,
 )
-from selector.evaluation.scorer import Scorer, complete_rows, plans_of
 from selector.evaluation.open_runs import OpenRuns, judged
+from selector.evaluation.scorer import Scorer, complete_rows, plans_of
 from selector.labels.folder import PARTIAL
-from selector.scenario.censoring import estimated
 from selector.labels.folds import DEFAULT_FOLDS, drawn_folds
 from selector.labels.label_set import LabelSet, read_labels
 from selector.models.dividing import divide
 from selector.models.fitting import fit_model, training_scenario
 from selector.models.learners import chosen_learner, chosen_learners, default_recipe
 from selector.models.model import Model
+from selector.scenario.censoring import estimated
 from selector.scenario.replay import Performance, joined_performance, of_choices, of_schedules
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Schedule, check_cores
@@ -134,7 +134,9 @@ def compare(
     fewer = {f"{name} on {count}": x for count in list(sweep)[:-1] for name, x in sweep[count].items()}
     partial = bool(labelled.settings.get(PARTIAL)) and whole.unsettled.any()
     table = estimated(whole, np.random.default_rng(seed).random(whole.values.shape)) if partial else whole
-    scored, planned, rows = _scored(labelled, table, fewer | rivals | sweep.get(cores, {}) | own, parts, progress)
+    scored, planned, rows = _scored(
+        labelled, table, fewer | rivals | sweep.get(cores, {}) | own, parts, progress
+    )
     together = np.unique([placement.group for placement in labelled.placements], return_inverse=True)[1]
     groups = per_problem(together, labelled.units)
     scorer = Scorer(replace(table, groups=groups).take(rows), seed)
@@ -146,9 +148,14 @@ def compare(
     methods = methods_of(scorer, scored, list(own))
     if partial:
         made = replace(whole, groups=groups).take(rows)
-        methods, worth_it, text, open_runs = judged(made, scorer.single_best, planned, methods, list(own), seed)
+        methods, worth_it, text, open_runs = judged(
+            made, scorer.single_best, planned, methods, list(own), seed
+        )
     else:
-        (worth_it, text), open_runs = verdict(methods, next(iter(own)), judge, len(np.unique(scorer.clusters))), None
+        (worth_it, text), open_runs = (
+            verdict(methods, next(iter(own)), judge, len(np.unique(scorer.clusters))),
+            None,
+        )
     result = CrossValidation(
         labelled.kind.name,
         judge.title,
@@ -256,7 +263,11 @@ def _recipes(
 
 
 def _scored(
-    labelled: LabelSet, table: Scenario, methods: Mapping[str, NamedLearner], folds: Sequence[Fold], progress: Progress
+    labelled: LabelSet,
+    table: Scenario,
+    methods: Mapping[str, NamedLearner],
+    folds: Sequence[Fold],
+    progress: Progress,
 ) -> tuple[dict[str, Performance], dict[str, list[Schedule]], np.ndarray]:
     """Each method's results on the `table`, its schedules, and the rows of the problems that they are for."""
     parts: dict[str, list[Performance]] = {title: [] for title in methods}

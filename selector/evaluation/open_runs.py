@@ -11,7 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from selector.common.wording import figure, quantity
-from selector.evaluation.methods import FIXED, FIXED_SET, LEARNED_SINGLE, ORACLE, SINGLE, Method, methods_of, verdict
+from selector.evaluation.methods import (
+    FIXED,
+    FIXED_SET,
+    LEARNED_SINGLE,
+    ORACLE,
+    SINGLE,
+    Method,
+    methods_of,
+    verdict,
+)
 from selector.evaluation.scorer import Scorer
 from selector.scenario.censoring import with_times
 from selector.scenario.replay import of_choices, of_schedules
@@ -49,8 +58,9 @@ class OpenRuns:
         if not self.needed:
             return text
         counts = Counter(run["solver"] for run in self.needed).most_common()
+        seconds = sum(float(run["seconds"]) for run in self.needed)
         return (
-            f"{text} {quantity(len(self.needed), 'more run')}, of {sum(float(x['seconds']) for x in self.needed):,.1f} s "
+            f"{text} {quantity(len(self.needed), 'more run')}, of {seconds:,.1f} s "
             "at most, would settle the first recipe and its fixed rivals: "
             f"{', '.join(f'{count:,} of {solver}' for solver, count in counts)}. "
             "Save --json to a file, and make them with `selector label LABELS --out LABELS --runs FILE`."
@@ -105,7 +115,9 @@ def judged(
             f"{scenario.measure.title} (estimate {figure(methods[first].score)}), and the best single solver "
             f"{single} (estimate {figure(methods[SINGLE].score)})."
         )
-    untested = {name: Method(x.role, x.score, x.solved, x.gap_closed, None, None, None) for name, x in methods.items()}
+    untested = {
+        name: Method(x.role, x.score, x.solved, x.gap_closed, None, None, None) for name, x in methods.items()
+    }
     return untested, worth_it, text, OpenRuns(*counts, bounds, listed)
 
 

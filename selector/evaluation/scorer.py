@@ -47,7 +47,9 @@ def performance_of(
     return of_schedules(scenario, schedules) if schedules else of_choices(scenario, choices), choices
 
 
-def plans_of(gate: Model, scenario: Scenario, progress: Progress = silent) -> tuple[list[Schedule], np.ndarray]:
+def plans_of(
+    gate: Model, scenario: Scenario, progress: Progress = silent
+) -> tuple[list[Schedule], np.ndarray]:
     """Its schedules, where they count, and its choices."""
     groups, picks, schedules = scenario.problems.groups, [], list[Schedule]()
     scheduling = scenario.cutoff or gate.cores > 1

@@ -44,7 +44,9 @@ def needed_runs(path: Path, folder: LabelFolder | None) -> list[tuple[str, str, 
         listed = (json.loads(decode(path.read_bytes(), path))["open_runs"] or {"needed": []})["needed"]
         runs = [(str(x["problem"]), str(x["solver"]), float(x["seconds"])) for x in listed]
     except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is no file with the output of `selector compare --json`. Save that.") from None
+        raise InputError(
+            f"{path} is no file with the output of `selector compare --json`. Save that."
+        ) from None
     for problem, solver, seconds in runs:
         if not (folder and problem in folder.entries and solver in folder.solvers and seconds > 0):
             raise InputError(
@@ -74,7 +76,13 @@ class Spending:
     def table(self) -> Scenario:
         return table_of(self._problems, self._folder.solvers, self._folder.measure, self._times, self._limits)
 
-    def spend(self, budget: float, needed: Iterable[tuple[str, str, float]] | None, pool: Workers, progress: Progress) -> None:
+    def spend(
+        self,
+        budget: float,
+        needed: Iterable[tuple[str, str, float]] | None,
+        pool: Workers,
+        progress: Progress,
+    ) -> None:
         """On the runs that are `needed`, or else on those that teach most."""
         if self.spent > budget and self.table().unsettled.any():
             warnings.warn(
@@ -83,8 +91,14 @@ class Spending:
                 stacklevel=3,
             )
         if needed is not None:
-            rows, cutoff = {x.name: row for row, x in enumerate(self._groups)}, self._folder.measure.time_limit or 0
-            limits = {(rows[name], self._folder.solvers.index(x)): min(seconds, cutoff) for name, x, seconds in needed}
+            rows, cutoff = (
+                {x.name: row for row, x in enumerate(self._groups)},
+                self._folder.measure.time_limit or 0,
+            )
+            limits = {
+                (rows[name], self._folder.solvers.index(x)): min(seconds, cutoff)
+                for name, x, seconds in needed
+            }
             wanted = [Wanted(*cell, limit) for cell, limit in limits.items() if self._limits[cell] < limit]
             self._make(wanted, min(budget, self.spent + sum(x.limit for x in wanted) + 1), pool, progress)
             return

@@ -197,7 +197,9 @@ class LabelFolder:
         """One repetition after the other."""
         whole = joined_columns(
             [
-                self.read(shard) if self.has(shard) else {k: np.full(len(group), x) for k, x in _NO_RUN.items()}
+                self.read(shard)
+                if self.has(shard)
+                else {k: np.full(len(group), x) for k, x in _NO_RUN.items()}
                 for shard in shards_of(group, [solver], self.settings)
             ]
         )

@@ -70,7 +70,9 @@ def read_labels(
     for folder in folders:
         _check_alike(first, folder, solvers)
         if any(entry.get("described") == OUTDATED for entry in folder.entries.values()):
-            raise InputError(f"{folder.path} has not all its new features yet. Repeat the `selector label` command.")
+            raise InputError(
+                f"{folder.path} has not all its new features yet. Repeat the `selector label` command."
+            )
     sources = _each_once(folders)
     settings = first.settings | ({PARTIAL: True} if any(x.partial for x in folders) else {})
     everything = KindProblems(kind, [x if len(rows) == len(x) else x.take(rows) for _, x, rows in sources])

@@ -203,7 +203,9 @@ def _is_longer(folder: LabelFolder, given: Settings) -> bool:
 
 
 def _describes_otherwise(folder: LabelFolder, given: Settings) -> bool:
-    return any(given[x] != folder.settings.get(x) for x in folder.kind.solvers.describing_options if x in given)
+    return any(
+        given[x] != folder.settings.get(x) for x in folder.kind.solvers.describing_options if x in given
+    )
 
 
 def _conflicts(folder: LabelFolder, kind: Kind, given: Settings, redone: list[str]) -> list[str]:
@@ -220,10 +222,10 @@ def _conflicts(folder: LabelFolder, kind: Kind, given: Settings, redone: list[st
                 for name in changed
                 if name not in redone
             ]
-        elif option == "cutoff" and _is_longer(folder, given):
-            continue
-        elif option in (*kind.solvers.options_by_solver, *kind.solvers.describing_options) or (
-            stored is None and option in kind.solvers.incidental
+        elif (
+            (option == "cutoff" and _is_longer(folder, given))
+            or option in (*kind.solvers.options_by_solver, *kind.solvers.describing_options)
+            or (stored is None and option in kind.solvers.incidental)
         ):
             continue
         elif value != stored:

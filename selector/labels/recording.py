@@ -31,7 +31,9 @@ class Recorder:
         self, path: Path, kind: Kind, settings: Settings, solvers: Sequence[str], layout: Mapping[str, Any]
     ) -> None:
         if not (kind.solvers.stops_early and kind.measure.under(settings).time_limit):
-            raise InputError("--learn is for your own programs, scored by the time to an answer. Leave it out.")
+            raise InputError(
+                "--learn is for your own programs, scored by the time to an answer. Leave it out."
+            )
         self._path, self._kind, self._solvers, self._layout = path, kind, list(solvers), layout
         self._settings = {name: value for name, value in settings.items() if name != "repeats"}
         try:
@@ -45,15 +47,23 @@ class Recorder:
         with turn_to_write(self._path, _PATIENCE):
             folder = self._folder()
             whole = [name for name, x in folder.entries.items() if x.get("described") != OUTDATED]
-            if folder.entries and not (whole and self._kind.problems.layout(folder.group(whole[0])) == self._layout):
-                raise InputError(f"{self._path} has other features than the model. Give --learn a new folder.")
+            if folder.entries and not (
+                whole and self._kind.problems.layout(folder.group(whole[0])) == self._layout
+            ):
+                raise InputError(
+                    f"{self._path} has other features than the model. Give --learn a new folder."
+                )
         before, runs = folder.settings if folder.entries else {}, dict.fromkeys(self._solvers, problems)
-        self._settings = dict(self._kind.solvers.grown(folder.settings, Growth(before, given, folder.solvers, runs, True)))
+        self._settings = dict(
+            self._kind.solvers.grown(folder.settings, Growth(before, given, folder.solvers, runs, True))
+        )
 
     def experience(self, known: Collection[str]) -> Scenario | None:
         """The runs on the latest problems, but for those whose fingerprints are `known`."""
         folder, groups, runs = self._folder(), [], []
-        for name in folder.latest([x for x, entry in folder.entries.items() if entry["fingerprint"] not in known])[:_LATEST]:
+        for name in folder.latest(
+            [x for x, entry in folder.entries.items() if entry["fingerprint"] not in known]
+        )[:_LATEST]:
             with suppress(DamagedFile):  # `label` mends it, and solving need not wait for that
                 group = folder.group(name)
                 runs.append([folder.runs(group, solver) for solver in self._solvers])
@@ -62,7 +72,9 @@ class Recorder:
             return None
         return KindProblems(self._kind, groups).scenario(self._solvers, folder.measure, runs.__getitem__)
 
-    def __call__(self, problem: Any, steps: Collection[str], solver: str, measured: Mapping[str, Any]) -> None:
+    def __call__(
+        self, problem: Any, steps: Collection[str], solver: str, measured: Mapping[str, Any]
+    ) -> None:
         """One run, on a problem as far as these `steps` have described it."""
         try:
             with turn_to_write(self._path, _PATIENCE):
@@ -75,7 +87,9 @@ class Recorder:
                     folder.add([problem], self._solvers, PARTLY if lacking else None)
                 elif not was_partial:
                     folder.add([], [])
-                folder.record(Shard(problem, solver, 0), {name: np.array([x]) for name, x in measured.items()})
+                folder.record(
+                    Shard(problem, solver, 0), {name: np.array([x]) for name, x in measured.items()}
+                )
                 settle(folder, [problem])
         except (OSError, InputError) as error:  # the answer matters more
             warnings.warn(f"A run of {solver} was not recorded: {error}", stacklevel=2)

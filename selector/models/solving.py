@@ -130,7 +130,9 @@ def attempt(
         if planner and (executed := kind.solvers.execute(group, partial(_plan, planner), *how)):
             last, measured, printed = executed
             # Unless the model goes by the time to an answer, a solution that is not proved optimal is a result.
-            solved = measured.pop("solved") or ("objective" in measured and not planner.metadata.get("cutoff"))
+            solved = measured.pop("solved") or (
+                "objective" in measured and not planner.metadata.get("cutoff")
+            )
             attempts.append(Attempt(group.name, last, solved, measured, _passed_on(printed, output)))
             continue
         if gate and gate.steering:

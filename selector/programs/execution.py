@@ -23,7 +23,14 @@ _LOGGED = ("seconds", "status", "cpu_seconds", "wall_seconds")
 class Execution:
     """Each core has the whole cutoff. The first answer ends them all; short of one, the best solution wins."""
 
-    def __init__(self, instance: Instance, settings: Settings, layout: Mapping[str, Any], plan: Plan, record: Record | None = None) -> None:
+    def __init__(
+        self,
+        instance: Instance,
+        settings: Settings,
+        layout: Mapping[str, Any],
+        plan: Plan,
+        record: Record | None = None,
+    ) -> None:
         self._record = record
         self._instance, self._settings, self._plan = instance, settings, plan
         self._describer = Describer(instance, settings, layout)

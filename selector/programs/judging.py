@@ -136,7 +136,9 @@ def judged_run(
         # Neither a solution that is not proved optimal nor keeping to a short limit is a fault to warn of.
         if trace or (stopped and "limit" in settings and seconds < settings["cutoff"]):
             verdict = replace(verdict, fault="")
-        yield Judged(outcome, verdict, checked, place, trace, maximize, float(seconds) if stopped else math.inf)
+        yield Judged(
+            outcome, verdict, checked, place, trace, maximize, float(seconds) if stopped else math.inf
+        )
 
 
 def _objective(run: Printout, outcome: Outcome, read: Verdict, settings: Settings) -> tuple[Trace, bool]:

@@ -74,7 +74,9 @@ class Programs(Solvers):
         return growing.grown(settings, growth)
 
     def reconciled(self, runs: Mapping[str, Columns], settings: Settings) -> Mapping[str, Columns]:
-        return contradictions.reconciled(runs, tuple(settings["ok_codes"]) == OK_EXIT_CODES, settings["cutoff"])
+        return contradictions.reconciled(
+            runs, tuple(settings["ok_codes"]) == OK_EXIT_CODES, settings["cutoff"]
+        )
 
     def concluded(self, settings: Settings, runs: Iterable[Sequence[Columns]]) -> Settings:
         rest = {name: value for name, value in settings.items() if name != "mostly_unproved"}

@@ -6,19 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selector.scenario.censoring import beliefs_of, log_time, neighbours_of
+from selector.scenario.censoring import beliefs_of, neighbours_of
 from selector.scenario.measure import Measure
 from selector.scenario.problem_set import ProblemSet
-from selector.scenario.runs import OK, TIMEOUT, UNOBSERVED, Runs
+from selector.scenario.runs import OK, TIMEOUT, UNOBSERVED, Runs, count_repetitions
 from selector.scenario.scenario import Scenario
 
 _LIMITS = 3.0 ** np.arange(-6, 1)  # as shares of the cutoff
-_FIRST_LOOK = 0.1  # the most of the budget that goes on trying every solver on every problem
+_LEAST_SECONDS = 0.03  # about what it takes to start a program
 _ROUNDS = 8
 _HEDGE = 0.75
-_CONTENTION = 0.1
-_MODE = 0
-_DECAY = 0.5
+_CONTENTION = 0.1  # a solver whose risk nearby is higher by this much contends about a third as much
+_SAFE = 0.05
+_POWER = 1.5
+_OVERLAP = 0.5  # runs on one problem tell much the same, so in one round each counts this much of the last
+_LOOKS, _MOST_LOOKS = 0.15, 12  # the share of the budget for long looks, and their number for one solver
 
 
 class Wanted(NamedTuple):
@@ -37,7 +39,9 @@ def table_of(
     return Scenario.of_runs(problems, solvers, measure, replace(runs, limit=limits[limits > 0]))
 
 
-def rounds(table: Callable[[], Scenario], budget: float, spent: Callable[[], float]) -> Iterator[list[Wanted]]:
+def rounds(
+    table: Callable[[], Scenario], budget: float, spent: Callable[[], float]
+) -> Iterator[list[Wanted]]:
     """Runs to make, the most telling first. Each round is planned from the `table` as the last has left it."""
     neighbours, before = None, -1.0
     while before < (before := spent()) < 0.99 * budget and (scenario := table()).unsettled.any():
@@ -46,39 +50,61 @@ def rounds(table: Callable[[], Scenario], budget: float, spent: Callable[[], flo
 
 
 def next_runs(scenario: Scenario, neighbours: Any, budget: float, left: float) -> list[Wanted]:
-    from scipy.special import log_ndtr
-
     cutoff, unsettled = scenario.cutoff, scenario.unsettled
     assert cutoff is not None
     if unsettled.sum() * cutoff <= left:
         return [Wanted(row, column, cutoff) for row, column in np.argwhere(unsettled).tolist()]
-    mean, spread, least = beliefs = beliefs_of(scenario, neighbours)
-    edges = log_time(np.append(0, _LIMITS))[:, None, None]
-    going = np.exp(np.minimum(log_ndtr((mean - edges) / spread) - log_ndtr((mean - least) / spread), 0))
-    ends = -np.diff(going, axis=0)
-    middles = (_LIMITS / 3**0.5)[:, None, None]
+    shares = _LIMITS[_LIMITS * cutoff >= min(_LEAST_SECONDS, cutoff)]
+    worth, seconds = _worth(scenario, neighbours, shares[:, None, None])
+    limits = cutoff * shares[:, None, None]
+    worth[~unsettled | (limits <= scenario.limits) | (limits > left)] = -1
+    rungs, worth = worth.argmax(axis=0), worth.max(axis=0)
+    worth *= _OVERLAP ** (-worth).argsort(axis=1).argsort(axis=1)
+    order = np.argsort(-worth, axis=None, kind="stable")[: np.count_nonzero(worth >= 0)]
+    rows, columns = np.unravel_index(order, worth.shape)
+    portion = min(budget / _ROUNDS, max(budget - left, budget / 30))
+    count = np.searchsorted(seconds[rungs[rows, columns], rows, columns].cumsum(), portion) + 1
+    wanted = {
+        (x, y): float(cutoff * shares[rungs[x, y]])
+        for x, y in zip(rows[:count].tolist(), columns[:count].tolist(), strict=True)
+    }
+    if cutoff <= left:
+        enough = min(_LOOKS * budget / cutoff / len(scenario.solvers), _MOST_LOOKS)
+        wanted |= dict.fromkeys(_long_looks(scenario, enough * min(3 * (1 - left / budget), 1)), cutoff)
+    return [Wanted(*cell, limit) for cell, limit in wanted.items()]
+
+
+def _worth(scenario: Scenario, neighbours: Any, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[limits, problems, solvers]: what a run is expected to teach in a second, and its expected seconds.
+
+    A run's risk is the chance that it would fail on a problem like this one. A run teaches as much as it takes from
+    the variance of that, where its solver contends for the choice and none is known to be safe.
+    """
+    from scipy.special import log_ndtr
+
+    scale, (mean, spread, least) = beliefs_of(scenario, neighbours)
+    going = np.exp(
+        np.minimum(log_ndtr((mean - scale.scores(shares)) / spread) - log_ndtr((mean - least) / spread), 0)
+    )
+    ends, middles = -np.diff(going, axis=0, prepend=1), shares / 3**0.5
     risks = middles**_HEDGE / (1 + middles**_HEDGE)
     risk = (ends * risks).sum(axis=0) + going[-1]
-    # How much of the variance of a run's risk is gone once it has had each limit.
     off = ends * (risks - risk)
-    told = (off * (risks - risk)).cumsum(axis=0) + off.cumsum(axis=0) ** 2 / (going[1:] + 1e-9)
-    seconds = cutoff * ((ends * middles).cumsum(axis=0) + going[1:] * _LIMITS[:, None, None])
+    told = (off * (risks - risk)).cumsum(axis=0) + off.cumsum(axis=0) ** 2 / (going + 1e-9)
+    seconds = scenario.cutoff * ((ends * middles).cumsum(axis=0) + going * shares)
     around = 0.8 * (neighbours @ risk) + 0.1 * risk + 0.1 * risk.mean(axis=0)
     contention = np.exp((around.min(axis=1, keepdims=True) - around) / _CONTENTION)
     contention /= contention.sum(axis=1, keepdims=True)
-    if _MODE == 1: contention = contention * (risk.min(axis=1, keepdims=True) + 0.05)
-    if _MODE == 2: told = told**0.5
-    if _MODE == 3: told = told**2
-    if _MODE == 4: contention = contention * (1 - risk.min(axis=1, keepdims=True))
-    if _MODE == 5: contention = contention * (1 - risk)
-    limits = cutoff * _LIMITS[:, None, None]
-    worth = np.where(unsettled & (limits > 1.5 * scenario.limits) & (limits <= left), contention * told / seconds, -1)
-    rungs, worth = worth.argmax(axis=0), worth.max(axis=0)
-    # Runs on one problem tell much the same.
-    worth = worth * _DECAY ** (-worth).argsort(axis=1).argsort(axis=1)
-    order = np.argsort(-worth, axis=None, kind="stable")[: np.count_nonzero(worth >= 0)]
-    rows, columns = np.unravel_index(order, worth.shape)
-    rungs = rungs[rows, columns]
-    share = min(budget / _ROUNDS, max(budget - left, budget / 30))
-    count = np.searchsorted(seconds[rungs, rows, columns].cumsum(), share) + 1
-    return list(map(Wanted, rows[:count].tolist(), columns[:count].tolist(), (cutoff * _LIMITS[rungs]).tolist()))
+    return contention * (risk.min(axis=1, keepdims=True) + _SAFE) * told**_POWER / seconds, seconds
+
+
+def _long_looks(scenario: Scenario, enough: float) -> list[tuple[int, int]]:
+    """Runs to the cutoff on problems known to be solvable, until each solver has had `enough`.
+
+    No short run shows that a solver which first builds its tables for minutes is the best in the end.
+    """
+    had = ((scenario.limits >= scenario.cutoff) & (scenario.times > scenario.cutoff / 9)).sum(axis=0)
+    random = np.random.default_rng(int(scenario.observed.sum()))
+    cells = random.permutation(np.argwhere(scenario.censored & scenario.solved.any(axis=1, keepdims=True)))
+    turns = had[cells[:, 1]] + count_repetitions(cells[:, 1])
+    return [(row, column) for row, column in cells[turns <= enough].tolist()]

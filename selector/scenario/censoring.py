@@ -1,7 +1,8 @@
 """What the runs that were made say of those that were stopped early, or never made.
 
-A problem's log times are jointly normal around those of its neighbours by features. A run that was stopped gives
-only a lower bound, so the model is fitted by stochastic EM, which draws each unknown time given the others.
+Each solver's times have a distribution of their own, which turns them into normal scores. A problem's scores are
+jointly normal around those of its neighbours by features: a Gaussian copula. A run that was stopped gives only a
+lower bound, so the model is fitted by stochastic EM, which draws each unknown score given the others.
 """
 
 from dataclasses import replace
@@ -12,26 +13,50 @@ import numpy as np
 from selector.scenario.runs import OK, TIMEOUT
 from selector.scenario.scenario import Scenario
 
-SLIGHT = 1e-5  # of the cutoff: shorter times count as alike
+_KNOTS = np.arange(-14.0, 1)  # as powers of two of the cutoff; shorter times count as alike
+_PRIOR_RUNS, _USUAL_HAZARD, _LEAST_HAZARD = 5, 0.1, 0.005
 _MOST_NEIGHBOURS, _MOST_CANDIDATES, _ROWS_AT_ONCE = 20, 4000, 1000
 _SWEEPS = 24
-_BEND = 0.15
 _PULL = 0.9  # towards the neighbours, and away from the mean of all
 _PRIOR_ROWS = 0.1  # as a share of the problems
-_PRIOR_SPREADS = (4.0, 3.0)  # of a problem's hardness, and of one solver around that
+_PRIOR_VARIANCES = (0.4, 0.25)  # of a problem's hardness, and of one solver around that
 
 
-def log_time(shares: Any) -> Any:
-    """Of times as shares of the cutoff, which becomes 0."""
-    return (1 - ((shares + SLIGHT) / (1 + SLIGHT)) ** -_BEND) / _BEND
+class TimeScale(NamedTuple):
+    """`knots` is [solvers, _KNOTS]: the normal scores of those times. Times are [..., solvers] shares of the cutoff."""
+
+    knots: np.ndarray
+
+    @classmethod
+    def of(cls, reached: np.ndarray, solved: np.ndarray) -> "TimeScale":
+        """From the share of runs that end in each doubling of time, drawn towards that of all solvers."""
+        from scipy.special import ndtri
+
+        places = _powers(reached)
+        at_risk = np.array([np.clip(places - knot, 0, 1).sum(axis=0) for knot in _KNOTS[:-1]])
+        ended = np.diff([(solved & (places <= knot)).sum(axis=0) for knot in _KNOTS], axis=0)
+        pooled = (ended.sum(axis=1) + _PRIOR_RUNS * _USUAL_HAZARD) / (at_risk.sum(axis=1) + _PRIOR_RUNS)
+        hazards = (ended + _PRIOR_RUNS * pooled[:, None]) / (at_risk + _PRIOR_RUNS)
+        at_once = (solved & (places == _KNOTS[0])).sum(axis=0) / ((reached > 0).sum(axis=0) + 1)
+        return cls(-ndtri(np.exp(-np.vstack([at_once, hazards]).clip(_LEAST_HAZARD, 2).cumsum(axis=0))).T)
+
+    def scores(self, times: np.ndarray) -> np.ndarray:
+        places = np.broadcast_to(_powers(times), (*times.shape[:-1], len(self.knots)))
+        scores = np.stack([np.interp(places[..., n], _KNOTS, x) for n, x in enumerate(self.knots)], axis=-1)
+        return np.where(times > 0, scores, -np.inf)
+
+    def times(self, scores: np.ndarray) -> np.ndarray:
+        """Infinite past the cutoff."""
+        places = [np.interp(scores[..., n], x, _KNOTS, right=np.inf) for n, x in enumerate(self.knots)]
+        return 2 ** np.stack(places, axis=-1)
 
 
-def time_share(log_times: Any) -> Any:
-    return np.maximum(1 - _BEND * log_times, 1e-3) ** (-1 / _BEND) * (1 + SLIGHT) - SLIGHT
+def _powers(times: np.ndarray) -> np.ndarray:
+    return np.log2(np.maximum(times, 2 ** _KNOTS[0]))
 
 
 class Beliefs(NamedTuple):
-    """[problems, solvers]: each unknown log time is normal, but above its `least`. A known one is `least`."""
+    """[problems, solvers]: each unknown score is normal, but above its `least`. A known one is `least`."""
 
     mean: np.ndarray
     spread: np.ndarray
@@ -61,26 +86,36 @@ def neighbours_of(scenario: Scenario) -> Any:
         nearest.append(candidates[distances.argsort(axis=1, kind="stable")[:, :size]])
     weights = 1 / np.arange(2, size + 2)
     return csr_array(
-        (np.tile(weights / weights.sum(), count), np.concatenate(nearest).ravel(), np.arange(count + 1) * size),
+        (
+            np.tile(weights / weights.sum(), count),
+            np.concatenate(nearest).ravel(),
+            np.arange(count + 1) * size,
+        ),
         shape=(count, count),
     )
 
 
-def beliefs_of(scenario: Scenario, neighbours: Any) -> Beliefs:
+def beliefs_of(scenario: Scenario, neighbours: Any) -> tuple[TimeScale, Beliefs]:
     """Under a cutoff. Times go on past it, so a run that failed there is censored too."""
-    (count, solvers), cutoff, random = scenario.values.shape, scenario.cutoff, np.random.default_rng(0)
-    assert cutoff is not None
-    known = np.isfinite(scenario.times)
-    least = log_time(np.where(known, scenario.times, np.where(scenario.unsettled, scenario.limits, cutoff)) / cutoff)
-    prior = _PRIOR_SPREADS[0] ** 2 + _PRIOR_SPREADS[1] ** 2 * np.eye(solvers)
-    hardness = np.where(known, least, 1).min(axis=1, keepdims=True)
-    drawn = np.where(known, least, np.maximum(least, hardness) + 2)
-    gaps, means = [np.flatnonzero(~column) for column in known.T], np.zeros(known.shape)
-    first, second, kept = np.zeros(known.shape), np.zeros(known.shape), _SWEEPS * 2 // 3
+    solved, cutoff = np.isfinite(scenario.times), scenario.cutoff or np.inf
+    reached = np.where(
+        solved, scenario.times.clip(min=1e-9), np.where(scenario.unsettled, scenario.limits, cutoff)
+    )
+    scale = TimeScale.of(reached / cutoff, solved)
+    return scale, fitted(scale.scores(reached / cutoff), solved, neighbours)
+
+
+def fitted(least: np.ndarray, known: np.ndarray, neighbours: Any = None) -> Beliefs:
+    (count, solvers), random = least.shape, np.random.default_rng(0)
+    prior, weight = _PRIOR_VARIANCES[0] + _PRIOR_VARIANCES[1] * np.eye(solvers), _PRIOR_ROWS * count + solvers
+    drawn = np.where(known, least, Beliefs(np.zeros(1), np.ones(1), least).quantile(0.5))
+    gaps, kept = [np.flatnonzero(~column) for column in known.T], _SWEEPS * 2 // 3
+    means, first, second = np.zeros((3, count, solvers))
     for sweep in range(_SWEEPS):
-        overall = drawn.sum(axis=0) / (count + 1)
-        centres = overall + _PULL * (neighbours @ (drawn - overall))
-        residuals, weight = drawn - centres, _PRIOR_ROWS * count + solvers
+        centres = np.tile(drawn.sum(axis=0) / (count + 1), (count, 1))
+        if neighbours is not None:
+            centres += _PULL * (neighbours @ (drawn - centres))
+        residuals = drawn - centres
         precision = np.linalg.inv((residuals.T @ residuals + weight * prior) / (count + weight))
         spreads = np.diag(precision) ** -0.5
         for column, rows in enumerate(gaps):
@@ -107,5 +142,6 @@ def with_times(scenario: Scenario, times: np.ndarray | float) -> Scenario:
 
 def estimated(scenario: Scenario, share: np.ndarray | float) -> Scenario:
     """Each unsettled run takes this quantile of the times that it may need."""
-    times = time_share(beliefs_of(scenario, neighbours_of(scenario)).quantile(share)) * scenario.cutoff
+    scale, beliefs = beliefs_of(scenario, neighbours_of(scenario))
+    times = scale.times(beliefs.quantile(share)) * scenario.cutoff
     return with_times(scenario, np.maximum(times, np.nextafter(scenario.limits, np.inf)))

@@ -88,7 +88,9 @@ def statuses_of(runs: Columns) -> np.ndarray:
 
 def stops_of(runs: Columns) -> np.ndarray:
     """The limit that each run reached: infinite where more time would change nothing, and 0 where none was made."""
-    return np.nan_to_num(runs.get("stopped_at", np.full(len(runs["solved"]), np.nan)), nan=np.inf, posinf=np.inf)
+    return np.nan_to_num(
+        runs.get("stopped_at", np.full(len(runs["solved"]), np.nan)), nan=np.inf, posinf=np.inf
+    )
 
 
 def count_repetitions(keys: np.ndarray) -> np.ndarray:

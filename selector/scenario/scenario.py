@@ -224,7 +224,9 @@ def joined(parts: Sequence[Scenario], problems: ProblemSet) -> Scenario:
             arrays[name] = np.concatenate([getattr(part, name) for part in parts])
     if any(part.runs is not None for part in parts):
         runs = [
-            Runs.of_table(np.minimum(x.values, x.cutoff or np.inf), x.status, x.cutoff) if x.runs is None else x.runs
+            Runs.of_table(np.minimum(x.values, x.cutoff or np.inf), x.status, x.cutoff)
+            if x.runs is None
+            else x.runs
             for x in parts
         ]
         arrays["runs"] = joined_runs(runs, np.cumsum([0, *map(len, parts[:-1])]).tolist())

@@ -1,5 +1,6 @@
 """For solvers with a time limit: what to compute and run, in what order and for how long."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,9 +14,10 @@ from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Schedule, check_cores
 from selector.training.learner import FitReport, Learner, Predictor, Reasons
 from selector.training.model_file import StoredModel, Tensors
+from selector.training.scheduling.experience import InformedScheduler
 from selector.training.scheduling.from_features import fit_to_features
 from selector.training.scheduling.pictures.from_pictures import fit_to_pictures, load_picture_scheduler
-from selector.training.scheduling.scheduler import load_forest_scheduler
+from selector.training.scheduling.scheduler import ForestScheduler, load_forest_scheduler
 
 
 class SchedulePredictor(Predictor):
@@ -32,6 +34,17 @@ class SchedulePredictor(Predictor):
 
     def schedules(self, problems: ProblemSet) -> list[Schedule]:
         return self.scheduler.schedules(problems.descriptions)
+
+    def informed(self, experience: Scenario | None) -> Predictor | None:
+        frozen: Any = self.scheduler
+        forests = getattr(frozen, "inner", frozen)
+        if not (isinstance(forests, ForestScheduler) and forests.cutoff):
+            return None
+        if experience is None:
+            return self
+        informed = InformedScheduler(frozen, experience) if frozen is forests else frozen.informed(experience)
+        vars(predictor := copy.copy(self)).update(scheduler=informed)
+        return predictor
 
     def unfamiliar(self, problems: ProblemSet) -> np.ndarray:
         return self.scheduler.unfamiliar(problems.descriptions)

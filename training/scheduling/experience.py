@@ -1,31 +1,30 @@
 """Taking in the runs on further problems, without fitting again.
 
-The solvers' log times vary around what the forests expect as they do among the examples. Most of that variation
+The normal scores of the solvers' times vary around what the forests expect as they do among the examples. Most of that variation
 is shared by problems with like features, as in a Gaussian process. So a run on one, finished or stopped, moves the
 examples that stand for the next, and the usual search fits a schedule to the moved examples.
 """
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from selector.scenario.censoring import Beliefs, TimeScale, fitted
 from selector.scenario.descriptions import Descriptions
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Run, Schedule
 from selector.training.scheduling.cores import best_set, on_cores
 from selector.training.scheduling.scheduler import ForestScheduler
 
-_SLIGHT = 1e-3  # of the cutoff: shorter times count as alike
-_LATE = (2.0, 6.0)  # the log times that timeouts stand for
+_MOST_EXAMPLES = 1024
 _SHARED, _SHARED_HARDNESS = 0.85, 0.3  # the parts of the variance that like problems have in common
 _REACH = 0.25  # of the mean distance between two problems
 _LEAST_LIKENESS = 0.05
-_NOISE = 0.1
+_NOISE = 0.01
 _MOST_RUNS, _DRAWS = 300, 512
-_OPTIMISM = 0.7  # standard deviations in favour of a solver of which little is known
+_OPTIMISM = 0.5  # standard deviations in favour of a solver of which little is known
 _PROBES, _PROBE_SHARE = 4, 0.01
 
 
@@ -55,19 +54,28 @@ class InformedScheduler:
         if not (len(problems) and weights.any()):
             return None
         nearest = np.argsort(-likeness[0, problems + 1], kind="stable")[:_MOST_RUNS]
-        random = np.random.default_rng(0)
-        examples = examples[np.searchsorted(weights.cumsum(), (np.arange(_DRAWS) + 0.5) * weights.sum() / _DRAWS)]
-        drawn = self._log_times[examples]
+        examples = examples[
+            np.searchsorted(weights.cumsum(), (np.arange(_DRAWS) + 0.5) * weights.sum() / _DRAWS)
+        ]
+        scale, drawn = self._scores(examples)
         mean = drawn.mean(axis=0)
         # Even among familiar problems, runs may show what no example did.
-        prior = np.cov(drawn.T) + 0.05 * np.diag(self._log_times.var(axis=0) + _NOISE)
-        moved, spread, doubt = self._posterior(mean, prior, likeness, problems[nearest], solvers[nearest])
-        drawn = moved - _OPTIMISM * (doubt - doubt.mean()) + (drawn - mean) @ _power(prior, -0.5) @ _power(spread, 0.5)
-        shares = np.maximum(np.exp(drawn.clip(max=1)) * (1 + _SLIGHT) - _SLIGHT, _SLIGHT / 100)
+        prior = np.atleast_2d(np.cov(drawn.T)) + 0.05 * np.eye(len(mean))
+        moved, spread, doubt = self._posterior(
+            scale, mean, prior, likeness, problems[nearest], solvers[nearest]
+        )
+        drawn = (
+            moved
+            - _OPTIMISM * (doubt - doubt.mean())
+            + (drawn - mean) @ _power(prior, -0.5) @ _power(spread, 0.5)
+        )
+        shares = scale.times(drawn)
         costs = frozen.cutoff * np.where(shares <= 1, shares, frozen.penalty)
         if not frozen.shares_time:
             team = best_set(costs, np.ones(_DRAWS), frozen.cores)
-            return on_cores(frozen.prefix, [[Run(frozen.solvers[x], frozen.cutoff)] for x in team], frozen.cores)
+            return on_cores(
+                frozen.prefix, [[Run(frozen.solvers[x], frozen.cutoff)] for x in team], frozen.cores
+            )
         # Short runs cost little of the cutoff, and show what solvers can do that no schedule would give a turn.
         promising = np.argsort(moved - 2 * doubt)[: round(_PROBES * (1 - trust))]
         probes = [Run(frozen.solvers[x], _PROBE_SHARE * frozen.cutoff) for x in promising]
@@ -78,21 +86,32 @@ class InformedScheduler:
     def _likeness(self, features: np.ndarray) -> np.ndarray:
         """[problems, problems], from 0 to 1. One whose features are yet to come is like no other."""
         known = self.frozen.blend.landmarks
-        likeness = np.ones((len(features),) * 2) if known is None else np.exp(-known.between(features) / _REACH)
+        likeness = (
+            np.ones((len(features),) * 2) if known is None else np.exp(-known.between(features) / _REACH)
+        )
         described = ~np.isnan(features).all(axis=1) | (not features.size)
         return likeness * np.outer(described, described)
 
     def _posterior(
-        self, mean: np.ndarray, prior: np.ndarray, likeness: np.ndarray, problems: np.ndarray, solvers: np.ndarray
+        self,
+        scale: TimeScale,
+        mean: np.ndarray,
+        prior: np.ndarray,
+        likeness: np.ndarray,
+        problems: np.ndarray,
+        solvers: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The new problem's mean and covariance, and the doubt about each solver that further runs could remove."""
         seen, count = self.experience, len(mean)
         hardness = np.outer(prior.mean(axis=1), prior.mean(axis=1)) / prior.mean()
         shared = _SHARED * (prior - hardness) + _SHARED_HARDNESS * hardness
-        times = seen.times[problems, solvers]
-        solved = np.isfinite(times)
-        observed = _log_time(np.where(solved, times, seen.limits[problems, solvers]) / self.frozen.cutoff)
-        problems, solvers = np.append(np.zeros(count, int), problems + 1), np.append(np.arange(count), solvers)
+        solved = seen.solved[problems, solvers]
+        reached = np.where(seen.solved, seen.times.clip(min=1e-9), seen.limits) / self.frozen.cutoff
+        observed = scale.scores(reached)[problems, solvers]
+        problems, solvers = (
+            np.append(np.zeros(count, int), problems + 1),
+            np.append(np.arange(count), solvers),
+        )
         pairs, means = np.ix_(solvers, solvers), mean[solvers]
         joint = likeness[np.ix_(problems, problems)] * shared[pairs]
         joint += (problems[:, None] == problems) * (prior - shared)[pairs]
@@ -102,7 +121,9 @@ class InformedScheduler:
             surprise, narrowing = (observed[run] - means[count + run]) / deviation, 1.0
             if not solved[run]:
                 bound = min(surprise, 30)
-                surprise = math.sqrt(2 / math.pi) * math.exp(-(bound**2) / 2) / math.erfc(bound / math.sqrt(2))
+                surprise = (
+                    math.sqrt(2 / math.pi) * math.exp(-(bound**2) / 2) / math.erfc(bound / math.sqrt(2))
+                )
                 narrowing = surprise * (surprise - bound)
             means += own * (surprise / deviation)
             joint -= np.outer(own, own * (narrowing / deviation**2))
@@ -110,15 +131,19 @@ class InformedScheduler:
         doubt = np.sqrt(np.maximum(np.diag(left) - 2 * left.mean(axis=1) + left.mean(), 0))
         return means[:count], joint[:count, :count], doubt
 
-    @cached_property
-    def _log_times(self) -> np.ndarray:
-        shares = self.frozen.costs / self.frozen.cutoff
-        late = np.random.default_rng(0).uniform(*_LATE, shares.shape)
-        return np.where(shares < self.frozen.penalty, _log_time(shares), late)
-
-
-def _log_time(shares: np.ndarray) -> np.ndarray:
-    return np.log((shares + _SLIGHT) / (1 + _SLIGHT))
+    def _scores(self, examples: np.ndarray) -> tuple[TimeScale, np.ndarray]:
+        """Beside others that give the scale. A timeout gets a score past the cutoff that suits its example."""
+        costs, cutoff = self.frozen.costs, self.frozen.cutoff or np.inf
+        rows = np.union1d(examples, np.arange(0, len(costs), len(costs) // _MOST_EXAMPLES + 1))
+        solved, reached = (
+            costs[rows] < (self.frozen.penalty or 1) * cutoff,
+            (costs[rows] / cutoff).clip(1e-9, 1),
+        )
+        scale = TimeScale.of(reached, solved)
+        beliefs = Beliefs(
+            *(x[np.searchsorted(rows, examples)] for x in fitted(scale.scores(reached), solved))
+        )
+        return scale, beliefs.quantile(np.random.default_rng(0).random(beliefs.mean.shape))
 
 
 def _power(covariance: np.ndarray, exponent: float) -> np.ndarray:

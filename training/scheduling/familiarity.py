@@ -41,6 +41,11 @@ class Landmarks:
         parts = self.distances(self.features)
         return np.sort(np.concatenate([np.partition(part, second)[:, second] for part in parts]))
 
+    def between(self, features: np.ndarray) -> np.ndarray:
+        """[problems, problems]: their distances from each other, as `distances` measures them."""
+        lengths = ((ranks := self.ranked(features)) ** 2).sum(axis=1)
+        return (lengths[:, None] + lengths - 2 * ranks @ ranks.T) / self._mean_distance
+
     def nearest(self, features: np.ndarray) -> np.ndarray:
         return np.concatenate([part.min(axis=1) for part in self.distances(features)])
 

@@ -96,11 +96,7 @@ class ForestScheduler:
                 )
                 for team in map(self._team, features, self._scores(features).argmin(axis=1))
             ]
-        novelty = self.blend.novelty(features)
-        shares = self.blend.shares(novelty)
-        # A schedule that suits all problems is hard to improve on, so it takes more trust to depart from it.
-        most = np.where(novelty < self.blend.radii[1], 1, np.interp(novelty, _NOVELTIES, (_MOST_TRUST, 0)))
-        trusts = np.minimum(shares.sum(axis=1) ** 2, most)
+        shares, trusts = self._trusted(features)
         return [
             self._fallback
             if blank
@@ -109,6 +105,19 @@ class ForestScheduler:
             else self._own(row, share, trust)
             for row, share, trust, blank in zip(features, shares, trusts, _blank(features), strict=True)
         ]
+
+    def _trusted(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        novelty = self.blend.novelty(features)
+        shares = self.blend.shares(novelty)
+        # A schedule that suits all problems is hard to improve on, so it takes more trust to depart from it.
+        most = np.where(novelty < self.blend.radii[1], 1, np.interp(novelty, _NOVELTIES, (_MOST_TRUST, 0)))
+        return shares, np.minimum(shares.sum(axis=1) ** 2, most)
+
+    def examples_for(self, row: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """Those that stand for one problem, their weights, and the trust in its neighbours among them."""
+        (shares,), (trust,) = self._trusted(row[None])
+        examples, weights = self._mixed(row, shares, trust, self._open)
+        return examples, weights * np.isfinite(self.delays[examples]), trust
 
     def _team(self, row: np.ndarray, best: int) -> list[int]:
         if self.cores == 1:

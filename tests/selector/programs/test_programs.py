@@ -89,7 +89,7 @@ def test_labelling_resumes_and_takes_more_solvers(files, cli, tmp_path):
         seconds.tolist(),
         (2, 128, 128, 1),
     )
-    for change in (("--cutoff", 2), ("--solver", "a=cat {problem}")):
+    for change in (("--cutoff", 0.2), ("--solver", "a=cat {problem}")):
         assert "other settings" in cli("label", files, *change, "--out", "labels")[2]
     assert cli("label", "labels", "--solver", "a=cat {problem}", "--redo", "a", "--out", "labels")[0] == 0
     assert [x["status"] for x in runs(tmp_path / "labels") if x["agent"] == "a"] == ["ok", "ok"]

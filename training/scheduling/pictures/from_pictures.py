@@ -11,6 +11,7 @@ from selector.scenario.descriptions import OK, Descriptions, FeatureStep
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Schedule
 from selector.training.learner import Reasons
+from selector.training.scheduling.experience import InformedScheduler
 from selector.training.scheduling.from_features import fit_to_features
 from selector.training.scheduling.pictures.ink_statistics import statistics
 from selector.training.scheduling.pictures.neighbours import (
@@ -30,7 +31,7 @@ class PictureScheduler:
 
     shape: tuple[int, ...]
     alone: bool
-    inner: ForestScheduler | NeighbourScheduler
+    inner: ForestScheduler | InformedScheduler | NeighbourScheduler
 
     def scores(self, problems: Descriptions) -> np.ndarray:
         return self.inner.scores(self._described(problems))
@@ -43,7 +44,12 @@ class PictureScheduler:
 
     @property
     def cores(self) -> int:
-        return self.inner.cores if isinstance(self.inner, ForestScheduler) else 1
+        return 1 if isinstance(self.inner, NeighbourScheduler) else self.inner.cores
+
+    def informed(self, experience: Scenario) -> "PictureScheduler":
+        assert isinstance(self.inner, ForestScheduler)
+        seen = experience.described(self._described(experience.descriptions))
+        return replace(self, inner=InformedScheduler(self.inner, seen))
 
     def unfamiliar(self, problems: Descriptions) -> np.ndarray:
         return self.inner.unfamiliar(self._described(problems))
