@@ -38,7 +38,11 @@ SCENARIOS = (
 
 
 def ours(
-    recipe: type[Scheduling | SingleBest], training: Scenario, problems: ProblemSet, seed: int, **settings: Any
+    recipe: type[Scheduling | SingleBest],
+    training: Scenario,
+    problems: ProblemSet,
+    seed: int,
+    **settings: Any,
 ) -> list[Schedule]:
     return recipe(seed=seed, **settings).fit(training).schedules(problems)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selector.search.jit import inlined, kernel
+from selector.training.lazy_kernels import inlined, kernel
 
 OUTPUTS = 16  # a constant, so that a row's targets are added in one or two instructions
 
@@ -32,7 +32,7 @@ def _draw_threshold(values: np.ndarray, rows: np.ndarray, state: np.ndarray) -> 
     return np.nan, False
 
 
-@kernel
+@kernel()
 def grow(
     columns: np.ndarray, targets: np.ndarray, tries: int, smallest_leaf: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from selector.search.jit import THREADS, kernel
 from selector.training.extra_trees import OUTPUTS, goes_right, grow
+from selector.training.lazy_kernels import kernel
 
 _SHARE_TRIED = 1 / 3
 # These bound a tree's time and size, whatever the table's.
@@ -190,6 +190,8 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     if len(items := list(items)) == 1:  # starting a thread would take longer than one answer
         yield function(items[0])
         return
+    from selector.search.jit import THREADS
+
     with ThreadPoolExecutor(THREADS) as pool:
         yield from pool.map(function, items)
 
@@ -200,7 +202,7 @@ def _bounded(values: np.ndarray) -> np.ndarray:
     return copy.clip(-largest, largest, out=copy)
 
 
-@kernel
+@kernel(lambda features, roots, *_: 20 * len(features) * len(roots))
 def _descend(
     features: np.ndarray,
     roots: np.ndarray,
@@ -221,7 +223,7 @@ def _descend(
     return leaves
 
 
-@kernel
+@kernel(lambda leaves, feature, left, members, values: -feature[leaves].sum() * values.shape[1])
 def _means(
     leaves: np.ndarray, feature: np.ndarray, left: np.ndarray, members: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
@@ -235,7 +237,7 @@ def _means(
     return means
 
 
-@kernel
+@kernel(lambda leaves, *_: leaves.size)
 def _add_leaves(leaves: np.ndarray, value: np.ndarray, outputs: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(leaves)):
         for tree in range(len(outputs)):

@@ -94,6 +94,9 @@ def solve(
             raise InputError(
                 "On a map, give both --start X,Y and --goal X,Y. For any other problem, give --model."
             )
+        from selector.training.lazy_kernels import interpret_at_first
+
+        interpret_at_first()
         output = None if as_json else sys.stdout.buffer
         attempts = selector.solve(
             map,

@@ -14,7 +14,7 @@ from selector.programs.instance import Instance
 from selector.programs.judging import Judged, judged_run
 from selector.programs.verdicts.base import OPTIMAL, UNSATISFIABLE
 from selector.scenario.runs import Settings
-from selector.scenario.schedule import Run, Schedule
+from selector.scenario.schedule import Entry, Run, Schedule
 
 Plan = Callable[[Instance], tuple[Schedule, Sequence[str]]]
 _LOGGED = ("seconds", "status", "cpu_seconds", "wall_seconds")
@@ -30,6 +30,7 @@ class Execution:
         self._pending = [list(entries) for entries in self._schedule.cores]  # with the one under way
         self._used = [0.0] * len(self._pending)
         self._steps: dict[str, float] = {}
+        self._planned_with = 0  # steps
         self._tried: dict[str, float] = {}  # the longest limit, or infinity where more time would not help
         self._log: list[dict[str, Any]] = []
         self._best: tuple[str, Judged] | None = None
@@ -69,7 +70,7 @@ class Execution:
             entry, done, began = pending[0], done + 1, time.monotonic()
             try:
                 if isinstance(entry, str):
-                    self._step(core, entry, left)
+                    self._step(core, entry, left, pending[1:2])
                 else:
                     self._run(
                         core, entry.solver, max(min(entry.seconds, left), 1e-6) if pending[1:] else left
@@ -80,13 +81,13 @@ class Execution:
                 name = entry if isinstance(entry, str) else entry.solver
                 self._note(core, {"name": name, "seconds": time.monotonic() - began, "status": "cancelled"})
 
-    def _spare(self, core: int, left: float) -> list[str | Run]:
+    def _spare(self, core: int, left: float) -> list[Entry]:
         """Time that a failure leaves goes to the next best solver that no other core has in hand."""
         others = (x for n, entries in enumerate(self._pending) if n != core for x in entries)
         taken = {entry.solver for entry in others if isinstance(entry, Run)}
         return [Run(x, left) for x in self._ranked if x not in taken and self._tried.get(x, 0) < left][:1]
 
-    def _step(self, core: int, name: str, left: float) -> None:
+    def _step(self, core: int, name: str, left: float, following: Sequence[Entry]) -> None:
         """It is taken once, and each core that waits for it pays.
 
         An entry depends only on the steps before it, so planning again keeps what was done.
@@ -96,6 +97,8 @@ class Execution:
                 step = self._describer.step(name, left, self._stop)
                 self._steps[name] = step.seconds
                 self._note(core, {"name": name, "seconds": step.seconds, "status": step.failure or "ok"})
+            if self._planned_with < len(self._steps) and not any(isinstance(x, str) for x in following):
+                self._planned_with = len(self._steps)
                 self._schedule, self._ranked = self._plan(self._describer.described())
         self._used[core] += self._steps[name]
 

@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -34,20 +35,25 @@ class Describer:
 
     def __init__(self, instance: Instance, settings: Settings, layout: Mapping[str, Any]) -> None:
         self._instance, self._settings, self._layout = instance, settings, layout
-        self._viewer = None if step_names(settings) else Viewer(instance.path, layout)
+        self._is_own = bool(step_names(settings))
         self._steps = dict.fromkeys(step_names(settings), Step())
+
+    @cached_property
+    def _viewer(self) -> Viewer:
+        """A format's libraries take long to load, and a schedule may ask for no step."""
+        return Viewer(self._instance.path, self._layout)
 
     def step(self, name: str, seconds: float, stop: threading.Event | None = None) -> Step:
         step = (
-            self._viewer.step(name)
-            if self._viewer
-            else run_step(name, self._instance, self._settings, seconds, stop)
+            run_step(name, self._instance, self._settings, seconds, stop)
+            if self._is_own
+            else self._viewer.step(name)
         )
         self._steps[name] = step
         return step
 
     def described(self) -> Instance:
-        if self._viewer:
+        if not self._is_own:
             return replace(self._instance, descriptions=as_descriptions([self._steps], self._layout))
         return with_steps(self._instance, self._steps, self._layout.get("feature_names", ()))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from selector.search.jit import kernel
+from selector.training.lazy_kernels import inlined, kernel
 
 MOST_LANDMARKS = 4096
 _ROWS_AT_ONCE = 512
@@ -61,7 +61,7 @@ class Landmarks:
             yield squares / self._mean_distance
 
 
-@kernel
+@kernel(lambda ordered, known, features, reach: 20 * features.size)
 def _ranked(ordered: np.ndarray, known: np.ndarray, features: np.ndarray, reach: float) -> np.ndarray:
     ranks, count = np.empty(features.shape), ordered.shape[1]
     for column in range(len(ordered)):
@@ -79,7 +79,7 @@ def _ranked(ordered: np.ndarray, known: np.ndarray, features: np.ndarray, reach:
     return ranks
 
 
-@kernel
+@inlined
 def _below(values: np.ndarray, value: float, or_equal: bool) -> int:
     low, high = 0, len(values)
     while low < high:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from selector.scenario.schedule import Run
-from selector.search.jit import inlined, kernel
+from selector.training.lazy_kernels import across, inlined, kernel
 
 MOST_RUNS = 8
 _SHORT = [0, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01]
@@ -36,7 +36,7 @@ def named_runs(names: Sequence[str], solvers: np.ndarray, seconds: np.ndarray, t
     return [Run(names[solver], limit) for solver, limit in zip(solvers, limits, strict=True)]
 
 
-@kernel
+@kernel(lambda times, *_: 2 * len(LIMITS) * times.size)
 def survival(times: np.ndarray, weights: np.ndarray, sharpness: float) -> np.ndarray:
     """[solvers, LIMITS, examples + 1]: the chance that a run is still going at a limit, and last its mean."""
     examples, solvers = times.shape
@@ -52,12 +52,12 @@ def survival(times: np.ndarray, weights: np.ndarray, sharpness: float) -> np.nda
         for point in range(len(LIMITS)):
             total = 0.0
             for example in range(examples):
-                total += weights[example] * going[solver, point, example]
-            going[solver, point, examples] = total / (1 - weights[examples])
+                total += float(weights[example] * going[solver, point, example])
+            going[solver, point, examples] = total / (1 - float(weights[examples]))
     return going
 
 
-@kernel
+@kernel(lambda going, solvers, *_: 200 * len(solvers))
 def still_going(going: np.ndarray, solvers: np.ndarray, limits: np.ndarray, time_counts: float) -> np.ndarray:
     """For each example: the chance that all these runs fail, plus `time_counts` times their expected time."""
     result, spent = np.ones(going.shape[2]), np.zeros(going.shape[2])
@@ -66,18 +66,18 @@ def still_going(going: np.ndarray, solvers: np.ndarray, limits: np.ndarray, time
         for later in range(run + 1, len(solvers)):
             longest &= solvers[later] != solver
         point, part = _between(limits[run])
-        for k in range(len(result)):
+        for k in across(len(result)):
             for step in range(point + 1):
                 width = min(LIMITS[step + 1], limits[run]) - LIMITS[step]
                 spent[k] += result[k] * width * (going[solver, step, k] + going[solver, step + 1, k]) / 2
             if longest:
                 result[k] *= _at(going, solver, point, part, k)
-    for k in range(len(result)):
+    for k in across(len(result)):
         result[k] += time_counts * spent[k]
     return result
 
 
-@kernel
+@kernel(lambda going, *_: 8000 * len(going))
 def search(
     going: np.ndarray, weights: np.ndarray, budget: float, penalty: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -87,7 +87,7 @@ def search(
     for solver in range(portfolio):
         for point in range(1, points):
             half = np.float32((LIMITS[point] - LIMITS[point - 1]) / 2)
-            for k in range(examples):
+            for k in across(examples):
                 area = half * (going[solver, point - 1, k] + going[solver, point, k])
                 taken[solver, point, k] = taken[solver, point - 1, k] + area
     work = np.empty((2, examples), np.float32)
@@ -204,7 +204,7 @@ def _expected(
     work: np.ndarray,
 ) -> float:
     unsolved, spent = work[0], work[1]
-    for k in range(len(weights)):
+    for k in across(len(weights)):
         unsolved[k], spent[k] = weights[k], 0
     for run in range(count):
         solver, tried = int(runs[run, 0]), 0.0
@@ -215,17 +215,17 @@ def _expected(
             return np.inf
         point, part = _between(runs[run, 1])
         if tried == 0:
-            for k in range(len(weights)):
+            for k in across(len(weights)):
                 spent[k] += unsolved[k] * _at(taken, solver, point, part, k)
                 unsolved[k] *= _at(going, solver, point, part, k)
         else:  # a solver starts afresh, and is known to need longer than it had before
             old_point, old_part = _between(tried)
-            for k in range(len(weights)):
+            for k in across(len(weights)):
                 share = unsolved[k] / _at(going, solver, old_point, old_part, k)
                 further = _at(taken, solver, point, part, k) - _at(taken, solver, old_point, old_part, k)
                 spent[k] += unsolved[k] * np.float32(tried) + share * further
                 unsolved[k] = share * _at(going, solver, point, part, k)
-    for k in range(len(weights)):
+    for k in across(len(weights)):
         spent[k] += np.float32(lateness) * unsolved[k]
     return _sum_in_place(spent)
 
@@ -236,9 +236,9 @@ def _sum_in_place(values: np.ndarray) -> float:
     while len(values) > 64:
         upper = values[(len(values) + 1) // 2 :]
         values = values[: len(values) - len(upper)]
-        for k in range(len(upper)):
+        for k in across(len(upper)):
             values[k] += upper[k]
     total = 0.0
     for value in values:
-        total += value
+        total += float(value)
     return total
