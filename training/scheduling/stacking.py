@@ -123,7 +123,7 @@ def fit_blend(
     return blend, hedges, _gains(unseen[0], weights, costs)
 
 
-def folds_of(groups: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def folds_of(groups: np.ndarray, random: "np.random.Generator") -> np.ndarray:
     names, which = np.unique(groups, return_inverse=True)
     return random.permutation(len(names))[which] % FOLDS
 

@@ -1,8 +1,13 @@
+import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
+import selector
 from selector.programs.execution import Execution
 from selector.programs.instance import Instance
 from selector.programs.settings import merged
@@ -66,3 +71,31 @@ def test_each_core_has_the_whole_cutoff_and_the_best_solution_wins(follow):
     solver, output, log, measured = follow(bodies, cores, 0.4, objective=r"gain (\d)", maximize=True)
     assert (solver, output, log) == ("7", "gain 7\n", dict.fromkeys("374", "timeout"))
     assert (measured["objective"], measured["seconds"]) == (7, pytest.approx(0.4))
+
+
+def test_a_model_for_two_cores_solves_without_the_slow_imports(script, cli, tmp_path):
+    for n in range(1, 5):
+        Path(f"p{n}").write_text(f"{n}\n")
+    solvers = {x: script(x, "exit 0") for x in "ab"}
+    selector.label(
+        sorted(Path().glob("p*")), solvers=solvers, features="cat {problem}", cutoff=30, out="labels"
+    )
+    assert cli("train", "labels", "--cores", 2, "--out", "model")[0] == 0
+    script("a", f"touch {tmp_path}/started; exec sleep 60")
+    script("b", f"until [ -e {tmp_path}/started ]; do sleep 0.01; done; echo done; exit 20")
+    words = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "selector",
+        "solve",
+        "p1",
+        "--model",
+        "model",
+        "--exit-code",
+    ]
+    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])}
+    ended = subprocess.run(words, capture_output=True, text=True, env=env)
+    assert (ended.returncode, ended.stdout, "a: cancelled" in ended.stderr) == (20, "done\n", True)
+    assert not re.findall(r"(?m)\| +(numba|pyarrow|scipy.sparse|sklearn|torch|PIL.Image)$", ended.stderr)

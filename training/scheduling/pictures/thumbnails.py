@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-from scipy.special import expit
 
 from selector.scenario.problem_set import Renderer
-from selector.training.compact import CompactForward
 from selector.training.scheduling.pictures.ink_statistics import pooling
 
 WIDTH = 24
@@ -50,12 +48,18 @@ class Network:
     """
 
     def __init__(self, weights: dict[str, np.ndarray], shape: tuple[int, ...], solvers: int) -> None:
+        from selector.training.compact import (
+            CompactForward,  # with numba, which most schedules can do without
+        )
+
         if not all(array.size and np.isfinite(array).all() for array in weights.values()):
             raise ValueError("the weights are not all numbers")
         self._weights, self._solvers, self._scale = weights, solvers, weights["scale"].item()
         self._forward = CompactForward(weights, cast(Renderer, _View(input_shape(shape))), WIDTH, solvers)
 
     def __call__(self, pictures: np.ndarray) -> np.ndarray:
+        from scipy.special import expit
+
         if not len(pictures):
             return np.empty((0, self._solvers))
         logits = self._forward(thumbnails(pictures), np.zeros((len(pictures), 0), np.float32))
