@@ -78,7 +78,7 @@ def interval(values: list[float]) -> str:
     return f"{np.exp(logs.mean()):.2f} ({low:.2f} to {high:.2f})"
 
 
-def repeat(paths: list[Path], out: Path, share: slice, start_up: float) -> dict[str, tuple[float, float]]:
+def repeat(paths: list[Path], out: Path, share: slice) -> dict[str, tuple[float, float]]:
     """Steps a second of the loop and of its rival, for each agent and for the command."""
     seconds, folder = label(paths, out), LabelFolder.open(out)
     groups, rates, all_steps, loop_seconds = folder.groups(), {}, 0, 0.0
@@ -95,13 +95,7 @@ def repeat(paths: list[Path], out: Path, share: slice, start_up: float) -> dict[
         if not alike:
             raise SystemExit(f"{agent} walks differently in the plain loop.")
     print(f"{sum(map(len, groups)):,} problems on {len(groups)} maps, {all_steps:,} steps: {seconds:.1f} s")
-    return rates | {
-        f"label --portfolio {PORTFOLIO}": (all_steps / loop_seconds, all_steps / seconds),
-        f"the same, less {start_up:.1f} s of start-up": (
-            all_steps / loop_seconds,
-            all_steps / (seconds - start_up),
-        ),
-    }
+    return rates | {f"label --portfolio {PORTFOLIO}": (all_steps / loop_seconds, all_steps / seconds)}
 
 
 def main() -> None:
@@ -116,12 +110,11 @@ def main() -> None:
         smallest = [min(paths, key=os.path.getsize)]
         label(smallest, warm := Path(temporary, "warm"))
         start_up = label(smallest, Path(temporary, "empty"), "--sample", "1")
+        print(f"One problem, which is mostly start-up: {start_up:.1f} s")
         for agent in AGENTS:
             for run in (by_loop, by_kernel):
                 run(LabelFolder.open(warm).groups(), agent)
-        found = [
-            repeat(paths, Path(temporary, str(n)), slice(n, None, count), start_up) for n in range(count)
-        ]
+        found = [repeat(paths, Path(temporary, str(n)), slice(n, None, count)) for n in range(count)]
     print(
         f"{'With' if HAS_AVX512 else 'Without'} AVX-512. Million steps a second; the loop's; the ratio, at 95%"
     )
