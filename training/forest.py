@@ -16,6 +16,7 @@ ROWS_A_TREE = 32_768
 _MOST_LEAVES = 2048
 MOST_TRIED = 48
 _ROWS_AT_ONCE = 1024
+_TREES_AT_ONCE = 16
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -89,11 +90,10 @@ class Forest:
         return _means(self.leaves(features), self.feature, self.left, self.members, values)
 
     def neighbours(self, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The examples that share one problem's leaves, and their weights, which add up to 1."""
+        """The examples that share one problem's leaves, once for each leaf, with weights that add up to 1."""
         sizes = -self.feature[leaves]
         places = np.arange(sizes.sum()) + np.repeat(self.left[leaves] - (sizes.cumsum() - sizes), sizes)
-        examples, each = np.unique(self.members[places], return_inverse=True)
-        return examples, np.bincount(each, np.repeat(1 / sizes, sizes)) / len(leaves)
+        return self.members[places], np.repeat(1 / sizes / len(leaves), sizes)
 
     def averaged(self, values: np.ndarray) -> tuple["Forest", np.ndarray]:
         """A forest and values with the same `means`, in which each leaf holds one example: the mean of its own."""
@@ -187,6 +187,12 @@ def grow_forest(
     )
 
 
+def merged(examples: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each example once, in order."""
+    sums = np.bincount(examples, weights)
+    return (distinct := np.flatnonzero(sums)), sums[distinct]
+
+
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     if len(items := list(items)) == 1:  # starting a thread would take longer than one answer
         yield function(items[0])
@@ -211,14 +217,21 @@ def _descend(
     left: np.ndarray,
 ) -> np.ndarray:
     leaves = np.empty((len(features), len(roots)), np.int32)
-    for tree in range(len(roots)):
+    # Several trees go down together, so that the waits for their nodes overlap.
+    for first in range(0, len(roots), _TREES_AT_ONCE):
+        last = min(first + _TREES_AT_ONCE, len(roots))
         for row in range(len(features)):
-            node = roots[tree]
-            while feature[node] >= 0:
-                node = left[node] + goes_right(
-                    features[row, feature[node]], threshold[node], missing_right[node]
-                )
-            leaves[row, tree] = node
+            for tree in range(first, last):
+                leaves[row, tree] = roots[tree]
+            going = True
+            while going:
+                going = False
+                for tree in range(first, last):
+                    node = leaves[row, tree]
+                    column = feature[node]
+                    if column >= 0:
+                        right = goes_right(features[row, column], threshold[node], missing_right[node])
+                        leaves[row, tree], going = left[node] + right, True
     return leaves
 
 

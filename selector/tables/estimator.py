@@ -236,7 +236,8 @@ class Selector(BaseEstimator):
 
 
 def _columns(table: Any, title: str) -> list[str]:
-    names = list(map(str, np.asarray(getattr(table, "columns", ()), object).tolist()))
+    columns = getattr(table, "columns", ())
+    names = list(map(str, np.asarray(getattr(columns, "array", columns), object).tolist()))
     if len(set(names)) < len(names):
         raise InputError(f"Two columns of {title} have one name. Rename one.")
     return names
@@ -255,19 +256,26 @@ def _picked(table: Any, wanted: list[str], title: str, noun: str) -> Any:
             )
         for row in rows:
             check(row)
-        values = [[row[name] for name in wanted] for row in rows]
-        return np.transpose(values[0]) if rows is not table and np.ndim(values[0][0]) else values
+        values = np.array([[row[name] for name in wanted] for row in rows])
+        return values[0].T if rows is not table and values.ndim == 3 else values
     if not wanted or not (names := _columns(table, title)) or names == wanted:
         return table
     check(places := {name: place for place, name in enumerate(names)})
-    if (values := np.asarray(table)).dtype.kind in "fiub":
+    if (values := _plain(table)) is not None:
         return values[:, [places[name] for name in wanted]]
     return table[[table.columns[places[name]] for name in wanted]]
 
 
+def _plain(table: Any) -> np.ndarray | None:
+    """Its values, if they are plainly rows of numbers."""
+    values = table.to_numpy() if hasattr(table, "columns") and hasattr(table, "to_numpy") else table
+    plain = type(values) is np.ndarray and values.ndim == 2 and values.size and values.dtype.kind in "fiub"
+    return values if plain else None
+
+
 def _numbers(table: Any, title: str, **options: Any) -> np.ndarray:
-    if hasattr(table, "columns") and (values := np.asarray(table)).dtype.kind in "fiub":
-        table = values  # checking a frame's columns one by one takes longer than a prediction
+    if (values := _plain(table)) is not None:  # the general check takes longer than a prediction
+        return values.astype(np.float64)
     try:
         return check_array(table, dtype=np.float64, ensure_all_finite=False, input_name=title, **options)
     except ValueError as error:

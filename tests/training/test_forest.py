@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from selector.training import forest
-from selector.training.forest import grow_forest
+from selector.training.forest import grow_forest, merged
 
 
 def grown(seed, outputs):
@@ -20,7 +20,7 @@ def test_neighbours_are_the_examples_that_end_in_the_same_leaves(outputs):
     together = leaves[:, None] == leaves[None]
     expected = (together / together.sum(axis=1, keepdims=True)).mean(axis=2)
     for row in range(len(features)):
-        examples, weights = trees.neighbours(leaves[row])
+        examples, weights = merged(*trees.neighbours(leaves[row]))
         assert np.bincount(examples, weights, 200) == pytest.approx(expected[row])
     assert trees.means(features, targets) == pytest.approx(expected @ targets)
     averaged, values = trees.averaged(targets)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from selector.training.forest import Forest
+from selector.training.forest import Forest, merged
 from selector.training.scheduling.familiarity import Landmarks
 
 REACH = 2.0
@@ -68,14 +68,14 @@ class Blend:
         return scores
 
     def neighbours(self, row: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of one problem, with weights that add up to 1. An example may come several times."""
+        """Of one problem, with weights that add up to 1."""
         shares = (shares + 1e-9) * [part.outputs is None for part in self.parts]
         found = [
             (*part.forest.neighbours(part.forest.leaves(row[None])[0]), share)
             for part, share in zip(self.parts, shares / shares.sum(), strict=True)
             if share > 1e-6
         ]
-        return np.concatenate([x[0] for x in found]), np.concatenate([x[1] * x[2] for x in found])
+        return merged(np.concatenate([x[0] for x in found]), np.concatenate([x[1] * x[2] for x in found]))
 
     @cached_property
     def _overall(self) -> np.ndarray:

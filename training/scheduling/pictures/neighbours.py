@@ -16,7 +16,7 @@ from selector.common.progress import Progress
 from selector.scenario.descriptions import Descriptions
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Run, Schedule
-from selector.training.forest import Forest, grow_forest, in_threads
+from selector.training.forest import Forest, grow_forest, in_threads, merged
 from selector.training.scheduling.cores import best_runs
 from selector.training.scheduling.familiarity import MOST_LANDMARKS, Landmarks
 from selector.training.scheduling.pictures.ink_statistics import STATISTICS_A_CHANNEL
@@ -89,7 +89,7 @@ class NeighbourScheduler:
         trusts = np.interp(self.landmarks.familiarity(statistics, self.gaps), (0, 1), bounds)
         trusts[np.isnan(statistics).any(axis=1)] = 0
         for leaves, trust in zip(self.forest.leaves(statistics), trusts, strict=True):
-            near, resemblance = self.forest.neighbours(leaves)
+            near, resemblance = merged(*self.forest.neighbours(leaves))
             votes = resemblance * self.votes[near]
             yield near, votes / votes.sum(), trust
 
