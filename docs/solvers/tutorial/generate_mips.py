@@ -18,14 +18,14 @@ def knapsack(draw: random.Random) -> Program:
 
 def cover(draw: random.Random) -> Program:
     """The cheapest sets that cover every element."""
-    sets = range(draw.randint(400, 800))
-    rows = [(dict.fromkeys(draw.sample(sets, 20), 1), ">= 1") for _ in range(draw.randint(200, 400))]
+    sets = range(draw.randint(200, 350))
+    rows = [(dict.fromkeys(draw.sample(sets, 20), 1), ">= 1") for _ in range(draw.randint(120, 200))]
     return "Minimize", {one: draw.randint(10, 30) for one in sets}, rows
 
 
 def independent(draw: random.Random) -> Program:
     """The heaviest nodes of a random graph that share no edge."""
-    nodes = range(draw.randint(150, 400))
+    nodes = range(draw.randint(120, 220))
     edges = [(dict.fromkeys(draw.sample(nodes, 2), 1), "<= 1") for _ in range(8 * len(nodes))]
     return "Maximize", {node: draw.randint(1, 100) for node in nodes}, edges
 

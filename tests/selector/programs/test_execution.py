@@ -1,7 +1,4 @@
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
@@ -43,8 +40,8 @@ def test_cores_run_at_once_and_the_first_checked_answer_ends_the_rest(follow):
     bodies = {
         "slow": "echo $$ > $D/pid.new; mv $D/pid.new $D/pid; exec sleep 60",
         "liar": "echo s SATISFIABLE; echo v -1 0",
-        "next": "touch $D/next; exec sleep 60",
-        "right": "until [ -e $D/pid -a -e $D/next ]; do sleep 0.01; done; echo v 1 0; exit 10",
+        "next": "touch $D/next.began; exec sleep 60",
+        "right": "until [ -e $D/pid -a -e $D/next.began ]; do sleep 0.01; done; echo v 1 0; exit 10",
     }
     solver, output, log, measured = follow(bodies, [[Run(x, 60)] for x in ("slow", "liar", "right")])
     assert (solver, output, measured["exit_code"]) == ("right", "v 1 0\n", 10)
@@ -58,8 +55,8 @@ def test_a_step_is_taken_once_for_all_cores(follow):
 
     bodies = {
         "blind": "echo blind",
-        "a": "touch $D/a; exec sleep 60",
-        "b": "until [ -e $D/a ]; do sleep 0.01; done",
+        "a": "touch $D/a.began; exec sleep 60",
+        "b": "until [ -e $D/a.began ]; do sleep 0.01; done",
     }
     assert follow(bodies, cores)[2] == {"features": "ok", "a": "cancelled", "b": "ok"}
     assert Path("described").read_text() == "once\n"
@@ -73,7 +70,7 @@ def test_each_core_has_the_whole_cutoff_and_the_best_solution_wins(follow):
     assert (measured["objective"], measured["seconds"]) == (7, pytest.approx(0.4))
 
 
-def test_a_model_for_two_cores_solves_without_the_slow_imports(script, cli, tmp_path):
+def test_a_model_for_two_cores_solves_without_the_slow_imports(script, cli, command, tmp_path):
     for n in range(1, 5):
         Path(f"p{n}").write_text(f"{n}\n")
     solvers = {x: script(x, "exit 0") for x in "ab"}
@@ -83,19 +80,7 @@ def test_a_model_for_two_cores_solves_without_the_slow_imports(script, cli, tmp_
     assert cli("train", "labels", "--cores", 2, "--out", "model")[0] == 0
     script("a", f"touch {tmp_path}/started; exec sleep 60")
     script("b", f"until [ -e {tmp_path}/started ]; do sleep 0.01; done; echo done; exit 20")
-    words = [
-        sys.executable,
-        "-X",
-        "importtime",
-        "-m",
-        "selector",
-        "solve",
-        "p1",
-        "--model",
-        "model",
-        "--exit-code",
-    ]
-    env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])}
-    ended = subprocess.run(words, capture_output=True, text=True, env=env)
-    assert (ended.returncode, ended.stdout, "a: cancelled" in ended.stderr) == (20, "done\n", True)
-    assert not re.findall(r"(?m)\| +(numba|pyarrow|scipy.sparse|sklearn|torch|PIL.Image)$", ended.stderr)
+    with command("solve", "p1", "--model", "model", "--exit-code", python=("-X", "importtime")) as process:
+        output, errors = process.communicate()
+    assert (process.returncode, output, "a: cancelled" in errors) == (20, "done\n", True)
+    assert not re.findall(r"(?m)\| +(numba|pyarrow|scipy.sparse|sklearn|torch|PIL.Image)$", errors)
