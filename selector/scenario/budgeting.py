@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ _ROUNDS = 8
 _HEDGE = 0.75
 _CONTENTION = 0.1  # a solver whose risk nearby is higher by this much contends about a third as much
 _SAFE = 0.05
-_POWER = 1.5
+_EVIDENCE, _JITTER = 10.0, 0.7
+_POWER = 1.4  # above 1, since a few long runs teach more than their variance says
 _OVERLAP = 0.5  # runs on one problem tell much the same, so in one round each counts this much of the last
 _LOOKS, _MOST_LOOKS = 0.15, 12  # the share of the budget for long looks, and their number for one solver
 
@@ -59,6 +61,8 @@ def next_runs(scenario: Scenario, neighbours: Any, budget: float, left: float) -
     limits = cutoff * shares[:, None, None]
     worth[~unsettled | (limits <= scenario.limits) | (limits > left)] = -1
     rungs, worth = worth.argmax(axis=0), worth.max(axis=0)
+    # Or else one round would ask the same of many like problems.
+    worth *= np.random.default_rng(int(scenario.observed.sum())).lognormal(0, _JITTER, worth.shape)
     worth *= _OVERLAP ** (-worth).argsort(axis=1).argsort(axis=1)
     order = np.argsort(-worth, axis=None, kind="stable")[: np.count_nonzero(worth >= 0)]
     rows, columns = np.unravel_index(order, worth.shape)
@@ -95,6 +99,11 @@ def _worth(scenario: Scenario, neighbours: Any, shares: np.ndarray) -> tuple[np.
     around = 0.8 * (neighbours @ risk) + 0.1 * risk + 0.1 * risk.mean(axis=0)
     contention = np.exp((around.min(axis=1, keepdims=True) - around) / _CONTENTION)
     contention /= contention.sum(axis=1, keepdims=True)
+    # Where a solver had that limit on the neighbours, little is left to learn of it.
+    had = np.stack(
+        [neighbours @ (~scenario.unsettled | (scenario.limits >= x * scenario.cutoff)) for x in shares.flat]
+    )
+    told /= 1 + _EVIDENCE * had
     return contention * (risk.min(axis=1, keepdims=True) + _SAFE) * told**_POWER / seconds, seconds
 
 
@@ -108,3 +117,17 @@ def _long_looks(scenario: Scenario, enough: float) -> list[tuple[int, int]]:
     cells = random.permutation(np.argwhere(scenario.censored & scenario.solved.any(axis=1, keepdims=True)))
     turns = had[cells[:, 1]] + count_repetitions(cells[:, 1])
     return [(row, column) for row, column in cells[turns <= enough].tolist()]
+
+
+def replayed(whole: Scenario, budget: float) -> Scenario:
+    """What labelling on a budget would have shown of a recorded table. A run that failed takes its whole limit."""
+    limits, seconds = np.zeros((2, *whole.values.shape))
+    table = partial(table_of, whole.problems, whole.solvers, whole.measure, whole.times, limits)
+    for wanted in rounds(table, budget, seconds.sum):
+        left = budget - seconds.sum()
+        for row, column, limit in wanted:
+            if limit <= left:
+                taken = min(limit, whole.times[row, column])
+                limits[row, column], left = limit, left - taken
+                seconds[row, column] += taken
+    return table()

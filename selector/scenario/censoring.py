@@ -16,10 +16,10 @@ from selector.scenario.scenario import Scenario
 _KNOTS = np.arange(-14.0, 1)  # as powers of two of the cutoff; shorter times count as alike
 _PRIOR_RUNS, _USUAL_HAZARD, _LEAST_HAZARD = 5, 0.1, 0.005
 _MOST_NEIGHBOURS, _MOST_CANDIDATES, _ROWS_AT_ONCE = 20, 4000, 1000
-_SWEEPS = 24
-_PULL = 0.9  # towards the neighbours, and away from the mean of all
+_SWEEPS = 30
+_PULL = 0.98  # towards the neighbours, and away from the mean of all
 _PRIOR_ROWS = 0.1  # as a share of the problems
-_PRIOR_VARIANCES = (0.4, 0.25)  # of a problem's hardness, and of one solver around that
+_PRIOR_VARIANCES = (0.25, 0.08)  # of a problem's hardness, and of one solver around that
 
 
 class TimeScale(NamedTuple):

@@ -1,8 +1,8 @@
 """Taking in the runs on further problems, without fitting again.
 
-The normal scores of the solvers' times vary around what the forests expect as they do among the examples. Most of that variation
-is shared by problems with like features, as in a Gaussian process. So a run on one, finished or stopped, moves the
-examples that stand for the next, and the usual search fits a schedule to the moved examples.
+The normal scores of the solvers' times vary around what the forests expect as they do among the examples. Most of
+that variation is shared by problems with like features, as in a Gaussian process. So a run on one, finished or stopped,
+moves the examples that stand for the next, and the usual search fits a schedule to them.
 """
 
 import math
