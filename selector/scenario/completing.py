@@ -8,7 +8,7 @@ from selector.scenario.censoring import estimated
 from selector.scenario.runs import OK, TIMEOUT
 from selector.scenario.scenario import Scenario
 
-_CAUTION = 0.8  # a quantile: a solver that was seen to work should outrank one that is only thought to
+_CAUTION = 0.75  # a quantile: a solver that was seen to work should outrank one that is only thought to
 _MOST_DONORS = 2000
 _ROWS_AT_ONCE = 1000
 _MOST_COPIES = 10

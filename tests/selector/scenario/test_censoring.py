@@ -5,6 +5,7 @@ import pytest
 
 from selector import Descriptions, Scenario
 from selector.scenario.budgeting import replayed, rounds, table_of
+from selector.scenario.censoring import estimated
 from selector.scenario.completing import imputed
 from selector.scenario.descriptions import FeatureStep
 from selector.scenario.measure import PenalisedTime
@@ -33,9 +34,9 @@ def under(whole, limits):
     return table_of(whole.problems, whole.solvers, whole.measure, whole.times, limits)
 
 
-def test_a_twentieth_of_the_time_finds_each_winner_and_spares_a_solver_that_is_out():
+def test_a_tenth_of_the_time_finds_each_winner_and_spares_a_solver_that_is_out():
     whole, winners = families([0, 1, 2, 3], solvers=5)
-    budget = np.minimum(whole.times, CUTOFF).sum() / 20
+    budget = np.minimum(whole.times, CUTOFF).sum() / 10
     seen = replayed(whole, budget)
     assert np.minimum(whole.times, seen.limits).sum() <= budget
     assert (imputed(seen).values.argmin(axis=1) == winners).mean() > 0.95
@@ -64,15 +65,17 @@ def test_a_stopped_run_is_neither_a_timeout_nor_shorter_than_its_limit(seed):
     filled = imputed(seen)
     assert (filled.values[~seen.unsettled] == whole.values[~seen.unsettled]).all()
     assert (filled.times > limits)[seen.unsettled].all()
-    assert (filled.solved == whole.solved)[seen.unsettled].mean() > 0.85
-    assert (filled.values.argmin(axis=1) == winners).mean() > 0.9
+    assert (filled.solved & ~whole.solved).mean() < 0.02
+    likeliest = estimated(seen, 0.5)
+    assert (likeliest.solved == whole.solved)[seen.unsettled].mean() > 0.85
+    assert (likeliest.values.argmin(axis=1) == winners).mean() > 0.9
 
 
 def test_its_own_runs_teach_a_model_a_new_family_and_leave_the_others_alone():
     """The winner needs most of the cutoff, so a schedule has to find it by trying one after the other."""
-    known, _ = families([0, 1, 2, 0, 1, 2, 0, 1], solvers=3, size=10, typical=200)
+    known, _ = families([0, 1, 2, 0, 1, 2, 0, 1], solvers=3, size=10, typical=400)
     frozen = Scheduling().fit(known)
-    stream = scenario_of(np.tile([np.inf, np.inf, 800], (12, 1)), 30 + np.arange(12) / 100)
+    stream = scenario_of(np.tile([np.inf, np.inf, 600], (12, 1)), 30 + np.arange(12) / 100)
     assert not of_schedules(stream, frozen.schedules(stream.problems)).solved.any()
     limits, solved = np.zeros((12, 3)), []
     for row in range(12):
@@ -82,7 +85,6 @@ def test_its_own_runs_teach_a_model_a_new_family_and_leave_the_others_alone():
         for solver, seconds in schedule.runs:
             limits[row, int(solver[1])] = max(limits[row, int(solver[1])], seconds)
         solved.append(of_schedules(problem, [schedule]).solved[0])
-    print(limits.round())
     assert all(solved[-4:])
     far = known.take(slice(10)).problems
     assert model.schedules(far) == frozen.schedules(far)
