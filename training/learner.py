@@ -15,7 +15,7 @@ from selector.scenario.problem_set import ProblemSet
 from selector.scenario.runs import Columns, Settings
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Schedule
-from selector.training.model_file import StoredModel, Tensors
+from selector.training.model_file import Metadata, StoredModel, Tensors
 
 TIE = 1e-6
 """The least by which a solver's score must beat the best single solver's."""
@@ -30,6 +30,7 @@ class FitReport:
     checked: Scenario | None = None
     scores: np.ndarray | None = None  # on `checked`, where predicting would flatter them
     own_targets: np.ndarray | None = None  # on `checked`, of a gate that makes its own runs
+    forebears: list[Metadata] = field(default_factory=list)  # models that it learned from: it has seen what they have
 
 
 class Predictor(Contract, ABC):

@@ -58,6 +58,7 @@ def train(
         str | None, _tuning("Of the paper recipe: none, 2sigma, or a share such as 0.067%.")
     ] = None,
     start_from: Annotated[str | None, _tuning("Of the walking recipe: a model to go on from.")] = None,
+    teacher: Annotated[str | None, _tuning("Of the walking recipe: a model to imitate.")] = None,
     no_veers: Annotated[
         bool,
         typer.Option(
@@ -101,6 +102,7 @@ def train(
             outliers=outliers,
             schedule=False if no_schedule else None,
             start_from=start_from,
+            teacher=teacher,
             veers=False if no_veers else None,
             accelerator=accelerator,
             devices=int(devices) if devices.isdecimal() else devices,

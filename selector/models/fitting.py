@@ -80,6 +80,9 @@ def fit_model(
         seed=learner.seed,
         validation=_figures(report, best, margin) | report.figures,
     )
+    for forebear in report.forebears:
+        metadata["training_maps"] = forebear["training_maps"] | metadata["training_maps"]
+        metadata["validation_maps"] = forebear["validation_maps"] | metadata["validation_maps"]
     if (layout := kind.problems.layout(groups[0])) is not None:
         metadata["descriptions"] = layout
     rules = {kind.problems.rules_in_words(x): dict(x) for x in map(kind.problems.rules, groups) if x}

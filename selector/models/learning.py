@@ -28,7 +28,7 @@ from selector.training.model_file import write_model
 
 _FLAGS = (
     *("seed", "epochs", "network", "renderer", "image_size", "width", "batch_size", "learning_rate", "patience"),
-    *("outliers", "start_from", "veers", "schedule", "accelerator", "devices", "strategy"),
+    *("outliers", "start_from", "teacher", "veers", "schedule", "accelerator", "devices", "strategy"),
 )  # fmt: skip
 """The settings that have a flag of their own. Others go by --set."""
 
@@ -141,6 +141,6 @@ def _command(labels: list[Any], chosen: dict[str, Any], learner: Learner) -> str
             for item in as_list(value):
                 words += [
                     flag(option),
-                    Path(item).name if option in ("out", "split", "start_from") else str(item),
+                    Path(item).name if option in ("out", "split", "start_from", "teacher") else str(item),
                 ]
     return shlex.join(words)

@@ -12,6 +12,7 @@ from selector.scenario.scenario import Scenario
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent, parse_agent
 from selector.search.walking.legs import VEER_COUNT, LegRules
+from selector.training.compact import CompactForward
 from selector.training.learner import FitReport, Predictor, validation_of
 from selector.training.model_file import StoredModel, Tensors, model_path, read_model
 from selector.training.network_learner import DEFAULT_WIDTH, NetworkLearner
@@ -40,6 +41,8 @@ class Walking(NetworkLearner):
     """New ones in each epoch."""
     veers: bool = True
     start_from: str | None = None
+    teacher: str | None = None
+    """A walking model whose scores are labels, so that a smaller network can learn to walk as it does."""
 
     falls_back, steers = False, True
 
@@ -56,24 +59,32 @@ class Walking(NetworkLearner):
 
         if not isinstance((groups := scenario.problems.groups)[0], GridProblems):
             raise InputError("The walking recipe is for maps. Choose another --recipe.")
-        agents, source = _leg_agents(scenario, self.veers), self._source()
+        agents = _leg_agents(scenario, self.veers)
+        source, teacher = _gate("--start-from", self.start_from), _gate("--teacher", self.teacher)
+        if source and self.width:
+            raise InputError("--width comes with the model of --start-from. Leave it out.")
+        given = source or teacher
+        if given and self.image_size:
+            raise InputError("--image-size comes with the model of --start-from or --teacher. Leave it out.")
         view = {"size": self.image_size} if self.image_size else {}
-        renderer = Surroundings.of(source.architecture["view"] if source else view)
+        renderer = Surroundings.of(given.architecture["view"] if given else view)
         width = source.architecture["width"] if source else self.width or DEFAULT_WIDTH
         hyper = self._hyperparameters(**(_FURTHER if source else _FIRST))
-        sampling = Sampling(self.states, self.veers, _FURTHER_WHOLE_WALKS if source else _FIRST_WHOLE_WALKS)
+        sampling = Sampling(self.states, self.veers, _FURTHER_WHOLE_WALKS if given else _FIRST_WHOLE_WALKS)
         weights = _weights_from(source, agents, self.veers) if source else None
         policy = Policy(
-            _untrained, renderer, agents, _FURTHER_RULES if source and self.veers else _FIRST_RULES
+            _untrained, renderer, agents, _FURTHER_RULES if given and self.veers else _FIRST_RULES
         )
         architecture: dict[str, Any] = {"name": "compact", "width": width, "view": renderer.settings()}
         architecture |= {"agents": list(map(str, agents)), "veers": self.veers}
         identity = repr((architecture, sampling, [group.fingerprint for group in groups])).encode()
+        identity += repr([gate and gate.metadata["checksum"] for gate in (source, teacher)]).encode()
+        taught_by = _forward_of(teacher, renderer, agents, self.veers) if teacher else None
         tensors, losses = fit_module(
-            module := WalkingModule(policy, groups, sampling, width, hyper, self.seed, weights),
+            module := WalkingModule(policy, groups, sampling, width, hyper, self.seed, weights, taught_by),
             self.progress,
             scratch=self.scratch,
-            identity=identity + b"".join(array.tobytes() for _, array in sorted((weights or {}).items())),
+            identity=identity,
             accelerator=self.accelerator,
         )
         validation, tried = validation_of(scenario), []
@@ -93,21 +104,10 @@ class Walking(NetworkLearner):
         schedule |= {"learning_rate": hyper.learning_rate, **asdict(sampling), "seed": self.seed}
         schedule["device"] = module.trainer.strategy.root_device.type
         predictor.report = FitReport(
-            {"losses_by_round": losses, "schedule": schedule}, checked=checked, own_targets=own
+            {"losses_by_round": losses, "schedule": schedule}, checked=checked, own_targets=own,
+            forebears=[gate.metadata for gate in (source, teacher) if gate],
         )
         return predictor
-
-    def _source(self) -> StoredModel | None:
-        if self.start_from is None:
-            return None
-        source = read_model(model_path(self.start_from))
-        if source.metadata["recipe"] != "walking":
-            raise InputError(
-                f"--start-from takes a model of the walking recipe, which {self.start_from} is not."
-            )
-        if self.width or self.image_size:
-            raise InputError("--width and --image-size come with the model of --start-from. Leave them out.")
-        return source
 
     def _walked(self, predictor: Predictor, checked: Scenario) -> np.ndarray:
         measure, groups, values = checked.measure, checked.problems.groups, []
@@ -121,12 +121,39 @@ def _untrained(images: np.ndarray, extras: np.ndarray) -> np.ndarray:
     raise RuntimeError("training gives a policy its network")
 
 
-def _weights_from(source: StoredModel, agents: list[Agent], veers: bool) -> Tensors:
-    """Outputs that the source lacks start at zero. An agent counts as the same under any `meet`."""
+def _gate(option: str, name: str | None) -> StoredModel | None:
+    if name is None:
+        return None
+    gate = read_model(model_path(name))
+    if gate.metadata["recipe"] != "walking":
+        raise InputError(f"{option} takes a model of the walking recipe, which {name} is not.")
+    return gate
+
+
+def _forward_of(teacher: StoredModel, renderer: Surroundings, agents: list[Agent], veers: bool) -> CompactForward:
+    outputs = _outputs_of(teacher, agents, veers)
+    if -1 in outputs:
+        raise InputError(
+            "The model of --teacher doesn't score all the agents and veers that the new one chooses from. "
+            f"Label just its agents: {', '.join(teacher.architecture['agents'])}"
+            + ("." if teacher.architecture["veers"] else "; and add --no-veers.")
+        )
+    if Surroundings.of(teacher.architecture["view"]) != renderer:
+        raise InputError("The models of --start-from and --teacher differ in image size. Leave one out.")
+    return CompactForward(_weights_from(teacher, agents, veers), renderer, teacher.architecture["width"], len(outputs))
+
+
+def _outputs_of(source: StoredModel, agents: list[Agent], veers: bool) -> list[int]:
+    """Where the source has each output, or -1. An agent counts as the same under any `meet`."""
     described = source.architecture
     known = [replace(parse_agent(name), meet=None) for name in described["agents"]]
     rows = [known.index(x) if x in known else -1 for x in (replace(agent, meet=None) for agent in agents)]
-    rows += [len(known) + veer if described["veers"] else -1 for veer in range(VEER_COUNT * veers)]
+    return rows + [len(known) + veer if described["veers"] else -1 for veer in range(VEER_COUNT * veers)]
+
+
+def _weights_from(source: StoredModel, agents: list[Agent], veers: bool) -> Tensors:
+    """Outputs that the source lacks start at zero."""
+    rows = _outputs_of(source, agents, veers)
     outputs = {name: x for name, x in source.tensors.items() if name.startswith("head.3")}
     return source.tensors | {
         name: np.concatenate([x, np.zeros_like(x[:1])])[rows] for name, x in outputs.items()

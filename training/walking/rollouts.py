@@ -2,8 +2,10 @@
 
 A veer's label comes from the true distances to the goal, which cost one flood for any number of states. An agent's
 comes from letting it finish the walk from a copy of the state. Neither is known to the network when it decides.
+A teacher labels all states at little cost, with far less scatter.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +23,10 @@ from selector.search.walking.walkers import Walkers
 from selector.training.walking.policy import Policy
 
 _GOALS, _STARTS = 6, 4  # a map, and a goal
+_TAUGHT_STARTS = 12  # with a teacher, the floods would be most of the work
+_TEACHERS_SHARE = 0.7  # of a veer's label
 _DECISIONS_KEPT = 20  # later ones are thinned, so that one lost walker doesn't fill a batch
+_TRIED = 0.25  # the share of a whole walk's states from which every agent is tried
 _WASTE = 3.0  # what a cell of detour costs a veer, in cells of progress
 _SHARPNESS = 5.0
 _SHORT_WALK = 16  # decisions on average, after which a walk is dropped unless its end is needed
@@ -47,16 +52,18 @@ def samples_on(
     random: np.random.Generator,
     *,
     guided: bool,
-    tried: float,
+    whole: bool,
     veers: bool,
+    teacher: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
 ) -> Samples:
-    """`guided` walks follow their labels, with noise. A share `tried` of the states get the agents' labels."""
+    """`guided` walks follow their labels, with noise. Only `whole` walks, or a teacher, give the agents' labels."""
+    each, tried = (_TAUGHT_STARTS, 0.0) if teacher else (_STARTS, _TRIED * whole)
     goals = group.goals[random.integers(len(group), size=_GOALS)]
     grid = group.grid.terrain_at(tuple(goals[0]))
     goals = goals[group.grid.on_water(goals) == group.grid.on_water(goals[0])]
     fields = np.stack([distances_from(grid, cell) for cell in grid.cells(goals)])
-    starts = np.concatenate([_starts(field, random) for field in fields])
-    field_of, everyone = np.repeat(np.arange(len(goals)), _STARTS), np.arange(len(starts))
+    starts = np.concatenate([_starts(field, each, random) for field in fields])
+    field_of, everyone = np.repeat(np.arange(len(goals)), each), np.arange(len(starts))
     walkers, pyramid = Walkers(grid, policy.agents), pyramid_of(grid)
     walkers.start(everyone, grid.points(starts), goals[field_of])
     walkers.records["max_steps"] = _LONGEST * fields[field_of, starts] + 500
@@ -83,9 +90,11 @@ def samples_on(
                 scores = policy.forward(images, extras)
             policy.assign(walkers, asking, scores)
         walkers.advance(rows, 1 << 20, waits=True)
-        if not tried:
+        if not whole:
             walkers.records["outcome"][everyone[walkers.records["decisions"][everyone] >= lasts]] = CAPPED
     samples, before = joined_samples(parts), np.concatenate(spent)
+    if teacher:
+        return _taught(samples, teacher(samples.images, samples.extras))
     ends = walkers.records[everyone]
     own = (ends["cost"] + _UNFINISHED * fields[field_of, ends["cell"]])[np.concatenate(whose)] - before
     slack = 16 + before / 4  # the end of a long walk changes its total little
@@ -95,10 +104,17 @@ def samples_on(
     )
 
 
-def _starts(field: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _taught(samples: Samples, scores: np.ndarray) -> Samples:
+    agents, veers = np.hsplit(scores, [samples.agents.shape[1]])
+    odds = np.exp(veers - veers.max(axis=1, keepdims=True, initial=-np.inf))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return samples._replace(agents=agents, veers=samples.veers + _TEACHERS_SHARE * (odds - samples.veers))
+
+
+def _starts(field: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     """Spread evenly over distances, as the benchmark's problems are."""
-    cells = random.choice(np.flatnonzero((field > 0) & (field < np.inf)), 32 * _STARTS)
-    wanted = random.uniform(0, field[cells].max(), _STARTS)
+    cells = random.choice(np.flatnonzero((field > 0) & (field < np.inf)), 32 * count)
+    wanted = random.uniform(0, field[cells].max(), count)
     return cells[np.abs(field[cells] - wanted[:, None]).argmin(axis=1)]
 
 

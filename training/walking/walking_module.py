@@ -27,7 +27,7 @@ from selector.training.walking.rollouts import Samples, joined_samples, samples_
 _EPOCHS_KEPT = 3
 _PASSES = 2
 _WARM_UP_STEPS = 40
-_TRIED = 0.25  # the share of a whole walk's states from which every agent is tried
+_TAUGHT_AGENTS_WEIGHT = 3.0  # a teacher's labels have no luck in them
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class WalkingModule(NetworkModule):
         hyper: Hyperparameters,
         seed: int,
         weights: Tensors | None,
+        teacher: CompactForward | None,
     ) -> None:
         torch.manual_seed(seed)
         outputs, renderer = len(policy.agents) + VEER_COUNT * sampling.veers, policy.renderer
@@ -68,8 +69,8 @@ class WalkingModule(NetworkModule):
         if weights is not None:
             network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
         super().__init__(network.to(memory_format=torch.channels_last), hyper, seed)
-        self._policy, self._groups, self._sampling = policy, groups, sampling
-        self._width, self._outputs, self._taught = width, outputs, weights is not None
+        self._policy, self._groups, self._sampling, self._teacher = policy, groups, sampling, teacher
+        self._width, self._outputs, self._trained = width, outputs, weights is not None
         self._kept: deque[Samples] = deque(maxlen=_EPOCHS_KEPT)
         self._losses: list[torch.Tensor] = []
 
@@ -96,7 +97,7 @@ class WalkingModule(NetworkModule):
         sampling, groups, parts = self._sampling, self._groups, list[Samples]()
         tensors = {name: tensor.cpu().numpy() for name, tensor in self.weights().items()}
         forward = CompactForward(tensors, self._policy.renderer, self._width, self._outputs)
-        policy, guided = replace(self._policy, forward=forward), epoch == 0 and not self._taught
+        policy, guided = replace(self._policy, forward=forward), epoch == 0 and not self._trained
         # A map is drawn by the root of its problems, so that neither small maps nor large ones crowd out the rest.
         odds = np.sqrt([len(group) for group in groups])
 
@@ -106,7 +107,7 @@ class WalkingModule(NetworkModule):
             # A guided walk says nothing of what the policy would travel.
             whole = not sampling.veers or (number % sampling.whole_walks == 0 and not guided)
             return samples_on(
-                group, policy, random, guided=guided, tried=_TRIED * whole, veers=sampling.veers
+                group, policy, random, guided=guided, whole=whole, veers=sampling.veers, teacher=self._teacher
             )
 
         with ThreadPoolExecutor(THREADS) as pool:
@@ -131,7 +132,7 @@ class WalkingModule(NetworkModule):
         if self._sampling.veers:
             on_veers = functional.cross_entropy(scores[:, agents:], odds)
         self._losses.append(torch.stack([on_veers, on_agents]).detach())
-        return on_veers + on_agents
+        return on_veers + on_agents * (_TAUGHT_AGENTS_WEIGHT if self._teacher else 1.0)
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         if self.trainer.is_last_batch:  # before the epoch is saved
