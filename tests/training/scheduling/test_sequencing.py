@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 
 from selector.training.scheduling import sequencing
-from selector.training.scheduling.sequencing import LIMITS, MOST_RUNS, PENALTY, best_runs, named_runs
+from selector.training.scheduling.sequencing import LIMITS, MOST_RUNS, named_runs
 
-INF = np.inf
+INF, PENALTY = np.inf, 10.0
+
+
+def best_runs(times, weights):
+    return sequencing.best_runs(times, weights, PENALTY)
 
 
 def blurred(times, random, copies=2000):
@@ -56,3 +60,9 @@ def test_a_weight_counts_like_repeats():
 def test_limits_are_rounded_and_fill_the_time():
     runs = named_runs("ab", np.array([1, 0]), np.array([1.23456, 50]), 100)
     assert runs == [("b", 1.23), ("a", 98.77)]
+
+
+def test_a_lighter_penalty_cares_more_for_time_and_ends_the_first_run_sooner():
+    times = np.array([[0.05, INF]] * 5 + [[INF, 0.3]])
+    light, heavy = (sequencing.best_runs(times, np.ones(6), penalty)[1][0] for penalty in (1, 10))
+    assert light < heavy
