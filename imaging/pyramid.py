@@ -8,8 +8,8 @@ import numpy as np
 from selector.search.grid.grid import Grid
 from selector.search.jit import inlined, kernel
 
-_FRACTION_BITS = 8
-_ONE = 1 << _FRACTION_BITS
+FRACTION_BITS = 8
+ONE = 1 << FRACTION_BITS
 _DARKEST = 32  # keeps the dearest ground apart from wall
 
 
@@ -83,21 +83,21 @@ def repaint(pyramid: Pyramid, x: int, y: int, value: int) -> None:
 def locate(pyramid: Pyramid, level: int, x: float, y: float) -> int:
     """A texel and the point's place between it and the next ones, packed for `blend`."""
     level = min(max(level, 0), pyramid.top_level)
-    u = min(max((int((x + 0.5) * _ONE) >> level) + _ONE // 2, 0), ((pyramid.width >> level) + 2) * _ONE)
-    v = min(max((int((y + 0.5) * _ONE) >> level) + _ONE // 2, 0), ((pyramid.height >> level) + 2) * _ONE)
-    texel = (_first_row(pyramid.height, level) + (v >> _FRACTION_BITS)) * (pyramid.width + 4) + (
-        u >> _FRACTION_BITS
+    u = min(max((int((x + 0.5) * ONE) >> level) + ONE // 2, 0), ((pyramid.width >> level) + 2) * ONE)
+    v = min(max((int((y + 0.5) * ONE) >> level) + ONE // 2, 0), ((pyramid.height >> level) + 2) * ONE)
+    texel = (_first_row(pyramid.height, level) + (v >> FRACTION_BITS)) * (pyramid.width + 4) + (
+        u >> FRACTION_BITS
     )
-    return (texel * _ONE + (v & _ONE - 1)) * _ONE + (u & _ONE - 1)
+    return (texel * ONE + (v & ONE - 1)) * ONE + (u & ONE - 1)
 
 
 @inlined
 def blend(pyramid: Pyramid, place: int) -> int:
-    right, down, upper = place & _ONE - 1, place >> _FRACTION_BITS & _ONE - 1, place >> 2 * _FRACTION_BITS
+    right, down, upper = place & ONE - 1, place >> FRACTION_BITS & ONE - 1, place >> 2 * FRACTION_BITS
     texels, lower = pyramid.texels, upper + pyramid.width + 4
-    above = texels[np.uintp(upper)] * (_ONE - right) + texels[np.uintp(upper + 1)] * right
-    below = texels[np.uintp(lower)] * (_ONE - right) + texels[np.uintp(lower + 1)] * right
-    return above * (_ONE - down) + below * down + _ONE * _ONE // 2 >> 2 * _FRACTION_BITS
+    above = texels[np.uintp(upper)] * (ONE - right) + texels[np.uintp(upper + 1)] * right
+    below = texels[np.uintp(lower)] * (ONE - right) + texels[np.uintp(lower + 1)] * right
+    return above * (ONE - down) + below * down + ONE * ONE // 2 >> 2 * FRACTION_BITS
 
 
 @inlined

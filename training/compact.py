@@ -1,16 +1,19 @@
 """The compact AlexNet's geometry, and its forward pass without torch."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from selector.common.errors import InputError, check_range
 from selector.scenario.problem_set import Renderer
-from selector.training.convolution import TILE_PIXELS, Layer, convolve, layer_of
+from selector.training.convolution import Layer, chain_of, memory_for, run
 from selector.training.model_file import Tensors
+from selector.training.quantising import quantised, ranges_of
 
 NORMALISATION_EPSILON = 1e-5
 _MAX_WIDTH = 512
+_RANGES = "ranges."
 
 
 class Stage(NamedTuple):
@@ -50,59 +53,82 @@ def stages(image_shape: tuple[int, int, int], width: int) -> list[Stage]:
 
 
 class CompactForward:
-    """Scores from stored weights: `CompactAlexNet`'s, up to rounding, and the same in a batch of any size."""
+    """Scores from stored weights: `CompactAlexNet`'s, up to rounding, and the same in a batch of any size.
+
+    Weights that are `calibrated` run in bytes. That rounds more, but is faster, and the same on every processor.
+    """
 
     def __init__(self, tensors: Tensors, renderer: Renderer, width: int, outputs: int) -> None:
-        def stored(name: str, *shape: int) -> np.ndarray:
-            if tensors[name].shape != shape:
-                raise ValueError(f"{name} has the wrong shape")
-            return tensors[name]
-
-        plan = stages(renderer.image_shape, width)
-        self._convolutions: list[Layer] = []
-        for number, stage in enumerate(plan):
-            filters, stride = stage.after[2], stage.stride
-            gain, shift, mean, variance = (
-                stored(f"features.{3 * number + 1}.{name}", filters)
-                for name in ("weight", "bias", "running_mean", "running_var")
-            )
-            scale = gain / np.sqrt(variance + NORMALISATION_EPSILON)
-            weights = stored(f"features.{3 * number}.weight", filters, stage.before[2], *stage.window)
-            weights = weights.transpose(0, 2, 3, 1) * scale[:, None, None, None]
-            if number == 0:  # a window on blocks is one twice as large on pixels
-                blocks = weights.reshape(filters, *stage.window, 2, -1).swapaxes(2, 3)
-                weights, stride = (
-                    blocks.reshape(filters, 2 * stage.window[0], 2 * stage.window[1], -1),
-                    2 * stride,
-                )
-            self._convolutions.append(layer_of(weights, shift - mean * scale, stride=stride))
-        self._image_frame = tuple(2 * side for side in plan[0].padding)
-        self._frames = [stage.padding for stage in plan[1:]] + [(0, 0)]
-
-        joined = [stored("from_image.weight", 4 * width, int(np.prod(plan[-1].after)))]
-        if renderer.extra_count:
-            joined.append(stored("from_extras.weight", 4 * width, renderer.extra_count))
-        self._dense = [
-            layer_of(weights[:, None, None], stored(f"{name}.bias", len(weights)), rectified=name != "head.3")
-            for name, weights in (
-                ("from_image", np.hstack(joined)),
-                ("head.1", stored("head.1.weight", 2 * width, 4 * width)),
-                ("head.3", stored("head.3.weight", outputs, 2 * width)),
-            )
-        ]
+        channels, rows, columns = renderer.image_shape
+        self._shapes, self.outputs = ((rows, columns, channels), (renderer.extra_count,)), outputs
+        self.layers, self.extra_steps = (
+            _layers(tensors, renderer, width, outputs),
+            np.ones(renderer.extra_count),
+        )
+        if any(name.startswith(_RANGES) for name in tensors):
+            sizes = [renderer.extra_count, *(len(layer.biases) for layer in self.layers[:-1])]
+            ranges = [_stored(tensors, f"{_RANGES}{number}", size) for number, size in enumerate(sizes)]
+            self.layers, self.extra_steps = quantised(self.layers, ranges)
+        self.chain = chain_of(self.layers, self._shapes[0], self.extra_steps)
 
     def __call__(self, images: np.ndarray, extras: np.ndarray) -> np.ndarray:
-        # A few images at a time keep the activations in the cache.
-        features = [self._features(images[n : n + TILE_PIXELS]) for n in range(0, len(images), TILE_PIXELS)]
-        hidden = np.hstack([np.concatenate(features), extras], dtype=np.float32)[:, None, None]
-        for layer in self._dense:
-            hidden = convolve(hidden, layer, (0, 0))
-        return hidden[:, 0, 0]
+        count, chain = len(images), self.chain
+        if (images.shape[1:], extras.shape[1:]) != self._shapes or len(extras) != count:
+            raise ValueError("the inputs don't fit the network")
+        scores = np.empty((count, self.outputs), np.float32)
+        if count:
+            pixels, numbers = np.ascontiguousarray(images, np.uint8), np.ascontiguousarray(extras, np.float32)
+            run(
+                chain,
+                memory_for(chain, min(count, chain.at_once)),
+                pixels.reshape(count, -1),
+                numbers,
+                scores,
+            )
+        return scores
 
-    def _features(self, images: np.ndarray) -> np.ndarray:
-        (count, rows, columns, channels), (top, left) = images.shape, self._image_frame
-        hidden = np.zeros((count, rows + 2 * top, columns + 2 * left, channels), np.float32)
-        hidden[:, top : top + rows, left : left + columns] = images / np.float32(127.5) - 1
-        for layer, frame in zip(self._convolutions, self._frames, strict=True):
-            hidden = convolve(hidden, layer, frame)
-        return hidden.reshape(count, -1)
+
+def calibrated(tensors: Tensors, forward: CompactForward, images: np.ndarray, extras: np.ndarray) -> Tensors:
+    """The tensors of a `forward` in floats, with the ranges of values that bytes must cover for inputs like these."""
+    ranges = ranges_of(forward.layers, images, extras)
+    return tensors | {f"{_RANGES}{number}": reach for number, reach in enumerate(ranges)}
+
+
+def uncalibrated(tensors: Tensors) -> Tensors:
+    return {name: array for name, array in tensors.items() if not name.startswith(_RANGES)}
+
+
+def _stored(tensors: Tensors, name: str, *shape: int) -> np.ndarray:
+    if tensors[name].shape != shape:
+        raise ValueError(f"{name} has the wrong shape")
+    return tensors[name]
+
+
+def _layers(tensors: Tensors, renderer: Renderer, width: int, outputs: int) -> list[Layer]:
+    """Eight plain convolutions, with the normalisations folded in."""
+    plan, layers, stored = stages(renderer.image_shape, width), [], partial(_stored, tensors)
+    for number, stage in enumerate(plan):
+        filters, stride, padding = stage.after[2], stage.stride, stage.padding
+        gain, shift, mean, variance = (
+            stored(f"features.{3 * number + 1}.{name}", filters)
+            for name in ("weight", "bias", "running_mean", "running_var")
+        )
+        scale = gain / np.sqrt(variance + NORMALISATION_EPSILON)
+        weights = stored(f"features.{3 * number}.weight", filters, stage.before[2], *stage.window)
+        weights = weights.transpose(0, 2, 3, 1) * scale[:, None, None, None]
+        if number == 0:  # a window on blocks is one twice as large on pixels
+            blocks = weights.reshape(filters, *stage.window, 2, -1).swapaxes(2, 3)
+            weights = blocks.reshape(filters, 2 * stage.window[0], 2 * stage.window[1], -1)
+            stride, padding = 2 * stride, (2 * padding[0], 2 * padding[1])
+        layers.append(Layer(weights, shift - mean * scale, stride, padding))
+    joined = [stored("from_image.weight", 4 * width, int(np.prod(plan[-1].after)))]
+    if renderer.extra_count:
+        joined.append(stored("from_extras.weight", 4 * width, renderer.extra_count))
+    return layers + [
+        Layer(weights[:, None, None], stored(f"{name}.bias", len(weights)), takes_extras=name == "from_image")
+        for name, weights in (
+            ("from_image", np.hstack(joined)),
+            ("head.1", stored("head.1.weight", 2 * width, 4 * width)),
+            ("head.3", stored("head.3.weight", outputs, 2 * width)),
+        )
+    ]

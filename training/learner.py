@@ -30,7 +30,9 @@ class FitReport:
     checked: Scenario | None = None
     scores: np.ndarray | None = None  # on `checked`, where predicting would flatter them
     own_targets: np.ndarray | None = None  # on `checked`, of a gate that makes its own runs
-    forebears: list[Metadata] = field(default_factory=list)  # models that it learned from: it has seen what they have
+    forebears: list[Metadata] = field(
+        default_factory=list
+    )  # models that it learned from: it has seen what they have
 
 
 class Predictor(Contract, ABC):

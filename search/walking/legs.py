@@ -4,15 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selector.search.jit import inlined, kernel
+from selector.search.jit import kernel
+from selector.search.realtime.inlining import inlined
 from selector.search.realtime.state import NEVER
 from selector.search.walking.moving import begin_veer, hand_over, open_moves
 from selector.search.walking.records import Ground
 from selector.search.walking.tiles import Tiles
-from selector.search.walking.veering import turned_from_goal, veer_move
+from selector.search.walking.veering import HEADINGS, turned_from_goal, veer_move
 
-HEADINGS = 16
-ANGLES = 2 * np.pi * np.arange(HEADINGS) / HEADINGS
 VEER_STEPS = np.array([4, 12, 36])
 VEER_COUNT = HEADINGS * len(VEER_STEPS)
 
@@ -43,26 +42,47 @@ class LegRules(NamedTuple):
 
 
 @inlined
-def _best_veer(walker: Any, history: Any, allowed: int, odds: np.ndarray, leg_rules: LegRules) -> int:
-    best, best_score = -1, -np.inf
+def _crowding(walker: Any, history: Any, x: float, y: float, reach: float) -> float:
+    """How often the walker has passed over the ground around a point."""
+    total = 0.0
+    for point in range(walker.steps // walker.spacing + 1):
+        squared = (history.trail[point, 0] - x) ** 2 + (history.trail[point, 1] - y) ** 2
+        if squared < reach**2:
+            total += 1 - squared / reach**2
+    return total * walker.spacing / reach
+
+
+@inlined
+def _best_veer(
+    walker: Any, history: Any, allowed: int, odds: np.ndarray, leg_rules: LegRules, bounds: np.ndarray
+) -> int:
+    """Headings are tried by the most that they can score, so that few need their whole score."""
+    lengths, best, best_score = len(VEER_STEPS), -1, -np.inf
     for heading in range(HEADINGS):
-        east, south = turned_from_goal(walker, ANGLES[heading])
+        bounds[heading] = -np.inf
+        for option in range(heading * lengths, (heading + 1) * lengths):
+            bounds[heading] = max(bounds[heading], odds[option] + np.log(lengths + 1e-6))
+    for _ in range(HEADINGS):
+        heading = 0
+        for other in range(HEADINGS):
+            heading = other if bounds[other] > bounds[heading] else heading
+        if bounds[heading] < best_score:
+            break
+        bounds[heading] = -np.inf
+        east, south = turned_from_goal(walker, heading)
         if veer_move(allowed, 0.0, 0.0, east, south) < 0:
             continue
-        likeliest, total = heading * len(VEER_STEPS), 0.0
-        for option in range(likeliest, likeliest + len(VEER_STEPS)):
+        likeliest, total = heading * lengths, 0.0
+        for option in range(likeliest, likeliest + lengths):
             total += np.exp(np.float64(odds[option]))
             likeliest = option if odds[option] > odds[likeliest] else likeliest
-        score = np.log(total)
+        score, reach = np.log(total), leg_rules.reach
         if walker.agent_began < 0:
             score -= leg_rules.turning_back * max(-east * walker.heading_x - south * walker.heading_y, 0.0)
-        reach = leg_rules.reach
-        x, y, crowding = walker.x + reach * east, walker.y + reach * south, 0.0
-        for point in range(walker.steps // walker.spacing + 1):
-            squared = (history.trail[point, 0] - x) ** 2 + (history.trail[point, 1] - y) ** 2
-            crowding += max(1 - squared / reach**2, 0.0)
-        score -= leg_rules.shunning * crowding * walker.spacing / reach
-        if score > best_score:
+        if score >= best_score:
+            x, y = walker.x + reach * east, walker.y + reach * south
+            score -= leg_rules.shunning * _crowding(walker, history, x, y, reach)
+        if score > best_score or (score == best_score and likeliest < best):
             best, best_score = likeliest, score
     return best
 
@@ -95,10 +115,10 @@ def assign_legs(
         preferred = len(own) > agents and own[agent] + leg_rules.agent_margin <= 0
         if may_veer and len(own) > agents and not (preferred or last or stalled):
             allowed = open_moves(walker, ground, tiles, window)
-            veer = _best_veer(walker, histories[number], allowed, own[agents:], leg_rules)
+            veer = _best_veer(walker, histories[number], allowed, own[agents:], leg_rules, window)
         hand_over(walker, number, agent, rules, tiles)
         if veer >= 0:
-            east, south = turned_from_goal(walker, ANGLES[veer // len(VEER_STEPS)])
+            east, south = turned_from_goal(walker, veer // len(VEER_STEPS))
             begin_veer(walker, east, south, VEER_STEPS[veer % len(VEER_STEPS)])
         else:
             steps = max(

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selector.search.grid.grid import DX, DY
-from selector.search.jit import inlined, kernel
+from selector.search.jit import kernel
+from selector.search.realtime.inlining import inlined
 from selector.search.realtime.state import ARRIVED, CAPPED, STUCK, UNIT, WALKING, Knowledge
 from selector.search.realtime.step import step
 from selector.search.walking.meeting import downhill, search_on

@@ -5,19 +5,21 @@ from typing import Any
 import numpy as np
 
 from selector.search.grid.grid import DX, DY, MOVE_COSTS
-from selector.search.jit import inlined
+from selector.search.realtime.inlining import inlined
 
+HEADINGS = 16
+_COSINES, _SINES = (turn(2 * np.pi * np.arange(HEADINGS) / HEADINGS) for turn in (np.cos, np.sin))
 _ALONG_X, _ALONG_Y = DX / MOVE_COSTS, DY / MOVE_COSTS
 _LEAST_COSINE = 0.25  # of a move with the heading: every move gains ground, so a veer can't circle
 _AIM = 3.0  # cells ahead on the line
 
 
 @inlined
-def turned_from_goal(walker: Any, angle: float) -> tuple[float, float]:
-    """A unit vector. Positive angles turn clockwise on screen."""
+def turned_from_goal(walker: Any, heading: int) -> tuple[float, float]:
+    """A unit vector. Headings count clockwise on screen."""
     dx, dy = walker.goal_x - walker.x, walker.goal_y - walker.y
     length = max(np.sqrt(dx * dx + dy * dy), 1.0)
-    cosine, sine = np.cos(angle) / length, np.sin(angle) / length
+    cosine, sine = _COSINES[heading] / length, _SINES[heading] / length
     return dx * cosine - dy * sine, dx * sine + dy * cosine
 
 

@@ -91,13 +91,21 @@ class Walkers:
     ) -> None:
         path, moves = _NO_PATH if path is None else path, moves_each
         while len(rows):
-            arrays = self.records, self.histories, self.queues, self.agents, self.ground, self.tiles
-            need, done, moves = moving.advance(*arrays, rows, moves, moves_each, waits, path)
-            if need == moving.NEEDS_TILES:
-                self._add_tiles(4 * self.agents.search_budget + 8)
-            elif need == moving.NEEDS_QUEUE:
-                self.widen_queues(2 * self.queues.shape[1] + 8 * self.agents.search_budget)
+            need, done, moves = moving.advance(*self.arrays, rows, moves, moves_each, waits, path)
+            self.provide(need)
             rows = rows[done:]
+
+    @property
+    def arrays(self) -> tuple:
+        """The first arguments of `moving.advance`."""
+        return self.records, self.histories, self.queues, self.agents, self.ground, self.tiles
+
+    def provide(self, need: int) -> None:
+        """What `moving.advance` has stopped for."""
+        if need == moving.NEEDS_TILES:
+            self._add_tiles(4 * self.agents.search_budget + 8)
+        elif need == moving.NEEDS_QUEUE:
+            self.widen_queues(2 * self.queues.shape[1] + 8 * self.agents.search_budget)
 
     def asking(self, rows: np.ndarray) -> np.ndarray:
         return _asking(self.records, rows)

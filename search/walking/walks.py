@@ -16,16 +16,20 @@ from selector.search.walking.walkers import Walkers
 
 Decide = Callable[[Walkers, np.ndarray], None]
 """Gives each of some walkers its next leg. Without one, the first agent walks all the way."""
+Steer = Callable[[Walkers, np.ndarray, int], None]
+"""Moves each of some walkers up to so many times, and decides whenever one asks."""
 
-_WALKERS_AT_ONCE = 48  # enough to fill a network's batches, and few enough for the memory of their searches
-_MOVES_AT_ONCE = 4096
+_WALKERS_AT_ONCE = (
+    16  # enough to make Python's share small, and few enough that their tiles stay in the cache
+)
+_MOVES_AT_ONCE = 1 << 13
 _RECORDED = ("cost", "steps", "expansions", "peak_expansions", "revisits")
 
 
 def walk_group(
     group: GridProblems,
     agents: Sequence[Agent],
-    decide: Decide | None = None,
+    steer: Steer | None = None,
     *,
     max_steps: int | None = None,
     stop: threading.Event | None = None,
@@ -42,12 +46,13 @@ def walk_group(
                 problem_of[idle], left = left[: len(idle)], left[len(idle) :]
                 walkers.start(idle, group.starts[problem_of[idle]], group.goals[problem_of[idle]], cap)
             rows = np.flatnonzero(problem_of >= 0)
-            if decide is not None and len(asking := walkers.asking(rows)):
-                decide(walkers, asking)
-            walkers.advance(rows, _MOVES_AT_ONCE, waits=decide is not None)
+            if steer is None:
+                walkers.advance(rows, _MOVES_AT_ONCE, waits=False)
+            else:
+                steer(walkers, rows, _MOVES_AT_ONCE)
             if len(done := rows[walkers.records["outcome"][rows] != WALKING]):
                 ends[problem_of[done]], problem_of[done] = walkers.records[done], -1
-    names = _RECORDED + ("decisions",) * (decide is not None)
+    names = _RECORDED + ("decisions",) * (steer is not None)
     return {name: ends[name].copy() for name in names} | {"solved": ends["outcome"] == ARRIVED}
 
 

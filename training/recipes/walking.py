@@ -12,12 +12,13 @@ from selector.scenario.scenario import Scenario
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent, parse_agent
 from selector.search.walking.legs import VEER_COUNT, LegRules
-from selector.training.compact import CompactForward
+from selector.training.compact import CompactForward, calibrated, uncalibrated
 from selector.training.learner import FitReport, Predictor, validation_of
 from selector.training.model_file import StoredModel, Tensors, model_path, read_model
 from selector.training.network_learner import DEFAULT_WIDTH, NetworkLearner
 from selector.training.walking.policy import Policy
 from selector.training.walking.predictor import WalkingPredictor
+from selector.training.walking.rollouts import typical_inputs
 
 _MOST_AGENTS = 5  # each costs a whole walk for every label
 _VALIDATION_PROBLEMS = 1000
@@ -72,22 +73,43 @@ class Walking(NetworkLearner):
         hyper = self._hyperparameters(**(_FURTHER if source else _FIRST))
         sampling = Sampling(self.states, self.veers, _FURTHER_WHOLE_WALKS if given else _FIRST_WHOLE_WALKS)
         weights = _weights_from(source, agents, self.veers) if source else None
-        policy = Policy(
-            _untrained, renderer, agents, _FURTHER_RULES if given and self.veers else _FIRST_RULES
-        )
+        rules_in_training = _FURTHER_RULES if given and self.veers else _FIRST_RULES
+        outputs = len(agents) + VEER_COUNT * self.veers
+
+        def policy_of(tensors: Tensors, width: int = width) -> Policy:
+            return Policy(
+                CompactForward(tensors, renderer, width, outputs), renderer, agents, rules_in_training
+            )
+
+        def in_bytes(tensors: Tensors, width: int = width) -> Tensors:
+            """Agents alone may differ by less than bytes would round."""
+            if not self.veers:
+                return tensors
+            policy = policy_of(tensors, width)
+            return calibrated(tensors, policy.forward, *typical_inputs(groups, policy, self.seed))
+
         architecture: dict[str, Any] = {"name": "compact", "width": width, "view": renderer.settings()}
         architecture |= {"agents": list(map(str, agents)), "veers": self.veers}
         identity = repr((architecture, sampling, [group.fingerprint for group in groups])).encode()
         identity += repr([gate and gate.metadata["checksum"] for gate in (source, teacher)]).encode()
-        taught_by = _forward_of(teacher, renderer, agents, self.veers) if teacher else None
+        taught_by = None
+        if teacher:
+            _check_teacher(teacher, renderer, agents, self.veers)
+            its_width = teacher.architecture["width"]
+            taught_by = policy_of(
+                in_bytes(_weights_from(teacher, agents, self.veers), its_width), its_width
+            ).forward
+        module = WalkingModule(
+            policy_of, agents, renderer, groups, sampling, width, hyper, self.seed, weights, taught_by
+        )
         tensors, losses = fit_module(
-            module := WalkingModule(policy, groups, sampling, width, hyper, self.seed, weights, taught_by),
+            module,
             self.progress,
             scratch=self.scratch,
             identity=identity,
             accelerator=self.accelerator,
         )
-        validation, tried = validation_of(scenario), []
+        tensors, validation, tried = in_bytes(tensors), validation_of(scenario), []
         checked = validation.take(draw_flags(len(validation), _VALIDATION_PROBLEMS, self.seed))
         for rules in _RULES_IN_USE[self.veers]:
             candidate = WalkingPredictor(
@@ -104,7 +126,9 @@ class Walking(NetworkLearner):
         schedule |= {"learning_rate": hyper.learning_rate, **asdict(sampling), "seed": self.seed}
         schedule["device"] = module.trainer.strategy.root_device.type
         predictor.report = FitReport(
-            {"losses_by_round": losses, "schedule": schedule}, checked=checked, own_targets=own,
+            {"losses_by_round": losses, "schedule": schedule},
+            checked=checked,
+            own_targets=own,
             forebears=[gate.metadata for gate in (source, teacher) if gate],
         )
         return predictor
@@ -117,10 +141,6 @@ class Walking(NetworkLearner):
         return measure.losses(np.concatenate(values)) / (checked.scale or 1)
 
 
-def _untrained(images: np.ndarray, extras: np.ndarray) -> np.ndarray:
-    raise RuntimeError("training gives a policy its network")
-
-
 def _gate(option: str, name: str | None) -> StoredModel | None:
     if name is None:
         return None
@@ -130,9 +150,8 @@ def _gate(option: str, name: str | None) -> StoredModel | None:
     return gate
 
 
-def _forward_of(teacher: StoredModel, renderer: Surroundings, agents: list[Agent], veers: bool) -> CompactForward:
-    outputs = _outputs_of(teacher, agents, veers)
-    if -1 in outputs:
+def _check_teacher(teacher: StoredModel, renderer: Surroundings, agents: list[Agent], veers: bool) -> None:
+    if -1 in _outputs_of(teacher, agents, veers):
         raise InputError(
             "The model of --teacher doesn't score all the agents and veers that the new one chooses from. "
             f"Label just its agents: {', '.join(teacher.architecture['agents'])}"
@@ -140,7 +159,6 @@ def _forward_of(teacher: StoredModel, renderer: Surroundings, agents: list[Agent
         )
     if Surroundings.of(teacher.architecture["view"]) != renderer:
         raise InputError("The models of --start-from and --teacher differ in image size. Leave one out.")
-    return CompactForward(_weights_from(teacher, agents, veers), renderer, teacher.architecture["width"], len(outputs))
 
 
 def _outputs_of(source: StoredModel, agents: list[Agent], veers: bool) -> list[int]:
@@ -155,7 +173,7 @@ def _weights_from(source: StoredModel, agents: list[Agent], veers: bool) -> Tens
     """Outputs that the source lacks start at zero."""
     rows = _outputs_of(source, agents, veers)
     outputs = {name: x for name, x in source.tensors.items() if name.startswith("head.3")}
-    return source.tensors | {
+    return uncalibrated(source.tensors) | {
         name: np.concatenate([x, np.zeros_like(x[:1])])[rows] for name, x in outputs.items()
     }
 

@@ -1,22 +1,27 @@
 """A network that gives walkers their legs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from selector.imaging.pyramid import Pyramid, pyramid_of
-from selector.imaging.surroundings import Surroundings
+from selector.imaging.surroundings import Surroundings, Views, draw, easel_for
+from selector.search.jit import kernel
 from selector.search.realtime.agent import Agent
+from selector.search.realtime.state import WALKING
 from selector.search.walking.legs import LegRules, assign_legs
+from selector.search.walking.moving import DONE, advance, is_asking
 from selector.search.walking.walkers import Walkers
+from selector.training.compact import CompactForward
+from selector.training.convolution import Chain, memory_for, run
 
 
 @dataclass(frozen=True)
 class Policy:
     """`forward` gives a score for each agent and then, if the policy veers, for each veer."""
 
-    forward: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    forward: CompactForward
     renderer: Surroundings
     agents: Sequence[Agent]
     leg_rules: LegRules
@@ -33,3 +38,51 @@ class Policy:
     ) -> None:
         arrays = walkers.records, walkers.histories, walkers.agents.rules, walkers.ground, walkers.tiles
         assign_legs(*arrays, rows, np.ascontiguousarray(scores, np.float32), self.leg_rules, may_veer)
+
+    def steer(self, walkers: Walkers, rows: np.ndarray, moves_each: int) -> None:
+        """As `decide` and `Walkers.advance` in turn, which would spend most of their time in Python."""
+        renderer, pyramid = self.renderer, pyramid_of(walkers.grid)
+        image, extras = (
+            np.empty((1, 4 * renderer.size**2), np.uint8),
+            np.empty((1, renderer.extra_count), np.float32),
+        )
+        gate = renderer.views, self.forward.chain, self.leg_rules, pyramid
+        seen = image, extras, np.empty((1, self.forward.outputs), np.float32)
+        while len(rows):
+            need, done = _steer(*gate, *seen, walkers.arrays, rows, moves_each)
+            walkers.provide(need)
+            rows = rows[done:]
+
+
+@kernel
+def _steer(
+    views: Views,
+    chain: Chain,
+    leg_rules: LegRules,
+    pyramid: Pyramid,
+    image: np.ndarray,
+    extras: np.ndarray,
+    scores: np.ndarray,
+    arrays: tuple,
+    rows: np.ndarray,
+    moves_each: int,
+) -> tuple[int, int]:
+    """One walker after another, so that its part of the map stays in the cache. Says why it stopped, and at which."""
+    walkers, histories, queues, agents, ground, tiles = arrays
+    easel, memory, no_path = easel_for(views), memory_for(chain, len(image)), rows[:0]
+    yes = len(rows) > 0  # for a literal True, numba would compile the other kernels anew
+    for done in range(len(rows)):
+        only, walker = rows[done : done + 1], walkers[rows[done]]
+        end = walker.steps + moves_each
+        while walker.outcome == WALKING and walker.steps < end:
+            if is_asking(walker):
+                draw(views, easel, walkers, histories, agents.rules, tiles, pyramid, only, image, extras)
+                run(chain, memory, image, extras, scores)
+                assign_legs(walkers, histories, agents.rules, ground, tiles, only, scores, leg_rules, yes)
+            left = end - walker.steps
+            need = advance(walkers, histories, queues, agents, ground, tiles, only, left, left, yes, no_path)[
+                0
+            ]
+            if need != DONE:
+                return need, done
+    return DONE, len(rows)

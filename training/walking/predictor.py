@@ -54,7 +54,7 @@ class WalkingPredictor(Predictor):
     ) -> dict[str, np.ndarray]:
         """The measurements of the gate's own walks."""
         policy = self.policy
-        return walk_group(group, policy.agents, policy.decide, max_steps=settings.get("max_steps"), stop=stop)
+        return walk_group(group, policy.agents, policy.steer, max_steps=settings.get("max_steps"), stop=stop)
 
     def walk(self, problem: GridProblems, *, max_steps: int | None = None, record: bool = False) -> Walk:
         return walk_once(problem, self.policy.agents, self.policy.decide, max_steps=max_steps, record=record)

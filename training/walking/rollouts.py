@@ -5,7 +5,7 @@ comes from letting it finish the walk from a copy of the state. Neither is known
 A teacher labels all states at little cost, with far less scatter.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,20 +16,25 @@ from selector.search.grid.problems import GridProblems
 from selector.search.grid.shortest import distances_from
 from selector.search.jit import kernel
 from selector.search.realtime.state import CAPPED, WALKING
-from selector.search.walking.legs import ANGLES, HEADINGS, VEER_COUNT, VEER_STEPS
+from selector.search.walking.legs import VEER_COUNT, VEER_STEPS
 from selector.search.walking.records import Ground, move_cost, neighbour
-from selector.search.walking.veering import finishing_move, turned_from_goal, veer_move
+from selector.search.walking.veering import HEADINGS, finishing_move, turned_from_goal, veer_move
 from selector.search.walking.walkers import Walkers
+from selector.training.compact import CompactForward
 from selector.training.walking.policy import Policy
 
 _GOALS, _STARTS = 6, 4  # a map, and a goal
 _TAUGHT_STARTS = 12  # with a teacher, the floods would be most of the work
 _TEACHERS_SHARE = 0.7  # of a veer's label
+_TYPICAL_MAPS, _TYPICAL_STATES = 24, 40  # of each
 _DECISIONS_KEPT = 20  # later ones are thinned, so that one lost walker doesn't fill a batch
 _TRIED = 0.25  # the share of a whole walk's states from which every agent is tried
 _WASTE = 3.0  # what a cell of detour costs a veer, in cells of progress
 _SHARPNESS = 5.0
-_SHORT_WALK = 16  # decisions on average, after which a walk is dropped unless its end is needed
+_SHORT_WALK, _LONG_WALK = (
+    16,
+    64,
+)  # decisions on average, after which a walk is dropped unless its end is needed
 _LONGEST, _UNFINISHED = 10, 8  # a walk is cut at so many times its distance, and charged so for the rest
 
 
@@ -52,30 +57,33 @@ def samples_on(
     random: np.random.Generator,
     *,
     guided: bool,
-    whole: bool,
+    long: bool,
+    tries: bool,
     veers: bool,
-    teacher: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
+    teacher: CompactForward | None = None,
 ) -> Samples:
-    """`guided` walks follow their labels, with noise. Only `whole` walks, or a teacher, give the agents' labels."""
-    each, tried = (_TAUGHT_STARTS, 0.0) if teacher else (_STARTS, _TRIED * whole)
+    """`guided` walks follow their labels, with noise. The agents' labels come from a teacher, or by `tries`."""
+    each, tried = _TAUGHT_STARTS if teacher else _STARTS, _TRIED * tries
     goals = group.goals[random.integers(len(group), size=_GOALS)]
     grid = group.grid.terrain_at(tuple(goals[0]))
     goals = goals[group.grid.on_water(goals) == group.grid.on_water(goals[0])]
-    fields = np.stack([distances_from(grid, cell) for cell in grid.cells(goals)])
+    fields = np.empty((len(goals), len(grid.moves)), np.float32)
+    for field, cell in zip(fields, grid.cells(goals), strict=True):
+        field[:] = distances_from(grid, cell)
     starts = np.concatenate([_starts(field, each, random) for field in fields])
     field_of, everyone = np.repeat(np.arange(len(goals)), each), np.arange(len(starts))
     walkers, pyramid = Walkers(grid, policy.agents), pyramid_of(grid)
     walkers.start(everyone, grid.points(starts), goals[field_of])
     walkers.records["max_steps"] = _LONGEST * fields[field_of, starts] + 500
-    lasts = random.geometric(1 / _SHORT_WALK, len(starts))
+    lasts = random.geometric(1 / (_LONG_WALK if long else _SHORT_WALK), len(starts))
     parts, whose, spent = [], [], []
     while len(rows := everyone[walkers.records["outcome"][everyone] == WALKING]):
         if len(asking := walkers.asking(rows)):
             images, extras = policy.renderer.render((walkers, pyramid), asking)
             odds = np.zeros((len(asking), VEER_COUNT * veers), np.float32)
-            if veers:
-                _veer_odds(walkers.records, walkers.ground, fields, field_of, asking, odds)
             kept = random.random(len(asking)) * walkers.records["decisions"][asking] < _DECISIONS_KEPT
+            if veers:
+                _veer_odds(walkers.records, walkers.ground, fields, field_of, asking, kept | guided, odds)
             rests = np.full((len(asking), len(policy.agents)), np.nan, np.float32)
             for index in np.flatnonzero(kept & (random.random(len(asking)) < tried)):
                 rests[index] = _rests(walkers, asking[index], len(everyone), fields[field_of[asking[index]]])
@@ -90,7 +98,7 @@ def samples_on(
                 scores = policy.forward(images, extras)
             policy.assign(walkers, asking, scores)
         walkers.advance(rows, 1 << 20, waits=True)
-        if not whole:
+        if not tries:
             walkers.records["outcome"][everyone[walkers.records["decisions"][everyone] >= lasts]] = CAPPED
     samples, before = joined_samples(parts), np.concatenate(spent)
     if teacher:
@@ -102,6 +110,26 @@ def samples_on(
     return samples._replace(
         agents=relative.clip(-2.5, 2.5) if veers else relative - relative.mean(axis=1)[:, None]
     )
+
+
+def drawn_group(groups: Sequence[GridProblems], random: np.random.Generator) -> GridProblems:
+    """By the root of its problems, so that neither small maps nor large ones crowd out the rest."""
+    odds = np.sqrt([len(group) for group in groups])
+    return groups[random.choice(len(groups), p=odds / odds.sum())]
+
+
+def typical_inputs(
+    groups: Sequence[GridProblems], policy: Policy, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Images and extras from the walks of a policy that veers."""
+    random, parts = np.random.default_rng(seed), []
+    for _ in range(_TYPICAL_MAPS):
+        found = samples_on(
+            drawn_group(groups, random), policy, random, guided=False, long=True, tries=False, veers=True
+        )
+        picks = random.permutation(len(found.images))[:_TYPICAL_STATES]
+        parts.append(Samples(*(array[picks] for array in found)))
+    return joined_samples(parts)[:2]
 
 
 def _taught(samples: Samples, scores: np.ndarray) -> Samples:
@@ -138,13 +166,16 @@ def _veer_odds(
     fields: np.ndarray,
     field_of: np.ndarray,
     rows: np.ndarray,
+    wanted: np.ndarray,
     odds: np.ndarray,
 ) -> None:
     gains = np.empty(VEER_COUNT)
     for index, number in enumerate(rows):
+        if not wanted[index]:
+            continue
         walker, field = walkers[number], fields[field_of[number]]
         for heading in range(HEADINGS):
-            east, south = turned_from_goal(walker, ANGLES[heading])
+            east, south = turned_from_goal(walker, heading)
             x, y, cell, cost, steps = np.int64(walker.x), np.int64(walker.y), np.int64(walker.cell), 0.0, 0
             for length in range(len(VEER_STEPS)):
                 while steps < VEER_STEPS[length] and field[cell] > 0:

@@ -1,9 +1,9 @@
 """Epochs of walking and then learning, so that the network is taught on the states that its own choices lead to."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,20 @@ from torch.nn import functional
 from torch.utils.data import DataLoader
 
 from selector.common.errors import InputError
+from selector.imaging.surroundings import Surroundings
 from selector.scenario.problem_set import Mirror
 from selector.search.grid.problems import GridProblems
 from selector.search.jit import THREADS
-from selector.search.walking.legs import HEADINGS, VEER_COUNT, VEER_STEPS
+from selector.search.realtime.agent import Agent
+from selector.search.walking.legs import VEER_COUNT, VEER_STEPS
+from selector.search.walking.veering import HEADINGS
 from selector.training.compact import CompactForward
 from selector.training.model_file import Tensors
 from selector.training.module import Hyperparameters, NetworkModule
 from selector.training.networks import CompactAlexNet
 from selector.training.trainer import DIVERGED
 from selector.training.walking.policy import Policy
-from selector.training.walking.rollouts import Samples, joined_samples, samples_on
+from selector.training.walking.rollouts import Samples, drawn_group, joined_samples, samples_on
 
 _EPOCHS_KEPT = 3
 _PASSES = 2
@@ -37,23 +40,25 @@ class Sampling:
     whole_walks: int  # on one map in so many, walks go on to their ends
 
 
-def mirror_of(policy: Policy, veers: bool) -> Mirror | None:
-    agents, lengths = list(policy.agents), len(VEER_STEPS)
+def mirror_of(agents: Sequence[Agent], renderer: Surroundings, veers: bool) -> Mirror | None:
+    lengths = len(VEER_STEPS)
     if any(agent.mirrored() not in agents for agent in agents):
         return None
     turned = [-heading % HEADINGS * lengths + n for heading in range(HEADINGS) for n in range(lengths)]
     twins = [agents.index(agent.mirrored()) for agent in agents] + [len(agents) + x for x in turned] * veers
-    return Mirror(twins=twins, signs=list(policy.renderer.mirror_signs))
+    return Mirror(twins=twins, signs=list(renderer.mirror_signs))
 
 
 class WalkingModule(NetworkModule):
-    """`policy` needs no `forward` yet. The history has each epoch's mean losses on veers and on agents."""
+    """`policy_of` gives the policy of some weights. The history has each epoch's mean losses on veers and on agents."""
 
     new_data_each_epoch = True
 
     def __init__(
         self,
-        policy: Policy,
+        policy_of: Callable[[Tensors], Policy],
+        agents: Sequence[Agent],
+        renderer: Surroundings,
         groups: Sequence[GridProblems],
         sampling: Sampling,
         width: int,
@@ -63,14 +68,16 @@ class WalkingModule(NetworkModule):
         teacher: CompactForward | None,
     ) -> None:
         torch.manual_seed(seed)
-        outputs, renderer = len(policy.agents) + VEER_COUNT * sampling.veers, policy.renderer
-        mirror = mirror_of(policy, sampling.veers)
+        outputs, mirror = (
+            len(agents) + VEER_COUNT * sampling.veers,
+            mirror_of(agents, renderer, sampling.veers),
+        )
         network = CompactAlexNet(renderer.image_shape, renderer.extra_count, outputs, width, mirror)
         if weights is not None:
             network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
         super().__init__(network.to(memory_format=torch.channels_last), hyper, seed)
-        self._policy, self._groups, self._sampling, self._teacher = policy, groups, sampling, teacher
-        self._width, self._outputs, self._trained = width, outputs, weights is not None
+        self._policy_of, self._groups, self._sampling, self._teacher = policy_of, groups, sampling, teacher
+        self._trained = weights is not None
         self._kept: deque[Samples] = deque(maxlen=_EPOCHS_KEPT)
         self._losses: list[torch.Tensor] = []
 
@@ -96,19 +103,15 @@ class WalkingModule(NetworkModule):
     def _walk(self, epoch: int) -> Samples:
         sampling, groups, parts = self._sampling, self._groups, list[Samples]()
         tensors = {name: tensor.cpu().numpy() for name, tensor in self.weights().items()}
-        forward = CompactForward(tensors, self._policy.renderer, self._width, self._outputs)
-        policy, guided = replace(self._policy, forward=forward), epoch == 0 and not self._trained
-        # A map is drawn by the root of its problems, so that neither small maps nor large ones crowd out the rest.
-        odds = np.sqrt([len(group) for group in groups])
+        policy, guided = self._policy_of(tensors), epoch == 0 and not self._trained
 
         def samples(number: int) -> Samples:
             random = np.random.default_rng([self.seed, epoch, number])
-            group = groups[random.choice(len(groups), p=odds / odds.sum())]
+            group, teacher = drawn_group(groups, random), self._teacher
             # A guided walk says nothing of what the policy would travel.
-            whole = not sampling.veers or (number % sampling.whole_walks == 0 and not guided)
-            return samples_on(
-                group, policy, random, guided=guided, whole=whole, veers=sampling.veers, teacher=self._teacher
-            )
+            long = not sampling.veers or (number % sampling.whole_walks == 0 and not guided)
+            how = {"guided": guided, "long": long, "tries": long and not teacher, "veers": sampling.veers}
+            return samples_on(group, policy, random, teacher=teacher, **how)
 
         with ThreadPoolExecutor(THREADS) as pool:
             pending = deque(pool.submit(samples, number) for number in range(THREADS))
@@ -120,7 +123,7 @@ class WalkingModule(NetworkModule):
         return made if sampling.veers else Samples(*(array[~np.isnan(made.agents[:, 0])] for array in made))
 
     def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
-        (images, extras, odds, travel), agents = batch, len(self._policy.agents)
+        (images, extras, odds, travel), agents = batch, batch[3].shape[1]
         scores, tried = self.network(images, extras).float(), ~travel.isnan()
         errors = (scores[:, :agents] - travel.nan_to_num()) * tried
         # What all agents share is mostly the luck of the policy's own walk, so it counts for less.
