@@ -148,11 +148,7 @@ class LabelFolder:
         path = self._group_path(name)
         if path.is_file() and _is_whole(content := path.read_bytes(), self.entries[name].get("checksum")):
             with suppress(ValueError, KeyError, EOFError):
-                group, entry = self.kind.problems.restore(name, content), self.entries[name]
-                if "checksum" in entry and len(group) == entry["problems"]:
-                    # The file is the one that was stored, however an earlier release took its fingerprint.
-                    entry |= {"fingerprint": group.fingerprint, "digest": problems_digest(group)}
-                if self.holds(group):
+                if self.holds(group := self.kind.problems.restore(name, content)):
                     return group
         raise DamagedFile(f"{path} is missing or damaged. Repeat the `selector label` command that made it.")
 
@@ -191,6 +187,14 @@ class LabelFolder:
         """The one that completes this folder."""
         path = os.path.join(".", self.path) if str(self.path).startswith("-") else str(self.path)
         return shlex.join(["selector", "label", path, "--out", path, *words])
+
+    def how_to_add(self, solver: str) -> str:
+        """The cure where it lacks a solver's runs."""
+        solvers = self.kind.solvers
+        if not solvers.naming_option:
+            return "Import results that have them."
+        written = f"{solver}=COMMAND {{problem}}" if solvers.defining_option else solver
+        return f"Add them with: {self.command(solvers.naming_option, written)}"
 
     def write(self, shard: Shard, runs: Columns) -> None:
         problems = shard.problems
