@@ -15,6 +15,7 @@ from selector.search.walking.legs import VEER_COUNT, LegRules
 from selector.training.compact import CompactForward, calibrated, uncalibrated
 from selector.training.learner import FitReport, Predictor, validation_of
 from selector.training.model_file import StoredModel, Tensors, model_path, read_model
+from selector.training.narrowing import narrowed
 from selector.training.network_learner import DEFAULT_WIDTH, NetworkLearner
 from selector.training.walking.policy import Policy
 from selector.training.walking.predictor import WalkingPredictor
@@ -62,17 +63,17 @@ class Walking(NetworkLearner):
             raise InputError("The walking recipe is for maps. Choose another --recipe.")
         agents = _leg_agents(scenario, self.veers)
         source, teacher = _gate("--start-from", self.start_from), _gate("--teacher", self.teacher)
-        if source and self.width:
-            raise InputError("--width comes with the model of --start-from. Leave it out.")
         given = source or teacher
         if given and self.image_size:
             raise InputError("--image-size comes with the model of --start-from or --teacher. Leave it out.")
         view = {"size": self.image_size} if self.image_size else {}
         renderer = Surroundings.of(given.architecture["view"] if given else view)
-        width = source.architecture["width"] if source else self.width or DEFAULT_WIDTH
+        width = self.width or (source.architecture["width"] if source else DEFAULT_WIDTH)
+        if source and width > source.architecture["width"]:
+            raise InputError("--width can't exceed that of the model of --start-from. Leave one out.")
         hyper = self._hyperparameters(**(_FURTHER if source else _FIRST))
         sampling = Sampling(self.states, self.veers, _FURTHER_WHOLE_WALKS if given else _FIRST_WHOLE_WALKS)
-        weights = _weights_from(source, agents, self.veers) if source else None
+        weights = narrowed(_weights_from(source, agents, self.veers), width) if source else None
         rules_in_training = _FURTHER_RULES if given and self.veers else _FIRST_RULES
         outputs = len(agents) + VEER_COUNT * self.veers
 
