@@ -4,10 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 
 from selector.search.jit import HAS_AVX512
 
+# Of numba's target, which need not be the host.
+_GIVEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+FEATURES = (codegen.get_host_cpu_features() if _GIVEN is None else _GIVEN).split(",")
 WIDTH = 16 if HAS_AVX512 else 8
 """Numbers in a register. Where registers are narrower, LLVM splits them."""
 INT8, INT16, INT32, INT64 = map(ir.IntType, (8, 16, 32, 64))

@@ -8,9 +8,9 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
-from selector.search.jit import FEATURES, HAS_AVX512
+from selector.search.jit import HAS_AVX512
 from selector.search.realtime.simd import intrinsic
-from selector.search.registers import FLOAT, INT8, INT16, INT32, INT64, WIDTH, Register
+from selector.search.registers import FEATURES, FLOAT, INT8, INT16, INT32, INT64, WIDTH, Register
 
 TILE_FILTERS = 2 * WIDTH
 LARGEST_WEIGHT = 63

@@ -35,6 +35,8 @@ _SIDED = {  # each has a mirror image, named for the other side
 NAMED = {
     "calm": "lrta+prune",
     "anxious": "lrta+prune+anxiety:3000:10:0.19",
+    "follow-left": "lrta+prune+anxiety:3000:1:1+follow:left",
+    "follow-right": "lrta+prune+anxiety:3000:1:1+follow:right",
     "tuned": f"lrta+prune:300+{_STEADY}+hug:0.7+{_TIES}",
 }
 for _name, _blocks in _SIDED.items():
