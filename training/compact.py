@@ -7,7 +7,7 @@ import numpy as np
 
 from selector.common.errors import InputError, check_range
 from selector.scenario.problem_set import Renderer
-from selector.training.convolution import Layer, chain_of, memory_for, run
+from selector.training.convolution import Layer, chain_of, run_afresh
 from selector.training.model_file import Tensors
 from selector.training.quantising import quantised, ranges_of
 
@@ -61,15 +61,19 @@ class CompactForward:
     def __init__(self, tensors: Tensors, renderer: Renderer, width: int, outputs: int) -> None:
         channels, rows, columns = renderer.image_shape
         self._shapes, self.outputs = ((rows, columns, channels), (renderer.extra_count,)), outputs
-        self.layers, self.extra_steps = (
-            _layers(tensors, renderer, width, outputs),
-            np.ones(renderer.extra_count),
-        )
+        self.layers = _layers(tensors, renderer, width, outputs)
+        self.extra_steps = np.ones(renderer.extra_count)
         if any(name.startswith(_RANGES) for name in tensors):
             sizes = [renderer.extra_count, *(len(layer.biases) for layer in self.layers[:-1])]
             ranges = [_stored(tensors, f"{_RANGES}{number}", size) for number, size in enumerate(sizes)]
             self.layers, self.extra_steps = quantised(self.layers, ranges)
         self.chain = chain_of(self.layers, self._shapes[0], self.extra_steps)
+
+    @property
+    def products(self) -> int:
+        """How many multiplications an image takes."""
+        pairs = zip(self.layers, self.chain.sweeps["pixels"].tolist(), strict=True)
+        return sum(layer.weights.size * pixels for layer, pixels in pairs)
 
     def __call__(self, images: np.ndarray, extras: np.ndarray) -> np.ndarray:
         count, chain = len(images), self.chain
@@ -78,13 +82,7 @@ class CompactForward:
         scores = np.empty((count, self.outputs), np.float32)
         if count:
             pixels, numbers = np.ascontiguousarray(images, np.uint8), np.ascontiguousarray(extras, np.float32)
-            run(
-                chain,
-                memory_for(chain, min(count, chain.at_once)),
-                pixels.reshape(count, -1),
-                numbers,
-                scores,
-            )
+            run_afresh(tuple(chain), pixels.reshape(count, -1), numbers, scores)
         return scores
 
 

@@ -13,9 +13,7 @@ from selector.training.tile_sums import FEW_PIXELS, MOST_BYTE_PIXELS, MOST_FLOAT
 ZERO_BYTE = 128
 """What stands for 0 among bytes that have a sign: in the frame of an image, and in the extras."""
 _LINE = 16  # words in a cache line
-_WORDS_AT_ONCE = (
-    1 << 18
-)  # the outputs of several images, which share each load of a weight, stay in the cache
+_WORDS_AT_ONCE = 1 << 18  # several images share each load of a weight, if their outputs stay in the cache
 _SWEEP = np.dtype([(name, np.int64) for name in ("place", "pixels", "window", "words", "first", "tiles")])
 
 
@@ -216,3 +214,10 @@ def run(chain: Chain, memory: np.ndarray, images: np.ndarray, extras: np.ndarray
         for n in range(count):
             found = n * size + chain.scores_at
             _copy(as_floats[found : found + scores.shape[1]], scores[first + n])
+
+
+@kernel
+def run_afresh(fields: tuple, images: np.ndarray, extras: np.ndarray, scores: np.ndarray) -> None:
+    """For Python. It passes a chain's `fields`, since numba takes microseconds to recognise a named tuple."""
+    chain = Chain(*fields)
+    run(chain, memory_for(chain, min(len(images), chain.at_once)), images, extras, scores)

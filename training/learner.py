@@ -30,9 +30,7 @@ class FitReport:
     checked: Scenario | None = None
     scores: np.ndarray | None = None  # on `checked`, where predicting would flatter them
     own_targets: np.ndarray | None = None  # on `checked`, of a gate that makes its own runs
-    forebears: list[Metadata] = field(
-        default_factory=list
-    )  # models that it learned from: it has seen what they have
+    forebears: list[Metadata] = field(default_factory=list)  # it has seen whatever these models have
 
 
 class Predictor(Contract, ABC):
@@ -78,6 +76,8 @@ class Learner(Contract, ABC):
     progress: Progress = field(default=silent, repr=False)
     scratch: Path | None = field(default=None, repr=False)
     """A folder where a fit that is cut short may leave its state."""
+    solver_budget: int | None = field(default=None, repr=False)
+    """What the solvers keep to. One that `steers` has to pay for its decisions from it."""
 
     name: ClassVar[str]
     validates: ClassVar[bool] = True

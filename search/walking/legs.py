@@ -39,6 +39,12 @@ class LegRules(NamedTuple):
     """Its agent walks to the end, which keeps every walk complete."""
     preferred_steps: int = 0
     """The least leg of an agent that the network prefers to veering. In a maze, a break makes it lose its wall."""
+    lengthening: float = 0.0
+    """What a veer gains in log odds over the next shorter one of its heading, since it spares decisions."""
+    decision_expansions: int = 0
+    """What a decision counts as."""
+    paying_moves: int = 0
+    """Under a budget: the moves that pay for a decision, in which there is no search and no other decision."""
 
 
 @inlined
@@ -75,7 +81,8 @@ def _best_veer(
         likeliest, total = heading * lengths, 0.0
         for option in range(likeliest, likeliest + lengths):
             total += np.exp(np.float64(odds[option]))
-            likeliest = option if odds[option] > odds[likeliest] else likeliest
+            bonus = leg_rules.lengthening * (option - likeliest)
+            likeliest = option if odds[option] + bonus > odds[likeliest] else likeliest
         score, reach = np.log(total), leg_rules.reach
         if walker.agent_began < 0:
             score -= leg_rules.turning_back * max(-east * walker.heading_x - south * walker.heading_y, 0.0)
@@ -103,7 +110,8 @@ def assign_legs(
     window, agents = np.zeros(16), len(rules)
     for index, number in enumerate(rows):
         walker, own = walkers[number], scores[index]
-        walker.decisions += 1
+        walker.decisions, walker.deciding = walker.decisions + 1, leg_rules.decision_expansions
+        walker.paid_at = walker.steps + leg_rules.paying_moves
         agent = np.argmin(own[:agents])
         if own[agent] + leg_rules.switch_margin >= own[walker.agent]:
             agent = walker.agent
@@ -119,7 +127,7 @@ def assign_legs(
         hand_over(walker, number, agent, rules, tiles)
         if veer >= 0:
             east, south = turned_from_goal(walker, veer // len(VEER_STEPS))
-            begin_veer(walker, east, south, VEER_STEPS[veer % len(VEER_STEPS)])
+            begin_veer(walker, east, south, max(VEER_STEPS[veer % len(VEER_STEPS)], leg_rules.paying_moves))
         else:
             steps = max(
                 leg_rules.agent_steps,

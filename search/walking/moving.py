@@ -167,7 +167,59 @@ def _take(walker: Any, history: Any, ground: Ground, direction: int) -> None:
 
 @inlined
 def is_asking(walker: Any) -> bool:
-    return walker.outcome == WALKING and walker.steps >= walker.leg_end and not walker.met
+    due = walker.steps >= max(walker.leg_end, walker.paid_at)
+    return walker.outcome == WALKING and due and not walker.met
+
+
+@inlined
+def _walk_on(
+    walker: Any,
+    number: int,
+    history: Any,
+    queues: np.ndarray,
+    agents: AgentRules,
+    ground: Ground,
+    tiles: Tiles,
+    moves: int,
+    waits: bool,
+    path: np.ndarray,
+) -> tuple[int, int]:
+    """Apart from `advance`, where numba would count references to every array in every move."""
+    budget, window, ahead = agents.search_budget, agents.window.learned, -1
+    for left in range(moves, 0, -1):
+        if walker.outcome != WALKING or (waits and is_asking(walker)):
+            break
+        if room(tiles) < 3 * budget + 8:
+            return NEEDS_TILES, left
+        spent = 1 + walker.deciding
+        if budget and not walker.met and walker.steps >= walker.paid_at:
+            if walker.queued + 8 * budget + 1 >= queues.shape[1]:
+                return NEEDS_QUEUE, left
+            store, weight = search_store(number), agents.search_weight
+            spent += search_on(walker, store, queues[number], ground, tiles, budget, weight)
+        direction = downhill(walker, search_store(number), ground, tiles, window) if walker.met else -1
+        if direction < 0 and walker.veering:
+            direction = ahead if ahead >= 0 else _veer_move(walker, ground, tiles, window)
+        if direction < 0:
+            walker.veering = False
+            direction = _agent_move(walker, number, agents, ground, tiles)
+        if direction < 0:
+            walker.outcome = STUCK
+            break
+        walker.expansions, walker.deciding = walker.expansions + spent, 0
+        walker.peak_expansions = max(walker.peak_expansions, spent)
+        if agents.counts_revisits and walker.steps == 0:
+            _mark(walker, number, tiles)
+        _take(walker, history, ground, direction)
+        if agents.counts_revisits:
+            walker.revisits += _mark(walker, number, tiles)
+        if walker.steps < len(path):
+            path[walker.steps] = walker.cell
+        if walker.veering:
+            ahead = _veer_move(walker, ground, tiles, window) if walker.steps < walker.leg_end else -1
+            if ahead < 0:
+                walker.veering, walker.leg_end = False, walker.steps
+    return DONE, 0
 
 
 @kernel
@@ -188,48 +240,17 @@ def advance(
 
     Says why it stopped, at which of the rows, and with how many of its moves left. `path` gets the cells by step.
     """
-    budget, window = agents.search_budget, agents.window.learned
     words = tiles.pool.view(np.float64)
     for done in range(len(rows)):
-        if moves_each == 1 and done + 2 * _AHEAD < len(
-            rows
-        ):  # a crowd's tiles have left the cache since its last step
+        # A crowd's tiles have left the cache since its last step.
+        if moves_each == 1 and done + 2 * _AHEAD < len(rows):
             far, near = walkers[rows[done + 2 * _AHEAD]], walkers[rows[done + _AHEAD]]
             prefetch_around(tiles, words, far.store, far.x, far.y, False)
             prefetch_around(tiles, words, near.store, near.x, near.y, True)
-        number = rows[done]
-        walker = walkers[number]
-        for left in range(moves_each if done else moves_of_first, 0, -1):
-            if walker.outcome != WALKING or (waits and is_asking(walker)):
-                break
-            if room(tiles) < 3 * budget + 8:
-                return NEEDS_TILES, done, left
-            spent = 1
-            if budget and not walker.met:
-                if walker.queued + 8 * budget + 1 >= queues.shape[1]:
-                    return NEEDS_QUEUE, done, left
-                store, weight = search_store(number), agents.search_weight
-                spent += search_on(walker, store, queues[number], ground, tiles, budget, weight)
-            direction = downhill(walker, search_store(number), ground, tiles, window) if walker.met else -1
-            if direction < 0 and walker.veering:
-                direction = _veer_move(walker, ground, tiles, window)
-            if direction < 0:
-                walker.veering = False
-                direction = _agent_move(walker, number, agents, ground, tiles)
-            if direction < 0:
-                walker.outcome = STUCK
-                break
-            walker.expansions += spent
-            walker.peak_expansions = max(walker.peak_expansions, spent)
-            if agents.counts_revisits and walker.steps == 0:
-                _mark(walker, number, tiles)
-            _take(walker, histories[number], ground, direction)
-            if agents.counts_revisits:
-                walker.revisits += _mark(walker, number, tiles)
-            if walker.steps < len(path):
-                path[walker.steps] = walker.cell
-            if walker.veering and (
-                walker.steps >= walker.leg_end or _veer_move(walker, ground, tiles, window) < 0
-            ):
-                walker.veering, walker.leg_end = False, walker.steps
+        number, moves = rows[done], moves_each if done else moves_of_first
+        need, left = _walk_on(
+            walkers[number], number, histories[number], queues, agents, ground, tiles, moves, waits, path
+        )
+        if need != DONE:
+            return need, done, left
     return DONE, len(rows), 0

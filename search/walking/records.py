@@ -35,6 +35,8 @@ WALKER = np.dtype(
         *((name, np.int32) for name in ("queued", "aim_x", "aim_y", "met")),
         ("expansions", np.int64),
         ("peak_expansions", np.int64),
+        ("deciding", np.int64),  # the expansions that a decision adds to the next move
+        ("paid_at", np.int64),  # until this step, the budget goes to the last decision
     ],
     align=True,
 )

@@ -19,9 +19,7 @@ Decide = Callable[[Walkers, np.ndarray], None]
 Steer = Callable[[Walkers, np.ndarray, int], None]
 """Moves each of some walkers up to so many times, and decides whenever one asks."""
 
-_WALKERS_AT_ONCE = (
-    16  # enough to make Python's share small, and few enough that their tiles stay in the cache
-)
+_WALKERS_AT_ONCE = 16  # enough to make Python's share small, and few enough to keep their tiles in cache
 _MOVES_AT_ONCE = 1 << 13
 _RECORDED = ("cost", "steps", "expansions", "peak_expansions", "revisits")
 

@@ -219,6 +219,10 @@ class Solvers(Contract, ABC):
     def portfolio_within(self, budget: int) -> Sequence[str]:
         raise InputError(f"These solvers keep to no budget, so there is no portfolio budget-{budget}.")
 
+    def chosen_once(self, runs: Columns) -> Columns:
+        """These runs, with the work of the decision that a gate has made before each."""
+        return runs
+
     def conduct(self, runs: Columns) -> dict[str, float | None]:
         """Further figures over these runs for an evaluation, by their titles. None where the runs don't tell."""
         return {}

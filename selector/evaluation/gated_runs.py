@@ -65,7 +65,7 @@ def run_gated(
         own = [steered[place] for place in range(len(runs))]
     else:
         own = [
-            _chosen_runs(x[: len(gate.agents)], picks)
+            data.kind.solvers.chosen_once(_chosen_runs(x[: len(gate.agents)], picks))
             for x, picks in zip(runs, by_group(choices, data.groups), strict=True)
         ]
     if gate.steering or measure.price:  # its runs are its own, or its decisions are charged
@@ -103,8 +103,7 @@ def _steer(predictor: Any, group: Any, settings: Settings, *, stop: threading.Ev
 
 def _chosen_runs(runs: Sequence[Columns], choice: np.ndarray) -> Columns:
     rows = np.arange(len(choice))
-    picked = {name: np.stack([run[name] for run in runs])[choice, rows] for name in _shared(runs)}
-    return picked | {"decisions": np.ones(len(choice), np.int64)}
+    return {name: np.stack([run[name] for run in runs])[choice, rows] for name in _shared(runs)}
 
 
 def _shared(runs: Sequence[Columns]) -> list[str]:

@@ -11,8 +11,6 @@ from selector.scenario.runs import Columns
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.suboptimality import UNSOLVED_SUBOPTIMALITY, suboptimality
 
-DECISION_EXPANSIONS = 2000  # about as many of A*'s take as long as one decision of a gate
-
 
 @dataclass(frozen=True)
 class Suboptimality(Measure):
@@ -41,7 +39,7 @@ class Suboptimality(Measure):
                 "--price needs expansions, which your own agents and older labels don't record. "
                 "Label built-in agents in a new folder."
             )
-        return run["cost"] + self.price * (run["expansions"] + DECISION_EXPANSIONS * run.get("decisions", 0))
+        return run["cost"] + self.price * run["expansions"]
 
     def accepts(self, runs: Columns) -> bool:
         """An unsolved run counts too, with what it had travelled."""

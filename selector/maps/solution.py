@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from selector.common.errors import InputError, check_range
 from selector.common.files import StrPath
 from selector.core import own_parts
 from selector.maps.prediction import grid_model, predictions
+from selector.maps.solvers import CHOICE_EXPANSIONS
 from selector.models.model import ModelLike
 from selector.search.grid.map_file import MapLike, load_map
 from selector.search.grid.problems import GridProblems, single_problem
@@ -103,6 +104,8 @@ def walk_one(
 
         save_walk(picture, problem, last, name)
     suboptimality = None if not solved else max(last.cost / optimal, 1.0) if optimal else 1.0
+    if gate and not gate.steering:
+        last = _with_choice(last)
     return Solution(
         name,
         solved,
@@ -116,9 +119,15 @@ def walk_one(
         last.expansions,
         last.peak_expansions,
         last.revisits,
-        last.decisions or int(gate is not None and not gate.steering),
+        last.decisions,
         last.switches,
     )
+
+
+def _with_choice(walked: walk.Walk) -> walk.Walk:
+    counts = {name: getattr(walked, name) for name in ("expansions", "peak_expansions")}
+    work = {name: count + CHOICE_EXPANSIONS for name, count in counts.items() if count is not None}
+    return replace(walked, decisions=1, **work)
 
 
 def _walks(

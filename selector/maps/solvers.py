@@ -20,6 +20,8 @@ from selector.search.realtime.state import MAX_STEP_CAP, default_max_steps
 from selector.search.realtime.walk import MAX_RECORDED_STEPS, Walk
 from selector.search.walking.engines import runs_of, trials_of
 
+CHOICE_EXPANSIONS = 2000  # about as many of A*'s take as long as the decision of a gate that chooses once
+
 
 class Agents(Solvers):
     portfolios = GRID_PORTFOLIOS
@@ -51,6 +53,12 @@ class Agents(Solvers):
     def portfolio_within(self, budget: int) -> Sequence[str]:
         check_range("A budget", budget, 1, MAX_LOOKAHEAD)
         return portfolio_within(budget)
+
+    def chosen_once(self, runs: Columns) -> Columns:
+        work = {
+            name: runs[name] + CHOICE_EXPANSIONS for name in runs.keys() & {"expansions", "peak_expansions"}
+        }
+        return {**runs, **work, "decisions": np.ones(len(runs["solved"]), np.int64)}
 
     def conduct(self, runs: Columns) -> dict[str, float | None]:
         def figure(name: str, summary: Callable[[np.ndarray], Any] = np.mean) -> float | None:

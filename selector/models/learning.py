@@ -91,7 +91,7 @@ def train(
             recipe = settings.pop("recipe", None)
         recipe = default_recipe(kind, judge, settings) if recipe is None else recipe
         name, learner = chosen_learner(recipe, settings, seed)
-        learner.progress, learner.scratch = progress, scratch_of(path)
+        learner.progress, learner.scratch, learner.solver_budget = progress, scratch_of(path), budget
         fitted_on, validated_on, left = divide(
             labelled, validates=learner.validates, leave_out=leave_out, seed=seed
         )

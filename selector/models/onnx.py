@@ -3,23 +3,25 @@
 import json
 import logging
 import warnings
+from typing import Any
 
 from selector.common.errors import InputError, needing_torch
 from selector.common.files import StrPath, claim_output, write_atomically
 from selector.models.model import Model, ModelLike, load_model
+from selector.search.walking.legs import VEER_STEPS
+from selector.search.walking.veering import HEADINGS
 from selector.training.inference import NetworkPredictor
+from selector.training.walking.predictor import WalkingPredictor
 
 with needing_torch("ONNX export"):
     import torch
     from torch import nn
 
-_OPSET = 18
-
 
 class _Gate(nn.Module):
     """The network with the fallback margin, so that an engine only takes the lowest score."""
 
-    def __init__(self, model: Model, predictor: NetworkPredictor) -> None:
+    def __init__(self, model: Model, predictor: Any) -> None:
         super().__init__()
         self.network, self._scale = predictor.network, model.scale
         self._fallback = model.agents.index(model.single_best)
@@ -35,11 +37,7 @@ class _Gate(nn.Module):
 def export_onnx(model: ModelLike, *, out: StrPath, overwrite: bool = False) -> None:
     """Inputs `images` and `extras`, and the output `scores`. The agents and the renderer are in its metadata."""
     path, gate = claim_output(out, overwrite=overwrite), load_model(model)
-    if gate.steering:
-        raise InputError(
-            f"{gate.path.name} decides in mid-run, from a state that ONNX can't carry. Train with --recipe costs."
-        )
-    if not isinstance(gate.predictor, NetworkPredictor):
+    if not isinstance(gate.predictor, NetworkPredictor | WalkingPredictor):
         raise InputError(
             f"{gate.path.name} holds no network ({gate.metadata['recipe']}). Train with --recipe costs."
         )
@@ -49,6 +47,30 @@ def export_onnx(model: ModelLike, *, out: StrPath, overwrite: bool = False) -> N
         raise InputError(
             "ONNX export needs onnxscript. Install this package with its `onnx` extra."
         ) from None
+    proto, described = (
+        _walking(gate) if isinstance(gate.predictor, WalkingPredictor) else _choosing_once(gate)
+    )
+    for key, value in described.items():
+        proto.metadata_props.add(key=key, value=json.dumps(value))
+    write_atomically(path, proto.SerializeToString())
+
+
+def _walking(gate: Model) -> tuple[Any, dict[str, Any]]:
+    from selector.models.layer_graph import layer_graph
+
+    policy = gate.steering.policy
+    veers = [[heading, steps] for heading in range(HEADINGS) for steps in VEER_STEPS.tolist()]
+    return layer_graph(policy.forward, policy.renderer), {
+        "agents": list(map(str, policy.agents)),
+        "veers": veers if policy.forward.outputs > len(policy.agents) else [],
+        "renderer": policy.renderer.settings(),
+        "leg_rules": policy.leg_rules._asdict(),
+    }
+
+
+def _choosing_once(gate: Model) -> tuple[Any, dict[str, Any]]:
+    from selector.models.layer_graph import OPSET
+
     renderer = gate.predictor.renderer
     channels, height, width = renderer.image_shape
     example = (
@@ -64,7 +86,7 @@ def export_onnx(model: ModelLike, *, out: StrPath, overwrite: bool = False) -> N
             input_names=["images", "extras"],
             output_names=["scores"],
             dynamic_shapes=(problems, problems),
-            opset_version=_OPSET,
+            opset_version=OPSET,
             dynamo=True,
             verbose=False,
         )
@@ -72,6 +94,4 @@ def export_onnx(model: ModelLike, *, out: StrPath, overwrite: bool = False) -> N
     proto = program.model_proto
     for node in proto.graph.node:
         node.ClearField("metadata_props")  # stack traces, with the paths of this machine
-    for key, value in (("agents", gate.agents), ("renderer", renderer.settings())):
-        proto.metadata_props.add(key=key, value=json.dumps(value))
-    write_atomically(path, proto.SerializeToString())
+    return proto, {"agents": gate.agents, "renderer": renderer.settings()}

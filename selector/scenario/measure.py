@@ -81,7 +81,7 @@ class Measure(Contract):
         return self
 
     def at_price(self, price: float) -> "Measure":
-        """Charging for compute. A gate's runs then come with the number of its `decisions`."""
+        """Charging for compute, that of a gate's decisions included."""
         raise InputError(f"The measure {self.title} has no price for compute. Leave out --price.")
 
     def benefits(self, runs: Mapping[str, Columns]) -> Columns:

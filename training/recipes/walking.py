@@ -61,6 +61,10 @@ class Walking(NetworkLearner):
 
         if not isinstance((groups := scenario.problems.groups)[0], GridProblems):
             raise InputError("The walking recipe is for maps. Choose another --recipe.")
+        if self.solver_budget == 1:
+            raise InputError(
+                "A budget of 1 leaves nothing for decisions in mid-walk. Raise it, or leave it out."
+            )
         agents = _leg_agents(scenario, self.veers)
         source, teacher = _gate("--start-from", self.start_from), _gate("--teacher", self.teacher)
         given = source or teacher
@@ -83,14 +87,11 @@ class Walking(NetworkLearner):
             )
 
         def in_bytes(tensors: Tensors, width: int = width) -> Tensors:
-            """Agents alone may differ by less than bytes would round."""
-            if not self.veers:
-                return tensors
             policy = policy_of(tensors, width)
             return calibrated(tensors, policy.forward, *typical_inputs(groups, policy, self.seed))
 
         architecture: dict[str, Any] = {"name": "compact", "width": width, "view": renderer.settings()}
-        architecture |= {"agents": list(map(str, agents)), "veers": self.veers}
+        architecture |= {"agents": list(map(str, agents)), "veers": self.veers, "budget": self.solver_budget}
         identity = repr((architecture, sampling, [group.fingerprint for group in groups])).encode()
         identity += repr([gate and gate.metadata["checksum"] for gate in (source, teacher)]).encode()
         taught_by = None

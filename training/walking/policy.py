@@ -16,6 +16,15 @@ from selector.search.walking.walkers import Walkers
 from selector.training.compact import CompactForward
 from selector.training.convolution import Chain, memory_for, run
 
+# What takes as long as one expansion of A*, with AVX-512. benchmarks/decision_cost.py has the clock's figure beside it.
+_BYTE_PRODUCTS, _FLOAT_PRODUCTS, _PIXELS = 24_000, 6_000, 30
+
+
+def decision_expansions(forward: CompactForward, renderer: Surroundings) -> int:
+    """What a decision counts as. It goes by size and not by a clock, so that walks are the same on any machine."""
+    products = _BYTE_PRODUCTS if forward.chain.in_bytes else _FLOAT_PRODUCTS
+    return round(forward.products / products + renderer.size**2 / _PIXELS)
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -68,7 +77,7 @@ def _steer(
     moves_each: int,
 ) -> tuple[int, int]:
     """One walker after another, so that its part of the map stays in the cache. Says why it stopped, and at which."""
-    walkers, histories, queues, agents, ground, tiles = arrays
+    walkers, histories, _, agents, ground, tiles = arrays
     easel, memory, no_path = easel_for(views), memory_for(chain, len(image)), rows[:0]
     yes = len(rows) > 0  # for a literal True, numba would compile the other kernels anew
     for done in range(len(rows)):
@@ -80,9 +89,7 @@ def _steer(
                 run(chain, memory, image, extras, scores)
                 assign_legs(walkers, histories, agents.rules, ground, tiles, only, scores, leg_rules, yes)
             left = end - walker.steps
-            need = advance(walkers, histories, queues, agents, ground, tiles, only, left, left, yes, no_path)[
-                0
-            ]
+            need, _, _ = advance(*arrays, only, left, left, yes, no_path)
             if need != DONE:
                 return need, done
     return DONE, len(rows)

@@ -18,7 +18,7 @@ from selector.search.walking.walks import walk_group, walk_once
 from selector.training.compact import CompactForward
 from selector.training.learner import Predictor
 from selector.training.model_file import Tensors
-from selector.training.walking.policy import Policy
+from selector.training.walking.policy import Policy, decision_expansions
 
 _SCORED_AT_ONCE = 128
 
@@ -31,7 +31,11 @@ class WalkingPredictor(Predictor):
         names, renderer = architecture["agents"], Surroundings.of(architecture["view"])
         outputs = len(names) + VEER_COUNT * architecture["veers"]
         forward = CompactForward(tensors, renderer, architecture["width"], outputs)
-        leg_rules = LegRules(**architecture["temper"])
+        cost, budget = decision_expansions(forward, renderer), architecture.get("budget")
+        paying = (
+            -(-cost // (budget - 1)) if budget else 0
+        )  # of each move's budget, one goes to the walker's cell
+        leg_rules = LegRules(**architecture["temper"])._replace(decision_expansions=cost, paying_moves=paying)
         self.policy = Policy(forward, renderer, [parse_agent(name) for name in names], leg_rules)
         self._columns, self._solver_count = [portfolio.index(name) for name in names], len(portfolio)
 

@@ -31,10 +31,7 @@ _DECISIONS_KEPT = 20  # later ones are thinned, so that one lost walker doesn't 
 _TRIED = 0.25  # the share of a whole walk's states from which every agent is tried
 _WASTE = 3.0  # what a cell of detour costs a veer, in cells of progress
 _SHARPNESS = 5.0
-_SHORT_WALK, _LONG_WALK = (
-    16,
-    64,
-)  # decisions on average, after which a walk is dropped unless its end is needed
+_SHORT_WALK, _LONG_WALK = 16, 64  # mean decisions before a walk is dropped, unless its end is needed
 _LONGEST, _UNFINISHED = 10, 8  # a walk is cut at so many times its distance, and charged so for the rest
 
 
@@ -121,12 +118,11 @@ def drawn_group(groups: Sequence[GridProblems], random: np.random.Generator) -> 
 def typical_inputs(
     groups: Sequence[GridProblems], policy: Policy, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Images and extras from the walks of a policy that veers."""
-    random, parts = np.random.default_rng(seed), []
+    """Images and extras from a policy's walks."""
+    random, parts, veers = np.random.default_rng(seed), [], policy.forward.outputs > len(policy.agents)
     for _ in range(_TYPICAL_MAPS):
-        found = samples_on(
-            drawn_group(groups, random), policy, random, guided=False, long=True, tries=False, veers=True
-        )
+        group = drawn_group(groups, random)
+        found = samples_on(group, policy, random, guided=False, long=True, tries=False, veers=veers)
         picks = random.permutation(len(found.images))[:_TYPICAL_STATES]
         parts.append(Samples(*(array[picks] for array in found)))
     return joined_samples(parts)[:2]
