@@ -16,7 +16,7 @@ from selector.search.walking.walkers import Walkers
 from selector.training.compact import CompactForward
 from selector.training.convolution import Chain, memory_for, run
 
-# What takes as long as one expansion of A*, with AVX-512. benchmarks/decision_cost.py has the clock's figure beside it.
+# What takes as long as one expansion of A*, with AVX-512. benchmarks/forward_pass.py has the clock's figure beside it.
 _BYTE_PRODUCTS, _FLOAT_PRODUCTS, _PIXELS = 24_000, 6_000, 30
 
 
