@@ -91,7 +91,7 @@ def walk_one(
         gate.check_rules(problem)
         name, walks = gate.path.stem, iter([gate.steering.walk(problem, max_steps=max_steps, record=record)])
     else:
-        picked: Any = predictions(gate, problem)[0].agent if gate else agent
+        picked: Any = predictions(model, problem)[0].agent if gate else agent
         name, walks = _walks(problem, picked, gate is not None, max_steps, record)
     trial_costs, optimal = [], float(problem.optimal[0])
     for last in itertools.islice(walks, trials):
@@ -104,7 +104,7 @@ def walk_one(
 
         save_walk(picture, problem, last, name)
     suboptimality = None if not solved else max(last.cost / optimal, 1.0) if optimal else 1.0
-    if gate and not gate.steering:
+    if gate and name in gate.agents and not gate.steering:
         last = _with_choice(last)
     return Solution(
         name,
