@@ -12,6 +12,8 @@ from selector.search.realtime.agent import Agent
 from selector.search.realtime.state import WALKING
 from selector.search.walking.legs import LegRules, assign_legs
 from selector.search.walking.moving import DONE, advance, is_asking
+from selector.search.walking.records import own_store, search_store
+from selector.search.walking.tiles import forget
 from selector.search.walking.walkers import Walkers
 from selector.training.compact import CompactForward
 from selector.training.convolution import Chain, memory_for, run
@@ -49,7 +51,10 @@ class Policy:
         assign_legs(*arrays, rows, np.ascontiguousarray(scores, np.float32), self.leg_rules, may_veer)
 
     def steer(self, walkers: Walkers, rows: np.ndarray, moves_each: int) -> None:
-        """As `decide` and `Walkers.advance` in turn, which would spend most of their time in Python."""
+        """As `decide` and `Walkers.advance` in turn, which would spend most of their time in Python.
+
+        A walker that ends forgets what it has learned.
+        """
         renderer, pyramid = self.renderer, pyramid_of(walkers.grid)
         image, extras = (
             np.empty((1, 4 * renderer.size**2), np.uint8),
@@ -92,4 +97,7 @@ def _steer(
             need, _, _ = advance(*arrays, only, left, left, yes, no_path)
             if need != DONE:
                 return need, done
+        if walker.outcome != WALKING:  # the next one takes its tiles, which are in the cache
+            forget(tiles, own_store(rows[done]))
+            forget(tiles, search_store(rows[done]))
     return DONE, len(rows)
