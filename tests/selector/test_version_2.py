@@ -92,3 +92,18 @@ def test_a_crowd_walks_on_as_it_would_have(name, model):
     expected, crowd = EXPECTED[name], selector.Crowd.load(STORED / f"{name}.npz", model=model)
     assert [crowd.step().tolist() for _ in expected["positions"]] == expected["positions"]
     assert crowd.costs.tolist() == pytest.approx(expected["costs"])
+
+
+@pytest.mark.parametrize(
+    ("name", "positions", "cost"),
+    [
+        ("default-crowd", [[16, 1], [-1, -1], [11, 2], [11, 11]], 11.2426),
+        ("anxiety-crowd", [[11, 13], [-1, -1], [11, 6], [11, 6]], 10.8284),
+    ],
+)
+def test_a_crowd_goes_on_under_the_model_that_is_shipped_now(name, positions, cost):
+    crowd = selector.Crowd.load(STORED / f"{name}.npz")
+    assert crowd.positions.tolist() == positions and crowd.costs[0] == pytest.approx(cost, abs=1e-4)
+    frames = np.array([crowd.step() for _ in range(2000)])
+    assert crowd.positions.tolist() == [[22, 10], [-1, -1], [22, 10], [22, 10]]
+    assert not (frames == (12, 2)).all(axis=2).any()  # the door that was shut before the save
