@@ -17,7 +17,7 @@ from selector.search.realtime.batch import Batch
 from selector.search.walking.legs import VEER_COUNT, LegRules
 from selector.search.walking.walkers import Walkers
 from selector.search.walking.walks import walk_group, walk_once
-from selector.training.walking.policy import Pilot
+from selector.training.walking.policy import Policy
 from tests.search.realtime.plain import as_tuples, ends, neighbours, problems, travel
 
 AGENTS = [parse_agent(name) for name in (*GRID_PORTFOLIOS["portfolio"], "lrta+avoid+weight:2", "lrta")]
@@ -32,9 +32,9 @@ def assert_sound(problem, walk):
     assert walk.revisits == len(path) - len(set(path))
 
 
-def deciding_at_random(agents, seed, temper):
-    random, pilot = np.random.default_rng(seed), Pilot(None, None, agents, temper)
-    return lambda walkers, rows: pilot.assign(
+def deciding_at_random(agents, seed, leg_rules):
+    random, policy = np.random.default_rng(seed), Policy(None, None, agents, leg_rules)
+    return lambda walkers, rows: policy.assign(
         walkers, rows, random.normal(size=(len(rows), len(agents) + VEER_COUNT)) + 1
     )
 
