@@ -39,8 +39,8 @@ class LegRules(NamedTuple):
     """Its agent walks to the end, which keeps every walk complete."""
     preferred_steps: int = 0
     """The least leg of an agent that the network prefers to veering. In a maze, a break makes it lose its wall."""
-    lengthening: float = 0.0
-    """What a veer gains in log odds over the next shorter one of its heading, since it spares decisions."""
+    caution: float = 0.0
+    """By how much in log odds a veer must beat the next shorter one of its heading."""
     decision_expansions: int = 0
     """What a decision counts as."""
     paying_moves: int = 0
@@ -81,8 +81,8 @@ def _best_veer(
         likeliest, total = heading * lengths, 0.0
         for option in range(likeliest, likeliest + lengths):
             total += np.exp(np.float64(odds[option]))
-            bonus = leg_rules.lengthening * (option - likeliest)
-            likeliest = option if odds[option] + bonus > odds[likeliest] else likeliest
+            margin = leg_rules.caution * (option - likeliest)
+            likeliest = option if odds[option] - margin > odds[likeliest] else likeliest
         score, reach = np.log(total), leg_rules.reach
         if walker.agent_began < 0:
             score -= leg_rules.turning_back * max(-east * walker.heading_x - south * walker.heading_y, 0.0)
