@@ -13,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from selector.common.files import write_atomically
 from selector.scenario.problem_set import ProblemSet
 from selector.scenario.replay import of_schedules
 from selector.tables.aslib_reader import read_scenario
-from selector.training.recipes.constant import FixedSchedule
+from selector.training.recipes.constant import FixedSchedule, SingleBest
 from selector.training.recipes.schedule import Scheduling
 
 SCENARIOS = (
@@ -36,12 +37,14 @@ SCENARIOS = (
 )
 
 
-def ours(training: Scenario, problems: ProblemSet, seed: int, schedule: bool = True) -> list[Schedule]:
-    return Scheduling(seed=seed, schedule=schedule).fit(training).schedules(problems)
-
-
-def fixed(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
-    return FixedSchedule().fit(training).schedules(problems)
+def ours(
+    recipe: type[Scheduling | SingleBest],
+    training: Scenario,
+    problems: ProblemSet,
+    seed: int,
+    **settings: Any,
+) -> list[Schedule]:
+    return recipe(seed=seed, **settings).fit(training).schedules(problems)
 
 
 def forest(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
@@ -56,9 +59,15 @@ def forest(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule
     ]
 
 
-def asf(name: str, training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
-    """As ASF's own `evaluate_selector` does it: a pipeline that fills in missing features, trained on PAR10."""
+def asf(
+    name: str, training: Scenario, problems: ProblemSet, seed: int, presolving: float = 0
+) -> list[Schedule]:
+    """As ASF's own `evaluate_selector` does it: a pipeline that fills in missing features, trained on PAR10.
+
+    `presolving` is the share of the cutoff for its ASAP presolver, which then runs before the feature steps.
+    """
     from asf import selectors
+    from asf.presolving import ASAPv2
     from pandas import DataFrame
 
     def frame(values: np.ndarray) -> DataFrame:
@@ -66,20 +75,32 @@ def asf(name: str, training: Scenario, problems: ProblemSet, seed: int) -> list[
 
     steps, features = problems.descriptions.steps_behind(pictures=False), problems.features
     model = selectors.SelectorPipeline(getattr(selectors, name)(budget=training.cutoff, random_state=seed))
-    model.fit(frame(training.problems.features), frame(training.values))
+    known, first = (frame(training.problems.features), frame(training.values)), []
+    model.fit(*known)
+    if presolving:
+        (presolver := ASAPv2(presolver_budget=presolving * training.cutoff, random_state=seed)).fit(*known)
+        first = [(training.solvers[int(solver)], limit) for solver, limit in presolver.predict()]
     answers = model.predict(frame(features))
     return [
-        Schedule.of(*steps, *((training.solvers[int(solver)], limit) for solver, limit in answers[str(row)]))
+        Schedule.of(
+            *first, *steps, *((training.solvers[int(solver)], limit) for solver, limit in answers[str(row)])
+        )
         for row in range(len(problems))
     ]
 
 
 METHODS: dict[str, Callable[[Scenario, ProblemSet, int], list[Schedule]]] = {
-    "ours": ours,
-    "no-schedule": partial(ours, schedule=False),
-    "fixed": fixed,
+    "ours": partial(ours, Scheduling),
+    "no-schedule": partial(ours, Scheduling, schedule=False),
+    "fixed": partial(ours, FixedSchedule),
+    **{
+        f"{name}-{cores}": partial(ours, recipe, cores=cores)
+        for cores in (2, 4)
+        for name, recipe in (("ours", Scheduling), ("fixed", FixedSchedule), ("set", SingleBest))
+    },
     "forest": forest,
     "asf-pairwise": partial(asf, "PairwiseClassifier"),
+    "asf-presolver": partial(asf, "PairwiseClassifier", presolving=0.1),
     "asf-performance": partial(asf, "PerformanceModel"),
     "asf-satzilla": partial(asf, "SATzilla"),
 }
