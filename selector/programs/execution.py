@@ -85,7 +85,8 @@ class Execution:
         """Time that a failure leaves goes to the next best solver that no other core has in hand."""
         others = (x for n, entries in enumerate(self._pending) if n != core for x in entries)
         taken = {entry.solver for entry in others if isinstance(entry, Run)}
-        return [Run(x, left) for x in self._ranked if x not in taken and self._tried.get(x, 0) < left][:1]
+        free = [x for x in self._ranked if x not in taken and self._tried.get(x, 0) < left]
+        return [Run(x, left) for x in free[:1]]
 
     def _step(self, core: int, name: str, left: float, following: Sequence[Entry]) -> None:
         """It is taken once, and each core that waits for it pays.

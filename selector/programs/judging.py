@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from selector.programs.cnf import model_fault, printed_model
-from selector.programs.commands import split_command
+from selector.programs.commands import Command, split_command
 from selector.programs.instance import Instance
 from selector.programs.objectives import Trace, by_convention, by_pattern, maximises
 from selector.programs.process import Outcome, run_command
@@ -86,52 +86,46 @@ def judged_run(
     check, pattern = (for_solver(settings, option, solver) for option in ("check", "success"))
     checks = [split_command(check, "--check")] if check and check is not WITHHELD else []
     values = placeholder_values(instance.path, settings, seconds)
-    anytime = "maximize" in settings or suffix_of(instance.path) in _OPTIMISED
-    # One that keeps to the cutoff itself needs a moment more to write its solution.
-    told = float(str(values["cutoff"])) if anytime and command.uses("cutoff") else 0.0
+    kept = math.inf if whole_output or check or pattern or "maximize" in settings else _KEPT_FOR_A_MODEL
+    options = {"cutoff": seconds, "megabytes": settings["memory"], "stop": stop, "kept": kept}
+    if "maximize" in settings or suffix_of(instance.path) in _OPTIMISED:
+        options["terminal"] = not command.program.startswith(("clingo", "clasp"))  # which might add colours
+        if command.uses("cutoff"):  # it will stop by itself, and needs a moment to write its solution
+            told = float(str(values["cutoff"]))
+            options["overtime"] = told - seconds + max(_LEAST_OVERTIME, told / 20)
     with workspace(instance.directory, [command, *checks], instance.path) as place:
-        outcome = run_command(
-            command,
-            values,
-            place,
-            cutoff=seconds,
-            megabytes=settings["memory"],
-            stop=stop,
-            kept=math.inf
-            if whole_output or check or pattern or "maximize" in settings
-            else _KEPT_FOR_A_MODEL,
-            terminal=anytime
-            and not command.program.startswith(("clingo", "clasp")),  # they might add colours
-            overtime=told and told - seconds + max(_LEAST_OVERTIME, told / 20),
-        )
-        printout = Printout(
-            _both_ends(outcome.output), outcome.exit_code, command, instance.path, place.directory
-        )
-        read, verdict, checked = verdict_of(printout), Verdict(outcome.ending), False
-        if outcome.ending == "exit":
-            claimed = claimed_verdict(read, outcome, settings, pattern)
-            verdict, checked = _proved(claimed, outcome, instance.path)
-        trace, maximize = _objective(printout, outcome, read or verdict, settings)
-        if verdict.status in ("crash", "wrong") or verdict.answer in (UNSATISFIABLE, UNBOUNDED):
-            trace = []
-        elif (
-            verdict.status == "ok"
-            and not (trace or verdict.answer)
-            and for_solver(settings, "objective", solver)
-        ):
-            verdict = Verdict("gave_up", fault="no answer (nothing that it printed matches --objective)")
-        if checks and (verdict.status == "ok" or trace):
+        outcome = run_command(command, values, place, **options)
+        run = _as_printed(command, outcome, place, instance.path, settings)
+        if checks and (run.verdict.status == "ok" or run.trace):
             limit = max(_LEAST_TIME_TO_CHECK, 10 * settings["cutoff"])
             values |= {"output": outcome.output}
             checking = run_command(checks[0], values, place, cutoff=limit, stop=stop, kept=0, output="check")
-            if not (checked := checking.ending == "exit" and checking.exit_code == 0):
+            run = replace(run, checked=checking.ending == "exit" and checking.exit_code == 0)
+            if not run.checked:
                 cause = checking.explanation.removeprefix("crash with ")
-                fault, trace = f"--check did not accept its answer: {cause}", []
-                verdict = replace(verdict, status="wrong", fault=fault)
-        # A solution that is not proved optimal is no fault to warn of.
-        yield Judged(
-            outcome, replace(verdict, fault="") if trace else verdict, checked, place, trace, maximize
-        )
+                # One that was stopped may just not have written its solution yet.
+                status = "wrong" if outcome.ending == "exit" else outcome.ending
+                fault = f"--check did not accept its answer: {cause}"
+                run = replace(run, verdict=replace(run.verdict, status=status, fault=fault), trace=[])
+        yield run
+
+
+def _as_printed(
+    command: Command, outcome: Outcome, place: Workspace, problem: Path, settings: Settings
+) -> Judged:
+    printout = Printout(_both_ends(outcome.output), outcome.exit_code, command, problem, place.directory)
+    read, verdict, checked = verdict_of(printout), Verdict(outcome.ending), False
+    if outcome.ending == "exit":
+        claimed = claimed_verdict(read, outcome, settings, for_solver(settings, "success", command.name))
+        verdict, checked = _proved(claimed, outcome, problem)
+    if verdict.status in ("crash", "wrong") or verdict.answer in (UNSATISFIABLE, UNBOUNDED):
+        return Judged(outcome, verdict, checked, place, [], False)
+    trace, maximize = _objective(printout, outcome, read or verdict, settings)
+    if trace:
+        verdict = replace(verdict, fault="")  # a solution that is not proved optimal is nothing to warn of
+    elif verdict == answered("") and for_solver(settings, "objective", command.name):
+        verdict = Verdict("gave_up", fault="no answer (nothing that it printed matches --objective)")
+    return Judged(outcome, verdict, checked, place, trace, maximize)
 
 
 def _objective(run: Printout, outcome: Outcome, read: Verdict, settings: Settings) -> tuple[Trace, bool]:

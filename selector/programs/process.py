@@ -20,12 +20,13 @@ from selector.programs.commands import Command
 from selector.programs.workspace import Workspace
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
+_TIMED_OUT = 124  # the exit code of `timeout`
 _PSUTIL_HOME = Path(importlib.util.find_spec("psutil").origin).parents[1]  # type: ignore[union-attr, arg-type]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`seconds` leaves out waiting for a processor and being suspended, and is the cutoff for a timeout.
+    """`seconds` leaves out waiting for a processor and being suspended, and is at most the cutoff.
 
     A negative `exit_code` is a signal. `output` is a file in the workspace, whose middle is missing if it was
     `cut`, and `errors` is the end of standard error. `marks` says how many bytes it had printed by what time.
@@ -102,7 +103,9 @@ def run_command(
     ending: Literal["exit", "timeout", "memout"] = "exit"
     if report["peak"] > memory:
         ending = "memout"
-    elif report["seconds"] >= cutoff:
+    elif report["seconds"] >= cutoff or (
+        report["exit_code"] == _TIMED_OUT and "timeout" in command.mentions()
+    ):
         ending = "timeout"
     elif report["stopped"]:  # by a signal to the supervisor, as when a cluster ends the job
         raise CancelledError

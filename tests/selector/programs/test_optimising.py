@@ -74,7 +74,7 @@ def test_real_mip_solvers(in_an_empty_folder, command):
         ("echo cost 7; exit 1", COST, "crash", None),
         ("echo cost 7", COST | {"check": "false"}, "wrong", None),
         ("echo cost 70; printf 'cost 6'" + HANG, COST, "timeout", 70),
-        ("echo cost 7" + HANG, COST | {"check": "grep 8 {output}"}, "wrong", None),
+        ("echo cost 7" + HANG, COST | {"check": "grep 8 {output}"}, "timeout", None),
         ("trap 'echo cost 3; exit' TERM; echo cost 7; sleep 60 & wait", COST, "timeout", 3),
         ("trap '' TERM; echo cost 7; sleep 0.6; echo cost 3; sleep 0.6", COST, "timeout", 7),
         ("awk 'BEGIN { print \"cost 7\"; while (1); }'", COST, "timeout", 7),  # which buffers its output
@@ -95,6 +95,12 @@ def test_one_that_is_told_the_cutoff_may_finish_its_report(script):
     assert judged(command, cutoff=0.2, **COST).trace == [(0.2, 5)]
     script("mine", "echo cost 7; sleep 0.4; echo cost 5" + HANG)
     assert judged(command, cutoff=0.2, **COST).objective == 7
+
+
+@pytest.mark.skipif(not shutil.which("timeout"), reason="it is not installed")
+def test_a_run_that_the_timeout_command_stops_is_no_crash(script):
+    run = judged("timeout 60 " + script("mine", "echo cost 7; kill -ALRM $PPID" + HANG), **COST)
+    assert (run.verdict.status, run.objective) == ("timeout", 7)
 
 
 def test_values_have_their_times(script):
