@@ -145,9 +145,10 @@ def label(
             given = {group.name: group for group in loaded.groups}
             groups = [given.get(name) or folder.group(name) for name in sorted({*folder.entries, *given})]
             longer, outdated = _is_longer(folder, changes), _describes_otherwise(folder, changes)
-            if longer and not folder.partial and not missing_shards(folder, folder.groups(), folder.solvers):
+            if longer:
+                folder.settings[PARTIAL] = True
                 settle(folder, folder.groups())  # which gives an earlier release's runs their limits
-            changes |= {PARTIAL: True} if longer or sparing else {}
+            changes |= {PARTIAL: True} if sparing else {}
             for name in folder.entries if outdated else ():
                 folder.mark(name, OUTDATED)
             before, folder.settings = folder.settings, (settings := folder.settings | changes)

@@ -51,9 +51,9 @@ def _whole(row: Row, usual_codes: bool, cutoff: float) -> Row:
     """A run of an earlier release gains the later columns, so that `runs/` stays one table."""
     answer = BY_EXIT_CODE.get(row["exit_code"], "") if usual_codes and row["solved"] else ""
     later = {"cpu_seconds": np.nan, "wall_seconds": row["seconds"], "answer": answer, "checked": False}
-    later |= {"objective": np.nan, "maximize": False, "trace": "[]", "repetition": 1}
+    later |= {"objective": np.nan, "maximize": False, "trace": "[]"}
     later |= {"stopped_at": float(cutoff) if row["status"] in ("timeout", "gave_up") else np.inf}
-    later |= {"replaced_seconds": 0.0}
+    later |= {"replaced_seconds": 0.0, "repetition": 1}
     return row | {key: value for key, value in later.items() if key not in row}
 
 
