@@ -88,7 +88,7 @@ def winners(places: Mapping[str, np.ndarray], titles: Sequence[str]) -> Figure:
     if len(ordered) > len(colours):
         ordered[len(colours) - 1 :] = [("others", np.vstack([own for _, own in ordered[len(colours) - 1 :]]))]
     dots = [
-        axes.scatter(*own.T, s=14, alpha=0.7, color=colour, linewidths=0)
+        axes.scatter(own[:, 0], own[:, 1], s=14, alpha=0.7, color=colour, linewidths=0)
         for (_, own), colour in zip(ordered, colours, strict=False)
     ]
     axes.set(xlabel=plain(titles[0][:80]), ylabel=plain(titles[1][:60]), xticks=[], yticks=[])

@@ -46,7 +46,7 @@ class NetworkModule(LightningModule):
         return min((step + 1) / (_WARM_UP_SHARE * steps), 1 - step / steps)
 
     def configure_optimizers(self) -> Muon:
-        hidden = getattr(self.network, "hidden_weights", list)()
+        hidden: list[Any] = getattr(self.network, "hidden_weights", list)()
         optimizer = Muon(self.network, hidden, self.hyper.learning_rate, self.hyper.weight_decay)
         self._peaks = [group["lr"] for group in optimizer.param_groups]
         return optimizer

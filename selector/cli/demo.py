@@ -3,7 +3,7 @@
 import itertools
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +12,7 @@ from selector.cli import options
 from selector.cli.output import print_table, progress_bar
 from selector.common.errors import InputError
 
-_MAPS = {"styles": ["cave"], "size": 96, "problems": 100}
+_MAPS: dict[str, Any] = {"styles": ["cave"], "size": 96, "problems": 100}
 _EXAMPLES = 6
 
 

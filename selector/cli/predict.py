@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -68,7 +68,7 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Say which solver a model picks: on a map, for an RDDL instance, or for each problem of files or a table."""
-    reading = options.reading(wall, costs, moves) | ({"explain": True} if explain else {})
+    reading: dict[str, Any] = options.reading(wall, costs, moves) | ({"explain": True} if explain else {})
     if data and (picture is not None or "{problem}" in str(features)):
         choices = selector.predict(
             data, model=model, features=features, picture=picture, trust=trust, **reading
@@ -169,7 +169,9 @@ def print_choices(choices: Sequence["selector.Choice"], kind: str, *, as_json: b
                 "reasons": choice.reasons and choice.reasons._asdict(),
             }
             print_json(
-                vars(choice) | own | {"schedules": choice.schedules and list(map(_as_json, choice.schedules))}
+                vars(choice)
+                | own
+                | {"schedules": choice.schedules and [_as_json(core) for core in choice.schedules]}
             )
         return
     with short_names(kind, (solver for choice in choices for solver in choice.scores)) as names:

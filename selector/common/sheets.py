@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -222,7 +223,9 @@ def _header_rows(heads: Sequence[list[str]], first: int, used: Sequence[int]) ->
 
 def _stacked(heads: Sequence[list[str]], first: int, keys: Collection[str]) -> list[str]:
     """A name reaches over the empty cells to its right, as a merged one does. The first column names the rows."""
-    levels = [list(accumulate(head[first + 1 :], lambda left, own: own or left)) for head in heads]
+    levels: list[list[str]] = [
+        list(accumulate(head[first + 1 :], lambda left, own: own or left)) for head in heads
+    ]
     if len(heads) > 1:
         levels[-1] = heads[-1][first + 1 :]
     corner = next((head[first] for head in heads if column_key(head[first]) in keys), heads[-1][first])
@@ -268,7 +271,7 @@ def _fitting(
 
 def _collect(path: Path, width: int, rows: Iterator[Row]) -> tuple[tuple[pa.ChunkedArray, ...], np.ndarray]:
     """Rows pass through in batches, so only Arrow's compact text is ever held whole."""
-    lines, batches = array("i"), []
+    lines, batches = array("i"), list[Any]()
     while True:
         # One flat list: keeping a list a row would set the garbage collector to work on millions of them.
         cells: list[str] = []

@@ -76,7 +76,7 @@ class Scorer:
     def virtual_best(self) -> Performance:
         values = self.scenario.virtual_best
         values = of_choices(self.scenario, self.table.argmin(axis=1)).values if values is None else values
-        return Performance(values, self.scenario.solved.any(axis=1))
+        return Performance(values, np.asarray(self.scenario.solved.any(axis=1)))
 
     def losses(self, performance: Performance) -> np.ndarray:
         return self.measure.losses(performance.values)

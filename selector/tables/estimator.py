@@ -261,8 +261,8 @@ def _picked(table: Any, wanted: list[str], title: str, noun: str) -> Any:
     if not wanted or not (names := _columns(table, title)) or names == wanted:
         return table
     check(places := {name: place for place, name in enumerate(names)})
-    if (values := _plain(table)) is not None:
-        return values[:, [places[name] for name in wanted]]
+    if (plain := _plain(table)) is not None:
+        return plain[:, [places[name] for name in wanted]]
     return table[[table.columns[places[name]] for name in wanted]]
 
 

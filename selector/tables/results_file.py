@@ -34,8 +34,9 @@ def to_bytes(scenario: Scenario, fingerprint: str, rows: np.ndarray) -> bytes:
 def from_bytes(content: bytes) -> tuple[Scenario, str, np.ndarray]:
     described, seen, arrays = unpacked(content)
     arrays.setdefault("run_limit", limits_of(len(arrays["run_value"]), described["cutoff"]))
+    columns: dict[str, Any] = {name: arrays[f"run_{name}"] for name in ARRAYS}
     runs = Runs(
-        **{name: arrays[f"run_{name}"] for name in ARRAYS},
+        **columns,
         name=described["measure"],
         is_runtime=described["is_runtime"],
         extras={name: arrays[f"extra_{place}"] for place, name in enumerate(described["extras"])},

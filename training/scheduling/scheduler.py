@@ -179,7 +179,8 @@ class ForestScheduler:
 
 def load_forest_scheduler(architecture: dict[str, Any], tensors: dict[str, np.ndarray]) -> ForestScheduler:
     """Raises ValueError unless the parts fit together."""
-    own = {"penalty": 10.0, "cores": 1, "hedges": False, "examples": ()} | architecture  # as up to version 2
+    own: dict[str, Any] = {"penalty": 10.0, "cores": 1, "hedges": False, "examples": ()}  # as up to version 2
+    own |= architecture
     cutoff, costs = None if own["cutoff"] is None else float(own["cutoff"]), tensors["costs"]
     values = hedged(costs, own["cutoff"], own["penalty"]) if own["hedges"] else costs
     scheduler = ForestScheduler(

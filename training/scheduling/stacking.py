@@ -110,10 +110,8 @@ def fit_blend(
     weights /= weights.sum(axis=1, keepdims=True)
     names, shares = np.array(list(_LEAVES))[kept].tolist(), weights[:, :-1][:, kept]
     total = np.clip(_FEWEST_TREES * ROWS_A_TREE / 4 / len(scenario), _FEWEST_TREES, _TREES)
-    counts, parts = (
-        np.maximum(total * shares.max(axis=0) / (shares.max(axis=0).sum() or 1), 40).astype(int),
-        [],
-    )
+    counts = np.maximum(total * shares.max(axis=0) / (shares.max(axis=0).sum() or 1), 40).astype(int)
+    parts: list[Part] = []
     for name, count in zip(names, counts.tolist(), strict=True):
         progress("Growing trees", len(parts), len(names))
         parts.append(examples.part(name, count, seed, MOST_TRIED))
