@@ -7,17 +7,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from selector.common.progress import Progress, silent
-from selector.search.jit import THREADS, kernel
 from selector.training.extra_trees import OUTPUTS, goes_right, grow
+from selector.training.lazy_kernels import kernel
 
-_SMALLEST_LEAF = 2
 _SHARE_TRIED = 1 / 3
 # These bound a tree's time and size, whatever the table's.
 ROWS_A_TREE = 32_768
 _MOST_LEAVES = 2048
-_MOST_TRIED = 48
+MOST_TRIED = 48
 _ROWS_AT_ONCE = 1024
+_TREES_AT_ONCE = 16
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -91,11 +90,10 @@ class Forest:
         return _means(self.leaves(features), self.feature, self.left, self.members, values)
 
     def neighbours(self, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The examples that share one problem's leaves, and their weights, which add up to 1."""
+        """The examples that share one problem's leaves, once for each leaf, with weights that add up to 1."""
         sizes = -self.feature[leaves]
         places = np.arange(sizes.sum()) + np.repeat(self.left[leaves] - (sizes.cumsum() - sizes), sizes)
-        examples, each = np.unique(self.members[places], return_inverse=True)
-        return examples, np.bincount(each, np.repeat(1 / sizes, sizes)) / len(leaves)
+        return self.members[places], np.repeat(1 / sizes / len(leaves), sizes)
 
     def averaged(self, values: np.ndarray) -> tuple["Forest", np.ndarray]:
         """A forest and values with the same `means`, in which each leaf holds one example: the mean of its own."""
@@ -104,6 +102,16 @@ class Forest:
         left[leaves] = members
         forest = replace(self, feature=np.maximum(self.feature, -1), left=left, members=members)
         return forest, _means(leaves[:, None], self.feature, self.left, self.members, values)
+
+    def with_leaf_values(self, targets: np.ndarray, views: np.ndarray) -> "Forest":
+        """As `of_nodes` gives it: each leaf keeps the mean of what its tree was grown on, and no examples."""
+        value, is_leaf = self.threshold.copy(), self.feature < 0
+        for first, end, view in zip(self.roots, [*self.roots[1:], len(value)], views, strict=True):
+            leaves = (first + np.flatnonzero(is_leaf[first:end])).astype(np.int32)
+            column = np.einsum("ij,j->i", targets, view)[:, None]
+            value[leaves] = _means(leaves[:, None], self.feature, self.left, self.members, column)[:, 0]
+        feature, left = np.maximum(self.feature, -1), self.left * ~is_leaf
+        return replace(self, feature=feature, threshold=value, left=left, members=np.zeros(1, np.int32))
 
     def tensors(self, prefix: str = "") -> dict[str, np.ndarray]:
         return {prefix + field.name: getattr(self, field.name) for field in fields(self)}
@@ -133,18 +141,28 @@ class Forest:
 
 
 def grow_forest(
-    features: np.ndarray, targets: np.ndarray, trees: int, seed: int, progress: Progress = silent
+    features: np.ndarray,
+    targets: np.ndarray,
+    trees: int,
+    seed: int,
+    leaf: int = 2,
+    views: np.ndarray | None = None,
+    most_tried: int = MOST_TRIED,
 ) -> Forest:
-    """Trees whose leaves hold rows with like `targets`. Each has its own seed, so threads change nothing."""
+    """Trees whose leaves hold `leaf` rows or more with like `targets`, or with like sums of them by the tree's row of
+    `views`. Each has its own seed, so threads change nothing.
+    """
     columns, targets = _bounded(features.T), np.ascontiguousarray(targets, np.float32)
     sample = min(len(targets), ROWS_A_TREE)
-    smallest_leaf = max(_SMALLEST_LEAF, sample // _MOST_LEAVES)
-    tries = min(max(round(len(columns) * _SHARE_TRIED), 1), _MOST_TRIED)
+    smallest_leaf = max(leaf, sample // _MOST_LEAVES)
+    tries = min(max(round(len(columns) * _SHARE_TRIED), 1), most_tried)
 
     def one(tree: int) -> tuple[np.ndarray, ...]:
         random = np.random.default_rng([seed, tree])
         rows = np.sort(random.choice(len(targets), sample, replace=False)).astype(np.int32)
         outputs = targets[rows]
+        if views is not None:
+            outputs = np.einsum("ij,j->i", outputs, views[tree].astype(np.float32))[:, None]
         if outputs.shape[1] > OUTPUTS:  # a random projection nearly keeps squared errors
             signs = random.choice(np.array([-1, 1], np.float32), (outputs.shape[1], OUTPUTS))
             outputs = np.einsum("ij,jk->ik", outputs, signs)  # BLAS might round by its number of threads
@@ -160,10 +178,7 @@ def grow_forest(
             rows[order],
         )
 
-    grown = []
-    for nodes in in_threads(one, range(trees)):
-        grown.append(nodes)
-        progress("Growing trees", len(grown), trees)
+    grown = list(in_threads(one, range(trees)))
     sizes = [len(nodes[0]) for nodes in grown]
     roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
     feature, threshold, missing_right, left, members = map(np.concatenate, zip(*grown, strict=True))
@@ -172,7 +187,18 @@ def grow_forest(
     )
 
 
+def merged(examples: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each example once, in order."""
+    sums = np.bincount(examples, weights)
+    return (distinct := np.flatnonzero(sums)), sums[distinct]
+
+
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    if len(items := list(items)) == 1:  # starting a thread would take longer than one answer
+        yield function(items[0])
+        return
+    from selector.search.jit import THREADS
+
     with ThreadPoolExecutor(THREADS) as pool:
         yield from pool.map(function, items)
 
@@ -183,7 +209,7 @@ def _bounded(values: np.ndarray) -> np.ndarray:
     return copy.clip(-largest, largest, out=copy)
 
 
-@kernel
+@kernel(lambda features, roots, *_: 20 * len(features) * len(roots))
 def _descend(
     features: np.ndarray,
     roots: np.ndarray,
@@ -193,18 +219,25 @@ def _descend(
     left: np.ndarray,
 ) -> np.ndarray:
     leaves = np.empty((len(features), len(roots)), np.int32)
-    for tree in range(len(roots)):
+    # Several trees go down together, so that the waits for their nodes overlap.
+    for first in range(0, len(roots), _TREES_AT_ONCE):
+        last = min(first + _TREES_AT_ONCE, len(roots))
         for row in range(len(features)):
-            node = roots[tree]
-            while feature[node] >= 0:
-                node = left[node] + goes_right(
-                    features[row, feature[node]], threshold[node], missing_right[node]
-                )
-            leaves[row, tree] = node
+            for tree in range(first, last):
+                leaves[row, tree] = roots[tree]
+            going = True
+            while going:
+                going = False
+                for tree in range(first, last):
+                    node = leaves[row, tree]
+                    column = feature[node]
+                    if column >= 0:
+                        right = goes_right(features[row, column], threshold[node], missing_right[node])
+                        leaves[row, tree], going = left[node] + right, True
     return leaves
 
 
-@kernel
+@kernel(lambda leaves, feature, left, members, values: -feature[leaves].sum() * values.shape[1])
 def _means(
     leaves: np.ndarray, feature: np.ndarray, left: np.ndarray, members: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
@@ -218,7 +251,7 @@ def _means(
     return means
 
 
-@kernel
+@kernel(lambda leaves, *_: leaves.size)
 def _add_leaves(leaves: np.ndarray, value: np.ndarray, outputs: np.ndarray, sums: np.ndarray) -> None:
     for row in range(len(leaves)):
         for tree in range(len(outputs)):

@@ -4,7 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Schedule
 from selector.training.model_file import Metadata, StoredModel, Tensors
 
+NETWORKS = ("compact", "alexnet")
 TIE = 1e-6
 """The least by which a solver's score must beat the best single solver's."""
 
@@ -30,9 +31,14 @@ class FitReport:
     checked: Scenario | None = None
     scores: np.ndarray | None = None  # on `checked`, where predicting would flatter them
     own_targets: np.ndarray | None = None  # on `checked`, of a gate that makes its own runs
-    forebears: list[Metadata] = field(
-        default_factory=list
-    )  # models that it learned from: it has seen what they have
+    forebears: list[Metadata] = field(default_factory=list)  # it has seen whatever these models have
+
+
+class Reasons(NamedTuple):
+    """By how much a solver's lead would shrink if each feature were typical, and the likest training problems."""
+
+    features: dict[str, float]
+    similar: list[str]
 
 
 class Predictor(Contract, ABC):
@@ -40,6 +46,7 @@ class Predictor(Contract, ABC):
 
     renderer: Any = None  # of one that draws the problems
     steers = False  # whether it chooses again and again in the course of a run, and so has to `run` by itself
+    cores = 1  # that its schedules are for
     report = FitReport()
 
     def __init__(self, tensors: Tensors | None = None, architecture: dict[str, Any] | None = None) -> None:
@@ -56,6 +63,18 @@ class Predictor(Contract, ABC):
     def steps(self, descriptions: Descriptions) -> tuple[str, ...]:
         """The feature steps that its scores have to pay for."""
         return descriptions.steps_behind(pictures=self.renderer is not None)
+
+    def informed(self, experience: Scenario | None) -> "Predictor | None":
+        """One that goes also by these further runs, if it can without being fitted again."""
+        return None
+
+    def unfamiliar(self, problems: ProblemSet) -> np.ndarray | None:
+        """Flags on those that lie far outside the training problems, if it can tell."""
+        return None
+
+    def reasons(self, problem: ProblemSet, chosen: int, rival: int) -> Reasons | None:
+        """For one problem, in units of `targets`."""
+        return None
 
     def supposing(self, problem: ProblemSet, features: np.ndarray) -> np.ndarray:
         """The scores of one problem if it had each row of `features`."""
@@ -78,6 +97,8 @@ class Learner(Contract, ABC):
     progress: Progress = field(default=silent, repr=False)
     scratch: Path | None = field(default=None, repr=False)
     """A folder where a fit that is cut short may leave its state."""
+    solver_budget: int | None = field(default=None, repr=False)
+    """What the solvers keep to. One that `steers` has to pay for its decisions from it."""
 
     name: ClassVar[str]
     validates: ClassVar[bool] = True

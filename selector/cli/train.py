@@ -8,7 +8,7 @@ import typer
 
 import selector
 from selector.cli import options
-from selector.cli.output import counted, note, print_json, progress_bar
+from selector.cli.output import counted, note, print_json, print_table, progress_bar
 from selector.common.wording import quantity
 
 _NAMED = 5
@@ -34,6 +34,7 @@ def train(
         ),
     ] = None,
     measure: options.MeasureName = None,
+    cores: options.Cores = None,
     budget: Annotated[
         int | None,
         typer.Option(
@@ -67,6 +68,7 @@ def train(
         str | None, _tuning("Of the paper recipe: none, 2sigma, or a share such as 0.067%.")
     ] = None,
     start_from: Annotated[str | None, _tuning("Of costs and walking: a model to go on from.")] = None,
+    teacher: Annotated[str | None, _tuning("Of the walking recipe: a model to imitate.")] = None,
     no_veers: Annotated[
         bool,
         typer.Option(
@@ -109,7 +111,9 @@ def train(
             patience=patience,
             outliers=outliers,
             schedule=False if no_schedule else None,
+            cores=cores,
             start_from=start_from,
+            teacher=teacher,
             veers=False if no_veers else None,
             accelerator=accelerator,
             devices=int(devices) if devices.isdecimal() else devices,
@@ -134,6 +138,15 @@ def train(
         f"{title} {figure(math.log(figures[x]) if scored else figures[x])}" for x, title in names.items()
     )
     print(f"Wrote {out}, fitted to {counted(result)}.")
+    if parts := figures.get("parts"):
+        print_table(
+            f"The blend, and what each part added in {result.measure} when one solver is chosen for unseen problems",
+            ("part", "weight", "on a new family", "gain"),
+            (
+                (name, f"{x['weight']:.2f}", f"{x['weight_if_new']:.2f}", figure(x["gain"]))
+                for name, x in parts.items()
+            ),
+        )
     if not figures["problems"]:
         print("`selector compare` on these labels tells by cross-validation what it is worth.")
         return

@@ -19,6 +19,7 @@ from selector.evaluation import comparison_report
 from selector.evaluation.aliases import aliased
 from selector.evaluation.methods import (
     FIXED,
+    FIXED_SET,
     LEARNED_SINGLE,
     ORACLE,
     SINGLE,
@@ -28,16 +29,20 @@ from selector.evaluation.methods import (
     methods_of,
     verdict,
 )
-from selector.evaluation.scorer import Scorer, complete_rows, performance_of
+from selector.evaluation.open_runs import OpenRuns, judged
+from selector.evaluation.scorer import Scorer, complete_rows, plans_of
+from selector.labels.folder import PARTIAL
 from selector.labels.folds import DEFAULT_FOLDS, drawn_folds
 from selector.labels.label_set import LabelSet, read_labels
 from selector.models.dividing import divide
 from selector.models.fitting import fit_model, training_scenario
 from selector.models.learners import chosen_learner, chosen_learners, default_recipe
 from selector.models.model import Model
-from selector.scenario.replay import Performance, joined_performance
+from selector.scenario.censoring import estimated
+from selector.scenario.replay import Performance, joined_performance, of_choices, of_schedules
 from selector.scenario.scenario import Scenario
-from selector.training.learner import Learner
+from selector.scenario.schedule import Schedule, check_cores
+from selector.training.learner import Learner, settings_of
 from selector.training.recipes import BASELINES
 from selector.training.recipes.baselines import is_described
 
@@ -56,7 +61,9 @@ class CrossValidation:
     """`problems` counts those that were scored, and `setting` says how they were kept from training.
 
     `values` holds each method's value on each of them, in the labels' order. `incomplete` counts the problems
-    that could not be scored, since some solver was never run on them.
+    that could not be scored, since some solver was never run on them. With several cores, `by_cores` has the
+    scores of the first recipe and its fixed rivals on fewer too. Where the labels have `open_runs`, scores are
+    estimates.
     """
 
     kind: str
@@ -73,6 +80,8 @@ class CrossValidation:
     verdict: str
     values: dict[str, np.ndarray] = field(repr=False, compare=False)
     incomplete: int = 0
+    by_cores: dict[int, dict[str, float]] = field(default_factory=dict)
+    open_runs: OpenRuns | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The fields of `compare --json`."""
@@ -92,6 +101,8 @@ def compare(
     report: StrPath | None = None,
     cactus: StrPath | None = None,
     scatter: StrPath | None = None,
+    scaling: StrPath | None = None,
+    cores: int = 1,
     overwrite: bool = False,
     seed: int = 0,
     progress: Progress = silent,
@@ -103,7 +114,10 @@ def compare(
     """
     check_range("--folds", folds, 2)
     check_seed(seed)
-    outputs = comparison_report.claim(report, cactus, scatter, overwrite=overwrite)
+    check_cores(cores)
+    if scaling is not None and cores == 1:
+        raise InputError("--scaling draws the score against the cores. Add --cores.")
+    outputs = comparison_report.claim(report, cactus, scatter, scaling, overwrite=overwrite)
     labelled = read_labels(labels, split=split, agents=agents, measure=measure)
     whole, judge = labelled.scenario, labelled.scenario.measure
     if len(whole.solvers) < 2:
@@ -114,13 +128,34 @@ def compare(
     else:
         labelled = replace(labelled, placements=[replace(x, part="train") for x in labelled.placements])
         parts, setting = _folds(labelled, folds, seed)
-    own = _recipes(labelled, recipes, settings, seed)
+    own = _recipes(labelled, recipes, settings | ({"cores": cores} if cores > 1 else {}), seed)
     rivals = {name: x for name, x in _rivals(whole, baselines, seed).items() if name not in own}
-    scored, rows = _scored(labelled, rivals | own, parts, progress)
+    sweep = _by_cores(whole, next(iter(own.values())), cores, seed)
+    fewer = {f"{name} on {count}": x for count in list(sweep)[:-1] for name, x in sweep[count].items()}
+    partial = bool(labelled.settings.get(PARTIAL)) and whole.unsettled.any()
+    table = estimated(whole, np.random.default_rng(seed).random(whole.values.shape)) if partial else whole
+    scored, planned, rows = _scored(
+        labelled, table, fewer | rivals | sweep.get(cores, {}) | own, parts, progress
+    )
     together = np.unique([placement.group for placement in labelled.placements], return_inverse=True)[1]
-    scorer = Scorer(replace(whole, groups=per_problem(together, labelled.units)).take(rows), seed)
+    groups = per_problem(together, labelled.units)
+    scorer = Scorer(replace(table, groups=groups).take(rows), seed)
+    by_cores = {
+        count: {x: scorer.score(scored[x] if count == cores else scored.pop(f"{x} on {count}")) for x in each}
+        for count, each in sweep.items()
+    }
     scored = {SINGLE: scorer.single, **scored, ORACLE: scorer.virtual_best}
     methods = methods_of(scorer, scored, list(own))
+    if partial:
+        made = replace(whole, groups=groups).take(rows)
+        methods, worth_it, text, open_runs = judged(
+            made, scorer.single_best, planned, methods, list(own), seed
+        )
+    else:
+        (worth_it, text), open_runs = (
+            verdict(methods, next(iter(own)), judge, len(np.unique(scorer.clusters))),
+            None,
+        )
     result = CrossValidation(
         labelled.kind.name,
         judge.title,
@@ -132,11 +167,14 @@ def compare(
         methods,
         contributions(scorer, names),
         {short: name for short, name in zip(names, whole.solvers, strict=True) if short != name},
-        *verdict(methods, next(iter(own)), judge, len(np.unique(scorer.clusters))),
+        worth_it,
+        text,
         {name: performance.values for name, performance in scored.items()},
         len(labelled.rows(np.any([fold.scored for fold in parts], axis=0))) - len(rows),
+        by_cores,
+        open_runs,
     )
-    comparison_report.write(labelled.kind, result, scored, judge, *outputs)
+    comparison_report.write(labelled.kind, result, scored, scorer.scenario, *outputs)
     return result
 
 
@@ -179,6 +217,24 @@ def _rivals(scenario: Scenario, baselines: Iterable[str], seed: int) -> dict[str
     return {title: chosen_learner(recipe, {}, seed) for title, recipe in recipes.items()}
 
 
+def _by_cores(
+    scenario: Scenario, first: NamedLearner, cores: int, seed: int
+) -> dict[int, dict[str, NamedLearner]]:
+    """On the powers of two below `cores`, and on `cores` last. None for one core."""
+    if cores == 1:
+        return {}
+    if "cores" not in settings_of(first[1]):
+        raise InputError(
+            f"The {first[0]} recipe runs on one core. Leave out --cores, or use --recipe schedule."
+        )
+    fixed = {FIXED_SET: "single-best"} | ({FIXED: "fixed-schedule"} if scenario.cutoff else {})
+    return {
+        count: {name: chosen_learner(recipe, {"cores": count}, seed) for name, recipe in fixed.items()}
+        | {first[0]: (first[0], replace(first[1], **{"cores": count}))}  # type: ignore[arg-type]
+        for count in [*(2**x for x in range(int(cores - 1).bit_length())), cores]
+    }
+
+
 def _recipes(
     labelled: LabelSet, given: Any, settings: Mapping[str, Any], seed: int
 ) -> dict[str, NamedLearner]:
@@ -195,7 +251,7 @@ def _recipes(
         ]
     recipes: dict[str, NamedLearner] = {}
     for name, learner in chosen_learners(given, settings, seed):
-        if name in (*recipes, SINGLE, LEARNED_SINGLE, FIXED, ORACLE):
+        if name in (*recipes, SINGLE, LEARNED_SINGLE, FIXED, FIXED_SET, ORACLE):
             raise InputError(f'Two methods are called {name}. Name yours: recipes={{"NAME": ...}}.')
         if learner.steers:
             raise InputError(
@@ -207,17 +263,22 @@ def _recipes(
 
 
 def _scored(
-    labelled: LabelSet, methods: Mapping[str, NamedLearner], folds: Sequence[Fold], progress: Progress
-) -> tuple[dict[str, Performance], np.ndarray]:
-    """Each method's results, and the rows of the problems that they are for."""
+    labelled: LabelSet,
+    table: Scenario,
+    methods: Mapping[str, NamedLearner],
+    folds: Sequence[Fold],
+    progress: Progress,
+) -> tuple[dict[str, Performance], dict[str, list[Schedule]], np.ndarray]:
+    """Each method's results on the `table`, its schedules, and the rows of the problems that they are for."""
     parts: dict[str, list[Performance]] = {title: [] for title in methods}
+    planned: dict[str, list[Schedule]] = {title: [] for title in methods}
     wanted = labelled.rows(np.any([fold.scored for fold in folds], axis=0))
-    complete = wanted[complete_rows(labelled.scenario.take(wanted))]
+    complete = wanted[complete_rows(table.take(wanted))]
     each = [np.intersect1d(labelled.rows(fold.scored), complete) for fold in folds]
     for number, (fold, own) in enumerate(zip(folds, each, strict=True)):
         if not len(own):
             continue
-        known, scored = labelled.subset(fold.training), labelled.scenario.take(own)
+        known, scored = labelled.subset(fold.training), table.take(own)
         # Recipes go first, so that one which doesn't suit the data says so at once.
         for place, (title, (name, learner)) in enumerate(reversed(list(methods.items()))):
             progress("Comparing", number * len(methods) + place, len(folds) * len(methods))
@@ -227,7 +288,10 @@ def _scored(
             scenario = training_scenario(known, learner, fitted_on, validated_on)
             stored, _ = fit_model(known.kind, known.settings, scenario, name, learner)
             # Loaded from what `train` would store, so that what is scored is what `predict` would do.
-            parts[title].append(performance_of(Model(Path(name), stored), scored)[0])
+            schedules, choices = plans_of(Model(Path(name), stored), scored)
+            parts[title].append(of_schedules(scored, schedules) if schedules else of_choices(scored, choices))
+            planned[title] += schedules
     rows = np.concatenate(each)
     order = np.argsort(rows)
-    return {title: joined_performance(own).take(order) for title, own in parts.items()}, rows[order]
+    planned = {title: [own[place] for place in order] for title, own in planned.items() if own}
+    return {title: joined_performance(own).take(order) for title, own in parts.items()}, planned, rows[order]

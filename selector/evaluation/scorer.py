@@ -43,14 +43,22 @@ def performance_of(
     gate: Model, scenario: Scenario, progress: Progress = silent
 ) -> tuple[Performance, np.ndarray]:
     """With its choices. The scenario's solvers begin with the model's. Under a cutoff, it pays for all that it does."""
+    schedules, choices = plans_of(gate, scenario, progress)
+    return of_schedules(scenario, schedules) if schedules else of_choices(scenario, choices), choices
+
+
+def plans_of(
+    gate: Model, scenario: Scenario, progress: Progress = silent
+) -> tuple[list[Schedule], np.ndarray]:
+    """Its schedules, where they count, and its choices."""
     groups, picks, schedules = scenario.problems.groups, [], list[Schedule]()
+    scheduling = scenario.cutoff or gate.cores > 1
     for done, group in enumerate(groups):
         progress("Choosing", done, len(groups))
         picks.append(gate.scores(group).argmin(axis=1))
-        schedules += gate.schedules(group, picks[-1]) if scenario.cutoff else []
+        schedules += gate.schedules(group, picks[-1]) if scheduling else []
     progress("Choosing", len(groups), len(groups))
-    choices = np.concatenate(picks)
-    return of_schedules(scenario, schedules) if scenario.cutoff else of_choices(scenario, choices), choices
+    return schedules, np.concatenate(picks)
 
 
 class Scorer:
@@ -68,7 +76,7 @@ class Scorer:
     def virtual_best(self) -> Performance:
         values = self.scenario.virtual_best
         values = of_choices(self.scenario, self.table.argmin(axis=1)).values if values is None else values
-        return Performance(values, self.scenario.solved.any(axis=1))
+        return Performance(values, np.asarray(self.scenario.solved.any(axis=1)))
 
     def losses(self, performance: Performance) -> np.ndarray:
         return self.measure.losses(performance.values)

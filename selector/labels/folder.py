@@ -1,4 +1,7 @@
-"""The label folder: a manifest, each group's problems, and runs in Parquet shards. See docs/formats.md."""
+"""The label folder: a manifest, each group's problems, and runs in Parquet shards. See docs/formats.md.
+
+pyarrow is imported where it is used, since `solve` asks what is a label folder and has no time to load it.
+"""
 
 import hashlib
 import io
@@ -16,8 +19,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from selector.common.errors import DamagedFile, InputError
 from selector.common.files import StrPath, replacing, write_atomically
@@ -25,13 +26,18 @@ from selector.core.kind import Kind
 from selector.core.registry import kind_named
 from selector.scenario.measure import Measure
 from selector.scenario.problem_set import Group
-from selector.scenario.runs import Columns, Settings
+from selector.scenario.runs import Columns, Settings, stops_of
 
 FORMAT = "selector-labels"
 VERSION = 1
 MANIFEST = "manifest.json"
 BENEFITS = "benefits.parquet"
 SHARD_ROWS = 8192
+PARTIAL = "partial"
+"""The setting of a folder in which runs may be missing, or have been stopped short of the cutoff."""
+OUTDATED, PARTLY = "outdated", "partly"
+"""How a group may be `described`, until `label` describes it again."""
+_NO_RUN = {"solved": False, "status": "timeout", "seconds": 0.0, "stopped_at": 0.0}
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,21 @@ class LabelFolder:
     def measure(self) -> Measure:
         return self.kind.measure.under(self.settings)
 
+    @property
+    def partial(self) -> bool:
+        return bool(self.settings.get(PARTIAL))
+
+    def has(self, shard: Shard) -> bool:
+        """Whether it is here, or ought to be."""
+        return not self.partial or self.shard_path(shard).exists()
+
+    def refuse_partial(self, purpose: str, other_cure: str) -> None:
+        if self.partial:
+            raise InputError(
+                f"{purpose} needs every run, and {self.path} lacks some. {other_cure}, "
+                f"or make the rest with: {self.command()}"
+            )
+
     def holds(self, group: Group) -> bool:
         return self.entries.get(group.name, {}).get("digest") == problems_digest(group)
 
@@ -127,7 +148,7 @@ class LabelFolder:
                     "--generate, --seed and --recompute-optimal that made it, or label into a new folder."
                 )
 
-    def add(self, groups: Sequence[Group], solvers: Sequence[str]) -> None:
+    def add(self, groups: Sequence[Group], solvers: Sequence[str], described: str | None = None) -> None:
         """Take on more groups and solvers. Nothing is written if one of them conflicts."""
         self.check(groups)
         (self.path / "runs").mkdir(parents=True, exist_ok=True)
@@ -140,10 +161,21 @@ class LabelFolder:
                 "digest": problems_digest(group),
                 "problems": len(group),
             }
+            if described:
+                self.mark(group.name, described)
         self.solvers = list(dict.fromkeys([*self.solvers, *solvers]))
         manifest = {"format": FORMAT, "version": VERSION, "kind": self.kind.name, "settings": self.settings}
         manifest |= {"solvers": self.solvers, "groups": self.entries}
         write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=1, sort_keys=True))
+
+    def mark(self, name: str, described: str) -> None:
+        """Its file will be replaced before the manifest is, so only the archive's own checksums can vouch for it."""
+        self.entries[name] |= {"described": described, "checksum": None}
+
+    def latest(self, names: Sequence[str]) -> list[str]:
+        """These groups, from the one that was written last."""
+        paths = {name: path for name in names if (path := self._group_path(name)).exists()}
+        return sorted(paths, key=lambda name: -paths[name].stat().st_mtime_ns)
 
     def discard(self, solvers: Sequence[str]) -> None:
         for solver in solvers:
@@ -163,11 +195,21 @@ class LabelFolder:
 
     def runs(self, group: Group, solver: str, rows: np.ndarray | slice = slice(None)) -> Columns:
         """One repetition after the other."""
-        whole = joined_columns([self.read(shard) for shard in shards_of(group, [solver], self.settings)])
+        whole = joined_columns(
+            [
+                self.read(shard)
+                if self.has(shard)
+                else {k: np.full(len(group), x) for k, x in _NO_RUN.items()}
+                for shard in shards_of(group, [solver], self.settings)
+            ]
+        )
         return {name: x.reshape(-1, len(group))[:, rows].ravel() for name, x in whole.items()}
 
     def read(self, shard: Shard) -> Columns:
         """A shard's results, once its checksums and its problems are found right."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
         path = self.shard_path(shard)
         keys = shard.problems.columns()
         labels = {self.kind.problems.unit: shard.group.name, "agent": shard.solver}
@@ -205,6 +247,9 @@ class LabelFolder:
         return f"Add them with: {self.command(solvers.naming_option, written)}"
 
     def write(self, shard: Shard, runs: Columns) -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
         problems = shard.problems
         table = pa.table(
             {
@@ -220,8 +265,21 @@ class LabelFolder:
         )
         write_atomically(self.shard_path(shard), stream.getvalue())
 
+    def record(self, shard: Shard, runs: Columns) -> Columns:
+        """Of this run and the stored one, keeps the one that tells more, with the time that the other took."""
+        if self.kind.solvers.stops_early and self.shard_path(shard).exists():
+            with suppress(DamagedFile):
+                other, runs = sorted([runs, self.read(shard)], key=lambda x: stops_of(x)[0])
+                before = sum(x.get("replaced_seconds", 0.0) for x in (other, runs))
+                runs = runs | {"replaced_seconds": before + other["seconds"]}
+        self.write(shard, runs)
+        return runs
+
     def write_benefits(self, groups: Sequence[Group]) -> None:
         """For people and other tools: it follows from the runs, and nothing here reads it."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
         tables = []
         for group in groups:
             columns = self.measure.benefits({solver: self.runs(group, solver) for solver in self.solvers})

@@ -1,6 +1,7 @@
 """Running a user's program within limits."""
 
 import contextlib
+import importlib.util
 import json
 import math
 import os
@@ -14,18 +15,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import psutil
-
 from selector.common.errors import InputError
 from selector.programs.commands import Command
 from selector.programs.workspace import Workspace
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
+_TIMED_OUT = 124  # the exit code of `timeout`
+_PSUTIL_HOME = Path(importlib.util.find_spec("psutil").origin).parents[1]  # type: ignore[union-attr, arg-type]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`seconds` leaves out waiting for a processor and being suspended, and is the cutoff for a timeout.
+    """`seconds` leaves out waiting for a processor and being suspended, and is at most the cutoff.
 
     A negative `exit_code` is a signal. `output` is a file in the workspace, whose middle is missing if it was
     `cut`, and `errors` is the end of standard error. `marks` says how many bytes it had printed by what time.
@@ -102,7 +103,9 @@ def run_command(
     ending: Literal["exit", "timeout", "memout"] = "exit"
     if report["peak"] > memory:
         ending = "memout"
-    elif report["seconds"] >= cutoff:
+    elif report["seconds"] >= cutoff or (
+        report["exit_code"] == _TIMED_OUT and "timeout" in command.mentions()
+    ):
         ending = "timeout"
     elif report["stopped"]:  # by a signal to the supervisor, as when a cluster ends the job
         raise CancelledError
@@ -126,7 +129,7 @@ def _supervise(job: dict[str, Any], place: Workspace, stop: threading.Event | No
     plain = {"TERM": "dumb", "NO_COLOR": "1"} if job["terminal"] else {}
     with (
         subprocess.Popen(
-            [sys.executable, "-P", str(_SUPERVISOR), json.dumps(job)],
+            [sys.executable, "-SP", str(_SUPERVISOR), json.dumps(job), _PSUTIL_HOME],
             bufsize=0,
             env=os.environ | {"PWD": str(place.directory), "TMPDIR": str(place.scratch / "tmp")} | plain,
             stdin=subprocess.PIPE,
@@ -151,6 +154,8 @@ def _supervise(job: dict[str, Any], place: Workspace, stop: threading.Event | No
 
 def _end_session(session: int) -> None:
     """What can still be found of a run whose supervisor was killed."""
+    import psutil
+
     for process in psutil.process_iter():
         with contextlib.suppress(OSError, psutil.Error):
             if process.pid and os.getsid(process.pid) == session:

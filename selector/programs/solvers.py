@@ -10,7 +10,7 @@ import numpy as np
 from selector.common.errors import InputError
 from selector.core.contracts import Growth, Solvers
 from selector.programs import contradictions, growing
-from selector.programs.execution import Execution, Plan
+from selector.programs.execution import Execution, Plan, Record
 from selector.programs.instance import Instance
 from selector.programs.judging import judged_run
 from selector.programs.measures import mostly_unproved
@@ -18,6 +18,7 @@ from selector.programs.settings import (
     BY_SOLVER,
     OK_EXIT_CODES,
     OPTIONS,
+    STEPS,
     WITHHELD,
     commands_of,
     merged,
@@ -30,7 +31,8 @@ from selector.scenario.runs import Columns, Settings
 
 class Programs(Solvers):
     options = OPTIONS
-    incidental = ("seed", "origin", "files", "mostly_unproved")
+    incidental = ("seed", "origin", "files", "mostly_unproved", "partial")
+    stops_early, describing_options = True, STEPS
     defining_option = "solvers"
     options_by_solver = (*BY_SOLVER, "maximize", "repeats")
     naming_option = "--solver"
@@ -72,7 +74,9 @@ class Programs(Solvers):
         return growing.grown(settings, growth)
 
     def reconciled(self, runs: Mapping[str, Columns], settings: Settings) -> Mapping[str, Columns]:
-        return contradictions.reconciled(runs, tuple(settings["ok_codes"]) == OK_EXIT_CODES)
+        return contradictions.reconciled(
+            runs, tuple(settings["ok_codes"]) == OK_EXIT_CODES, settings["cutoff"]
+        )
 
     def concluded(self, settings: Settings, runs: Iterable[Sequence[Columns]]) -> Settings:
         rest = {name: value for name, value in settings.items() if name != "mostly_unproved"}
@@ -84,7 +88,8 @@ class Programs(Solvers):
         rows = []
         for instance in groups:
             instance.checked_path()
-            with judged_run(solver, instance, settings, settings["cutoff"], stop=stop) as run:
+            limit = settings.get("limit", settings["cutoff"])
+            with judged_run(solver, instance, settings, limit, stop=stop) as run:
                 rows.append(run.measurements() | {"repetition": settings.get("repetition", 0) + 1})
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
@@ -94,5 +99,6 @@ class Programs(Solvers):
         plan: Plan,
         settings: Settings,
         layout: Mapping[str, Any],
+        record: Record | None = None,
     ) -> tuple[str, dict[str, Any], str | BinaryIO]:
-        return Execution(problem, settings, layout, plan).follow()
+        return Execution(problem, settings, layout, plan, record).follow()

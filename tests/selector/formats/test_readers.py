@@ -258,6 +258,7 @@ def test_a_graph_agrees_with_networkx(views):
         ("a.edgelist", "{} {} {{}}", ""),
         ("a.txt", "{0}\t{1}\n{1}\t{0}", "# both ways"),
         ("counted.txt", "{} {}", f"60 {EDGES}"),
+        ("spaced.txt", "{}; {} \r\n", ""),
         ("a.csv", "{},{}", "Source,Target"),
     ):
         assert_same(found, views(name, network(1, line, header).lstrip()))
@@ -277,13 +278,16 @@ def test_a_planning_task_is_grounded(views):
     assert {name: found[name] for name in expected} == expected
     # The robot's room, and the balls in no hand, in one or in both.
     assert np.exp(found["search_log_states"]) == pytest.approx(2 * (2**4 + 2 * 4 * 2**3 + 4 * 3 * 2**2))
-    assert found["invertible_actions"] == 1
+    assert (found["invertible_actions"], found["values_in_cycles"]) == (1, 1)
+    assert (found["symmetric_facts"], found["symmetric_goals"]) == pytest.approx((18 / 20, np.log(4)))
 
 
 @pytest.mark.parametrize("domain", ["domain.pddl", "domain-p1.pddl", "p1-domain.pddl"])
 def test_a_task_finds_its_domain(views, tmp_path, domain):
     rules, start, rest = gripper(0).partition("(define (problem")
     assert "no domain.pddl, domain-p1.pddl or p1-domain.pddl" in views("p1.pddl", start + rest)
+    (tmp_path / domain).write_text(rules.replace(" - ", " \u2013 "), "utf-8")
+    assert f"in {domain}, line 3 has the character" in views("p1.pddl", start + rest)
     (tmp_path / domain).write_text(rules)
     assert_same(views("both.pddl", gripper(0)), views("p1.pddl", start + rest))
 
