@@ -15,6 +15,7 @@ def test_any_settings_come_back_from_their_name(seed):
     rng = random.Random(seed)
     values = {name: rng.choice(choices) for name, choices in CHOICES.items()}
     values |= {name: rng.randint(1, 999) for name in RANGES} | {"exploration": rng.random()}
+    del values[rng.choice(["tree", "most_listed"])]  # together they are refused
     settings = replace(rng.choice([*PRESETS.values()]), **dict(rng.sample([*values.items()], seed % 9)))
     assert parse_configuration(name_of(settings)) == settings
 
