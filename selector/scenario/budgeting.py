@@ -18,9 +18,10 @@ _LEAST_SECONDS = 0.03  # about what it takes to start a program
 _ROUNDS = 8
 _HEDGE = 0.75
 _CONTENTION = 0.1  # a solver whose risk nearby is higher by this much contends about a third as much
-_SAFE = 0.05
+_DOUBT = 0.3  # the chance that the model is wrong, and a solver does as it does on any problem
+_SAFE = 0.05  # what is left to learn on a problem that some solver is sure to solve
 _EVIDENCE, _JITTER = 10.0, 0.7
-_POWER = 1.4  # above 1, since a few long runs teach more than their variance says
+_POWER = 1.3  # above 1, since a few long runs teach more than their variance says
 _OVERLAP = 0.5  # runs on one problem tell much the same, so in one round each counts this much of the last
 _LOOKS, _MOST_LOOKS = 0.15, 12  # the share of the budget for long looks, and their number for one solver
 
@@ -59,7 +60,9 @@ def next_runs(scenario: Scenario, neighbours: Any, budget: float, left: float) -
     shares = _LIMITS[_LIMITS * cutoff >= min(_LEAST_SECONDS, cutoff)]
     worth, seconds = _worth(scenario, neighbours, shares[:, None, None])
     limits = cutoff * shares[:, None, None]
-    worth[~unsettled | (limits <= scenario.limits) | (limits > left)] = -1
+    worth[
+        ~unsettled | (limits <= scenario.limits) | (limits > min(left, max(budget / _ROUNDS, limits.min())))
+    ] = -1
     rungs, worth = worth.argmax(axis=0), worth.max(axis=0)
     # Or else one round would ask the same of many like problems.
     worth *= np.random.default_rng(int(scenario.observed.sum())).lognormal(0, _JITTER, worth.shape)
@@ -87,9 +90,12 @@ def _worth(scenario: Scenario, neighbours: Any, shares: np.ndarray) -> tuple[np.
     from scipy.special import log_ndtr
 
     scale, (mean, spread, least) = beliefs_of(scenario, neighbours)
-    going = np.exp(
-        np.minimum(log_ndtr((mean - scale.scores(shares)) / spread) - log_ndtr((mean - least) / spread), 0)
+    edges = scale.scores(shares)
+    modelled, usual = (
+        np.exp(np.minimum(log_ndtr((centre - edges) / width) - log_ndtr((centre - least) / width), 0))
+        for centre, width in ((mean, spread), (0, 1))
     )
+    going = modelled + _DOUBT * scenario.unsettled * (usual - modelled)
     ends, middles = -np.diff(going, axis=0, prepend=1), shares / 3**0.5
     risks = middles**_HEDGE / (1 + middles**_HEDGE)
     risk = (ends * risks).sum(axis=0) + going[-1]

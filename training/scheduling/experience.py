@@ -7,6 +7,7 @@ moves the examples that stand for the next, and the usual search fits a schedule
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,17 @@ from selector.scenario.censoring import Beliefs, TimeScale, fitted
 from selector.scenario.descriptions import Descriptions
 from selector.scenario.scenario import Scenario
 from selector.scenario.schedule import Run, Schedule
-from selector.training.scheduling.cores import best_set, on_cores
 from selector.training.scheduling.scheduler import ForestScheduler
+from selector.training.scheduling.sequencing import shares_of
 
-_MOST_EXAMPLES = 1024
+_MOST_EXAMPLES = 2048
 _SHARED, _SHARED_HARDNESS = 0.85, 0.3  # the parts of the variance that like problems have in common
 _REACH = 0.25  # of the mean distance between two problems
 _LEAST_LIKENESS = 0.05
 _NOISE = 0.01
 _MOST_RUNS, _DRAWS = 300, 512
 _OPTIMISM = 0.5  # standard deviations in favour of a solver of which little is known
-_PROBES, _PROBE_SHARE = 4, 0.01
+_PROBES, _PROBE_SHARE, _TURN_SHARE = 4, 0.01, 0.25
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,13 @@ class InformedScheduler:
         )
         shares = scale.times(drawn)
         costs = frozen.cutoff * np.where(shares <= 1, shares, frozen.penalty)
-        if not frozen.shares_time:
-            team = best_set(costs, np.ones(_DRAWS), frozen.cores)
-            return on_cores(
-                frozen.prefix, [[Run(frozen.solvers[x], frozen.cutoff)] for x in team], frozen.cores
-            )
         # Short runs cost little of the cutoff, and show what solvers can do that no schedule would give a turn.
         promising = np.argsort(moved - 2 * doubt)[: round(_PROBES * (1 - trust))]
         probes = [Run(frozen.solvers[x], _PROBE_SHARE * frozen.cutoff) for x in promising]
+        like = np.unique(problems)
+        if len(like) > 1 and not seen.solved[like].any():  # the examples mislead, and there is little to lose
+            least_tried = np.lexsort((moved, seen.limits[like].sum(axis=0)))[0]
+            probes = [Run(frozen.solvers[least_tried], _TURN_SHARE * frozen.cutoff)]
         delays = frozen.delays[examples] + sum(run.seconds for run in probes)
         supposed = replace(frozen, prefix=[*frozen.prefix, *probes], costs=costs, delays=delays)
         return supposed.best_for(np.arange(_DRAWS), np.ones(_DRAWS), 0.0)
@@ -135,15 +135,17 @@ class InformedScheduler:
         """Beside others that give the scale. A timeout gets a score past the cutoff that suits its example."""
         costs, cutoff = self.frozen.costs, self.frozen.cutoff or np.inf
         rows = np.union1d(examples, np.arange(0, len(costs), len(costs) // _MOST_EXAMPLES + 1))
-        solved, reached = (
-            costs[rows] < (self.frozen.penalty or 1) * cutoff,
-            (costs[rows] / cutoff).clip(1e-9, 1),
-        )
-        scale = TimeScale.of(reached, solved)
-        beliefs = Beliefs(
-            *(x[np.searchsorted(rows, examples)] for x in fitted(scale.scores(reached), solved))
-        )
+        times = shares_of(costs[rows], cutoff, self.frozen.penalty or 1)
+        scale, whole = _modelled(times.tobytes(), costs.shape[1])
+        beliefs = Beliefs(*(x[np.searchsorted(rows, examples)] for x in whole))
         return scale, beliefs.quantile(np.random.default_rng(0).random(beliefs.mean.shape))
+
+
+@lru_cache(maxsize=1)  # a model plans again after each feature step, and for each problem
+def _modelled(table: bytes, solvers: int) -> tuple[TimeScale, Beliefs]:
+    times = np.frombuffer(table).reshape(-1, solvers)
+    scale = TimeScale.of(reached := times.clip(1e-9, 1), times <= 1)
+    return scale, fitted(scale.scores(reached), times <= 1)
 
 
 def _power(covariance: np.ndarray, exponent: float) -> np.ndarray:

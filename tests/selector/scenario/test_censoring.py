@@ -88,3 +88,11 @@ def test_its_own_runs_teach_a_model_a_new_family_and_leave_the_others_alone():
     assert all(solved[-4:])
     far = known.take(slice(10)).problems
     assert model.schedules(far) == frozen.schedules(far)
+
+
+def test_a_solver_that_never_won_gets_a_turn_where_the_others_keep_failing():
+    frozen = Scheduling().fit(families([0, 0], solvers=2, size=10)[0])
+    stream = scenario_of(np.tile([np.inf, 100], (3, 1)), np.full(3, 30.0))
+    failed = under(stream, np.tile([CUTOFF, 0], (3, 1)))
+    assert not of_schedules(stream, frozen.schedules(stream.problems)).solved.any()
+    assert of_schedules(stream, frozen.informed(failed).schedules(stream.problems)).solved.all()
