@@ -1,5 +1,7 @@
 """CBC, which exits with 0 whatever happens."""
 
+from dataclasses import replace
+
 from selector.programs.verdicts.base import (
     NUMBER,
     OPTIMAL,
@@ -13,7 +15,7 @@ from selector.programs.verdicts.base import (
     gave_up,
 )
 
-OBJECTIVE = (
+_OBJECTIVE = (
     rf"Cbc00(?:04|12|16)I Integer solution of (?P<minimised>{NUMBER})|Objective value: +({NUMBER})"
     rf"|Optimal - objective value (?P<linear>{NUMBER})"
 )
@@ -29,6 +31,14 @@ _LINEAR_ENDINGS = r"(?:Optimal|Primal infeasible|Dual infeasible|Stopped).* - ob
 def read(run: Printout) -> Verdict | None:
     if not (run.is_of("cbc") or run.lines("Welcome to the CBC MILP Solver")):
         return None
+    # Up to 2.10.8, the search's messages show a maximum negated.
+    negates = run.lines(r"Version: 2\.(?:\d\.|10\.[0-8]\b)")
+    return replace(
+        _verdict(run), objective=_OBJECTIVE if negates else _OBJECTIVE.replace("?P<minimised>", "")
+    )
+
+
+def _verdict(run: Printout) -> Verdict:
     if errors := run.lines(_ERRORS):
         return failed(errors[0])
     ignored = run.last("MAX found after OBJSENSE - Coin ignores")

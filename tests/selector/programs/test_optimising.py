@@ -90,6 +90,13 @@ def test_the_value_that_a_run_keeps(script, body, options, status, objective):
     assert (run.verdict.status, run.objective if run.trace else None) == (status, objective)
 
 
+@pytest.mark.parametrize(("version", "shown"), [("2.9.9", -7), ("2.10.8", -7), ("2.10.13", 7), ("trunk", 7)])
+def test_older_cbcs_show_a_maximum_negated(script, version, shown):
+    Path("p.lp").write_text("MAXIMIZE\n obj: x\n")
+    log = f"Version: {version} \nCbc0012I Integer solution of {shown} found by rounding"
+    assert judged(script("cbc", f"echo '{log}'"), "p.lp").objective == 7
+
+
 def test_one_that_is_told_the_cutoff_may_finish_its_report(script):
     command = script("mine", 'sleep "$2"; sleep 0.1; echo cost 5') + " {cutoff}"
     assert judged(command, cutoff=0.2, **COST).trace == [(0.2, 5)]
