@@ -26,13 +26,18 @@ from selector.core.kind import Kind
 from selector.core.registry import kind_named
 from selector.scenario.measure import Measure
 from selector.scenario.problem_set import Group
-from selector.scenario.runs import Columns, Settings
+from selector.scenario.runs import Columns, Settings, stops_of
 
 FORMAT = "selector-labels"
 VERSION = 1
 MANIFEST = "manifest.json"
 BENEFITS = "benefits.parquet"
 SHARD_ROWS = 8192
+PARTIAL = "partial"
+"""The setting of a folder in which runs may be missing, or have been stopped short of the cutoff."""
+OUTDATED, PARTLY = "outdated", "partly"
+"""How a group may be `described`, until `label` describes it again."""
+_NO_RUN = {"solved": False, "status": "timeout", "seconds": 0.0, "stopped_at": 0.0}
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,21 @@ class LabelFolder:
     def measure(self) -> Measure:
         return self.kind.measure.under(self.settings)
 
+    @property
+    def partial(self) -> bool:
+        return bool(self.settings.get(PARTIAL))
+
+    def has(self, shard: Shard) -> bool:
+        """Whether it is here, or ought to be."""
+        return not self.partial or self.shard_path(shard).exists()
+
+    def refuse_partial(self, purpose: str, other_cure: str) -> None:
+        if self.partial:
+            raise InputError(
+                f"{purpose} needs every run, and {self.path} lacks some. {other_cure}, "
+                f"or make the rest with: {self.command()}"
+            )
+
     def holds(self, group: Group) -> bool:
         return self.entries.get(group.name, {}).get("digest") == problems_digest(group)
 
@@ -128,7 +148,7 @@ class LabelFolder:
                     "--generate, --seed and --recompute-optimal that made it, or label into a new folder."
                 )
 
-    def add(self, groups: Sequence[Group], solvers: Sequence[str]) -> None:
+    def add(self, groups: Sequence[Group], solvers: Sequence[str], described: str | None = None) -> None:
         """Take on more groups and solvers. Nothing is written if one of them conflicts."""
         self.check(groups)
         (self.path / "runs").mkdir(parents=True, exist_ok=True)
@@ -141,10 +161,21 @@ class LabelFolder:
                 "digest": problems_digest(group),
                 "problems": len(group),
             }
+            if described:
+                self.mark(group.name, described)
         self.solvers = list(dict.fromkeys([*self.solvers, *solvers]))
         manifest = {"format": FORMAT, "version": VERSION, "kind": self.kind.name, "settings": self.settings}
         manifest |= {"solvers": self.solvers, "groups": self.entries}
         write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=1, sort_keys=True))
+
+    def mark(self, name: str, described: str) -> None:
+        """Its file will be replaced before the manifest is, so only the archive's own checksums can vouch for it."""
+        self.entries[name] |= {"described": described, "checksum": None}
+
+    def latest(self, names: Sequence[str]) -> list[str]:
+        """These groups, from the one that was written last."""
+        paths = {name: path for name in names if (path := self._group_path(name)).exists()}
+        return sorted(paths, key=lambda name: -paths[name].stat().st_mtime_ns)
 
     def discard(self, solvers: Sequence[str]) -> None:
         for solver in solvers:
@@ -164,7 +195,14 @@ class LabelFolder:
 
     def runs(self, group: Group, solver: str, rows: np.ndarray | slice = slice(None)) -> Columns:
         """One repetition after the other."""
-        whole = joined_columns([self.read(shard) for shard in shards_of(group, [solver], self.settings)])
+        whole = joined_columns(
+            [
+                self.read(shard)
+                if self.has(shard)
+                else {k: np.full(len(group), x) for k, x in _NO_RUN.items()}
+                for shard in shards_of(group, [solver], self.settings)
+            ]
+        )
         return {name: x.reshape(-1, len(group))[:, rows].ravel() for name, x in whole.items()}
 
     def read(self, shard: Shard) -> Columns:
@@ -226,6 +264,16 @@ class LabelFolder:
             table, stream, write_page_checksum=True, use_dictionary=[self.kind.problems.unit, "agent"]
         )
         write_atomically(self.shard_path(shard), stream.getvalue())
+
+    def record(self, shard: Shard, runs: Columns) -> Columns:
+        """Of this run and the stored one, keeps the one that tells more, with the time that the other took."""
+        if self.kind.solvers.stops_early and self.shard_path(shard).exists():
+            with suppress(DamagedFile):
+                other, runs = sorted([runs, self.read(shard)], key=lambda x: stops_of(x)[0])
+                before = sum(x.get("replaced_seconds", 0.0) for x in (other, runs))
+                runs = runs | {"replaced_seconds": before + other["seconds"]}
+        self.write(shard, runs)
+        return runs
 
     def write_benefits(self, groups: Sequence[Group]) -> None:
         """For people and other tools: it follows from the runs, and nothing here reads it."""

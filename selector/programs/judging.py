@@ -47,6 +47,8 @@ class Judged:
     place: Workspace
     trace: Trace
     maximize: bool
+    stopped_at: float = math.inf
+    """Its limit, or infinity where more time would not help."""
 
     @property
     def objective(self) -> float:
@@ -68,6 +70,8 @@ class Judged:
             "objective": self.objective,
             "maximize": self.maximize,
             "trace": json.dumps(self.trace),
+            "stopped_at": self.stopped_at,
+            "replaced_seconds": 0.0,
         }
 
 
@@ -107,6 +111,10 @@ def judged_run(
                 status = "wrong" if outcome.ending == "exit" else outcome.ending
                 fault = f"--check did not accept its answer: {cause}"
                 run = replace(run, verdict=replace(run.verdict, status=status, fault=fault), trace=[])
+        if run.verdict.status == "timeout" or (run.verdict.status == "gave_up" and command.uses("cutoff")):
+            run = replace(run, stopped_at=float(seconds))
+            if "limit" in settings and seconds < settings["cutoff"]:  # keeping to it is nothing to warn of
+                run = replace(run, verdict=replace(run.verdict, fault=""))
         yield run
 
 
