@@ -15,6 +15,7 @@ from selector.common.errors import InputError
 from selector.common.progress import Progress
 from selector.common.sources import as_text
 from selector.core.workers import Workers
+from selector.formats import plain
 from selector.formats.format import Format
 from selector.formats.graph import SIDE, Graph
 from selector.formats.recognising import UNREADABLE, format_of
@@ -40,6 +41,8 @@ class Viewer:
     """Of one file, which is read once. A `layout` limits it to the formats that a model or labels know."""
 
     def __init__(self, path: Path, layout: Layout | None = None, format: Format | None = None) -> None:
+        if layout and formats_in(layout) == [plain.FORMAT.name]:
+            format = plain.FORMAT  # any file is text
         self._path, self._format, self._problem = path, format or format_of(path), None
         self._known = (layout and formats_in(layout)) or [self._format.name]
 
@@ -102,12 +105,20 @@ def viewed(
 ) -> tuple[list[dict[str, Step]], Layout]:
     """Every view of each file, and the layout that holds them all. Files that can't be read are told in a warning."""
     found: list[dict[str, Step]] = [{} for _ in paths]
-    jobs = ((place, (path, layout, format_of(path))) for place, path in enumerate(paths))
-    for done, (place, steps) in enumerate(workers.completed(_all_views, jobs), 1):
-        found[place] = steps
-        progress("Describing", done, len(paths))
-    if layout is None and found and all(steps[READ].failure for steps in found):
-        raise InputError(f"No file can be read. {found[0][READ].failure}. Mend them, or give --features.")
+
+    def view_all(format: Format | None) -> str:
+        """The first failure, if nothing could be read."""
+        jobs = ((place, (path, layout, format or format_of(path))) for place, path in enumerate(paths))
+        for done, (place, steps) in enumerate(workers.completed(_all_views, jobs), 1):
+            found[place] = steps
+            progress("Describing", done, len(paths))
+        return found[0][READ].failure if found and all(steps[READ].failure for steps in found) else ""
+
+    # Solvers may read a dialect that we don't, or share a suffix with another field, as logic programs do .lp.
+    if (failure := view_all(None)) and layout is None:
+        if view_all(plain.FORMAT):
+            raise InputError(f"No file can be read. {failure}. Mend them, or give --features.")
+        warnings.warn(f"{failure}, nor can any other file. They are described as plain text.", stacklevel=2)
     report_failures(step for steps in found for step in steps.values())
     return found, layout or _layout_of(found)
 

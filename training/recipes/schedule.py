@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from selector.common.errors import InputError
+from selector.common.wording import unrooted
 from selector.scenario.completing import by_repetition
 from selector.scenario.problem_set import ProblemSet
 from selector.scenario.scenario import Scenario
@@ -96,5 +97,5 @@ class Scheduling(Learner):
 
 def _names(scenario: Scenario) -> Sequence[str]:
     """Folds keep a name's rows together, and in some kinds every group numbers its problems anew."""
-    names = scenario.problems.names
+    names = list(map(unrooted, scenario.problems.names))
     return names if len(set(names)) == len(scenario) else [f"{row + 1}" for row in range(len(scenario))]

@@ -132,3 +132,14 @@ def test_a_failed_step_is_recorded_and_equal_names_are_told_apart(tmp_path):
         ("x/p.txt", "y/p.txt"),
         [[1], [0]],
     )
+
+
+def test_files_that_are_not_what_their_suffix_says_are_labelled_as_text(in_an_empty_folder, tmp_path):
+    for n in (1, 2):
+        (tmp_path / f"{n}.cnf").write_text("no formula " * n)
+    solvers = {"a": "cat {problem}", "b": "head {problem}"}
+    with pytest.warns(UserWarning, match="described as plain text"):
+        selector.label("1.cnf", solvers=solvers, cutoff=30, out="labels")
+    made = selector.label("2.cnf", out="labels")
+    seen = scenario_of(LabelFolder.open(made.path)).descriptions
+    assert seen.values(["text.words"])[:, 0].tolist() == [2, 4]
