@@ -15,7 +15,7 @@ COMMANDS = typer.main.get_command(app).commands
 def test_output_about_other_solvers_never_says_agent_or_map(cli, tmp_path, kind):
     if kind == "table":
         (tmp_path / "runs.csv").write_text(
-            "problem,a,b,c\n" + "".join(f"p{n},{3 * n % 8 + 1},4,5\n" for n in range(1, 9))
+            "problem,a,b,c\n" + "".join(f"p{n},{n}.5,4,5\n" for n in range(1, 9))
         )
         first = ("import", "runs.csv", "--cutoff", 7)
     else:
