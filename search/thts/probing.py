@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from selector.search.rddl.program import Program
 from selector.search.thts.planner import Budget, Decision, Planner
-from selector.search.thts.racing import FEWEST_ROUNDS
 from selector.search.thts.rounds import planner_seed, play
 from selector.search.thts.settings import Settings
 from selector.search.thts.simulator import Action, Simulator, State
@@ -13,13 +12,15 @@ from selector.search.thts.simulator import Action, Simulator, State
 BREVITY = 10  # a probe's step gets this many times less than a real one
 SHARE = 0.25  # of the whole budget, at most
 _FEWEST_SECONDS, _FEWEST_TRIALS = 0.01, 100  # of a real step
+_FEWEST_REAL_ROUNDS, _FEWEST_HEATS = 8, 5  # the least at which a gain has been measured
 _FIRST_LUCK = 10**9  # beyond the number of any real round, whose luck a probe must not see
 
 
 def can_pay(candidates: int, step: Budget, rounds: int) -> bool:
     """Whether its share gives every candidate enough rounds to judge by, at a budget that still says something."""
     telling = step.trials >= _FEWEST_TRIALS if step.trials else (step.seconds or 0) >= _FEWEST_SECONDS
-    return candidates > 1 and telling and SHARE * rounds * BREVITY >= candidates * FEWEST_ROUNDS
+    affordable = SHARE * rounds * BREVITY >= candidates * _FEWEST_HEATS
+    return candidates > 1 and telling and affordable and rounds >= _FEWEST_REAL_ROUNDS
 
 
 class Probe:

@@ -76,8 +76,10 @@ def test_real_rounds_overrule_the_probe_only_when_they_are_clearly_worse():
     ("candidates", "budget", "rounds", "pays"),
     [
         (4, Budget(seconds=1), 1, False),
-        (4, Budget(seconds=1), 5, True),
-        (2, Budget(trials=100), 3, True),
+        (4, Budget(seconds=1), 8, True),
+        (5, Budget(seconds=1), 8, False),
+        (2, Budget(seconds=1), 7, False),
+        (2, Budget(trials=100), 8, True),
         (2, Budget(trials=10), 99, False),
         (2, Budget(seconds=0.001), 99, False),
         (1, Budget(seconds=1), 99, False),

@@ -67,12 +67,12 @@ def test_the_probe_overrules_a_wrong_model_and_says_so(cli, gate, tmp_path):
     assert stored.metadata["single_best"] == KEEN
     wrong = tmp_path / "wrong.safetensors"
     write_model(wrong, StoredModel(stored.metadata | {"single_best": IDLE, "margin": 99}, stored.tensors))
-    words = ("plan", *gate[2], "--model", wrong, "--trials", 100, "--memory", 64, "--rounds", 4)
+    words = ("plan", *gate[2], "--model", wrong, "--trials", 100, "--memory", 64, "--rounds", 8)
     raced, told = (json.loads(cli(*words, *flags, "--json")[1]) for flags in ([], ["--no-probe"]))
-    assert (told["solver"], told["probe"], raced["solvers"]) == (IDLE, [], [KEEN + BOUNDED] * 4)
+    assert (told["solver"], told["probe"], raced["solvers"]) == (IDLE, [], [KEEN + BOUNDED] * 8)
     assert raced["mean"] > told["mean"]
     assert "Chosen among 2 by a probe" in cli(*words, "--verbose")[1]
-    agent = selector.PlanningAgent(*gate[2], model=wrong, trials=100, memory=64, rounds=4)
+    agent = selector.PlanningAgent(*gate[2], model=wrong, trials=100, memory=64, rounds=8)
     assert agent._planner.solver == KEEN + BOUNDED
 
 
