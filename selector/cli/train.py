@@ -68,6 +68,7 @@ def train(
         str | None, _tuning("Of the paper recipe: none, 2sigma, or a share such as 0.067%.")
     ] = None,
     start_from: Annotated[str | None, _tuning("Of costs and walking: a model to go on from.")] = None,
+    teacher: Annotated[str | None, _tuning("Of the walking recipe: a model to imitate.")] = None,
     no_veers: Annotated[
         bool,
         typer.Option(
@@ -112,6 +113,7 @@ def train(
             schedule=False if no_schedule else None,
             cores=cores,
             start_from=start_from,
+            teacher=teacher,
             veers=False if no_veers else None,
             accelerator=accelerator,
             devices=int(devices) if devices.isdecimal() else devices,
