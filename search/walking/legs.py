@@ -37,6 +37,8 @@ class LegRules(NamedTuple):
     """Then every so many decisions go to an agent."""
     last_decision: int = 2000
     """Its agent walks to the end, which keeps every walk complete."""
+    fallback_steps: int = NEVER
+    """Steps without coming closer, after which the first agent walks. A calm one can't climb out of what anxiety has learned."""
     preferred_steps: int = 0
     """The least leg of an agent that the network prefers to veering. In a maze, a break makes it lose its wall."""
     caution: float = 0.0
@@ -115,6 +117,8 @@ def assign_legs(
         agent = np.argmin(own[:agents])
         if own[agent] + leg_rules.switch_margin >= own[walker.agent]:
             agent = walker.agent
+        if walker.steps - walker.closest_step > leg_rules.fallback_steps:
+            agent = 0
         last, veer = walker.decisions >= leg_rules.last_decision, -1
         stalled = (
             walker.steps - walker.closest_step > leg_rules.patience

@@ -184,6 +184,22 @@ def test_the_anxiety_gate_only_switches_anxiety(cup):
     assert walk.switches
 
 
+def test_a_walker_that_has_long_come_no_closer_turns_anxiety_on(cup):
+    policy, both = selector.load_model("walking-anxiety").steering.policy, np.arange(2)
+    walkers = Walkers(selector.Grid(cup), policy.agents)
+    walkers.start(both, np.array([[6, 5]] * 2), np.array([[12, 5]] * 2))
+    walkers.records["steps"] = 3000, 3001
+    policy.assign(walkers, both, np.array([[0.0, -9.0]] * 2))
+    assert tuple(str(policy.agents[x]) for x in walkers.records["agent"]) == GRID_PORTFOLIOS["anxiety"]
+
+
+@pytest.mark.filterwarnings("ignore:.*seen in training")
+def test_a_walking_gate_without_veers_trains(few, tmp_path):
+    labels = selector.label(few, portfolio="anxiety", out=tmp_path / "labels").path
+    trained = selector.train(labels, veers=False, epochs=2, out=tmp_path / "model", **SMALL)
+    assert selector.evaluate(labels, model=trained.path).all.gated.unsolved == 0
+
+
 def test_a_mirrored_walk_is_drawn_upside_down(cup):
     def drawn(free, start, goal):
         grid, only = selector.Grid(free), np.array([0])

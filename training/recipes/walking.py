@@ -29,9 +29,10 @@ _FURTHER = {"epochs": 3, "batch_size": 256, "learning_rate": 5e-4}
 _FIRST_RULES = LegRules(agent_margin=0.3)
 # An agent's label is a whole walk, so later an agent gets long legs, and is not lightly replaced.
 _FURTHER_RULES = LegRules(shunning=1.5, agent_margin=0.3, switch_margin=0.5, agent_steps=256, agent_share=2.0)
+_RULES_WITHOUT_VEERS = LegRules(switch_margin=0.15)
 # For use, without veers and with them. Where there are several, the validation problems pick one.
 _RULES_IN_USE = (
-    [LegRules(switch_margin=margin) for margin in (0.0, 0.03, 0.1)],
+    [LegRules(switch_margin=margin, fallback_steps=3000) for margin in (0.08, 0.15, 0.25)],
     [_FURTHER_RULES._replace(agent_margin=0.4, agent_share=0.3, turns=100, preferred_steps=50_000)],
 )
 _FIRST_WHOLE_WALKS, _FURTHER_WHOLE_WALKS = 6, 2  # veers are learned first, and then when to give them up
@@ -78,7 +79,9 @@ class Walking(NetworkLearner):
         hyper = self._hyperparameters(**(_FURTHER if source else _FIRST))
         sampling = Sampling(self.states, self.veers, _FURTHER_WHOLE_WALKS if given else _FIRST_WHOLE_WALKS)
         weights = narrowed(_weights_from(source, agents, self.veers), width) if source else None
-        rules_in_training = _FURTHER_RULES if given and self.veers else _FIRST_RULES
+        rules_in_training = (
+            (_FURTHER_RULES if given else _FIRST_RULES) if self.veers else _RULES_WITHOUT_VEERS
+        )
         outputs = len(agents) + VEER_COUNT * self.veers
 
         def policy_of(tensors: Tensors, width: int = width) -> Policy:

@@ -1,7 +1,8 @@
 """Labelled states from the middle of a policy's own walks.
 
 A veer's label comes from the true distances to the goal, which cost one flood for any number of states. An agent's
-comes from letting it finish the walk from a copy of the state. Neither is known to the network when it decides.
+comes from letting it finish the walk from a copy of the state; without veers, from letting it walk a while, and
+the first agent finish. Neither is known to the network when it decides.
 A teacher labels all states at little cost, with far less scatter.
 """
 
@@ -24,7 +25,7 @@ from selector.training.compact import CompactForward
 from selector.training.walking.policy import Policy
 
 _GOALS, _STARTS = 6, 4  # a map, and a goal
-_TAUGHT_STARTS = 12  # with a teacher, the floods would be most of the work
+_MANY_STARTS = 12  # with a teacher or without veers, the floods would be most of the work
 _TEACHERS_SHARE = 0.7  # of a veer's label
 _TYPICAL_MAPS, _TYPICAL_STATES = 24, 40  # of each
 _DECISIONS_KEPT = 20  # later ones are thinned, so that one lost walker doesn't fill a batch
@@ -33,6 +34,8 @@ _WASTE = 3.0  # what a cell of detour costs a veer, in cells of progress
 _SHARPNESS = 5.0
 _SHORT_WALK, _LONG_WALK = 16, 64  # mean decisions before a walk is dropped, unless its end is needed
 _LONGEST, _UNFINISHED = 10, 8  # a walk is cut at so many times its distance, and charged so for the rest
+_TRIAL_STEPS, _TRIAL_SHARE = 512, 2  # without veers, an agent is tried for the longer: 16 legs' worth
+_HANDICAP = 0.15  # then in log travel on all but the first agent, since a walk that dithers gains nothing
 
 
 class Samples(NamedTuple):
@@ -60,7 +63,7 @@ def samples_on(
     teacher: CompactForward | None = None,
 ) -> Samples:
     """`guided` walks follow their labels, with noise. The agents' labels come from a teacher, or by `tries`."""
-    each, tried = _TAUGHT_STARTS if teacher else _STARTS, _TRIED * tries
+    each, tried = _MANY_STARTS if teacher or not veers else _STARTS, _TRIED * tries
     goals = group.goals[random.integers(len(group), size=_GOALS)]
     grid = group.grid.terrain_at(tuple(goals[0]))
     goals = goals[group.grid.on_water(goals) == group.grid.on_water(goals[0])]
@@ -83,7 +86,8 @@ def samples_on(
                 _veer_odds(walkers.records, walkers.ground, fields, field_of, asking, kept | guided, odds)
             rests = np.full((len(asking), len(policy.agents)), np.nan, np.float32)
             for index in np.flatnonzero(kept & (random.random(len(asking)) < tried)):
-                rests[index] = _rests(walkers, asking[index], len(everyone), fields[field_of[asking[index]]])
+                field = fields[field_of[asking[index]]]
+                rests[index] = _rests(walkers, asking[index], len(everyone), field, to_the_end=veers)
             parts.append(Samples(images[kept], extras[kept], odds[kept], rests[kept]))
             whose.append(asking[kept])
             spent.append(walkers.records["cost"][asking[kept]])
@@ -104,6 +108,7 @@ def samples_on(
     own = (ends["cost"] + _UNFINISHED * fields[field_of, ends["cell"]])[np.concatenate(whose)] - before
     slack = 16 + before / 4  # the end of a long walk changes its total little
     relative = np.log((samples.agents + slack[:, None]) / (own + slack)[:, None]).astype(np.float32)
+    relative[:, 1:] += _HANDICAP * (not veers)
     return samples._replace(
         agents=relative.clip(-2.5, 2.5) if veers else relative - relative.mean(axis=1)[:, None]
     )
@@ -142,14 +147,19 @@ def _starts(field: np.ndarray, count: int, random: np.random.Generator) -> np.nd
     return cells[np.abs(field[cells] - wanted[:, None]).argmin(axis=1)]
 
 
-def _rests(walkers: Walkers, number: int, first_spare: int, field: np.ndarray) -> np.ndarray:
-    """What each agent would still travel."""
+def _rests(
+    walkers: Walkers, number: int, first_spare: int, field: np.ndarray, *, to_the_end: bool
+) -> np.ndarray:
+    """What each agent would still travel. One that is right for this obstacle alone loses if tried `to_the_end`."""
     copies = first_spare + np.arange(len(walkers.agents.rules))
     for agent, copy in enumerate(copies):
         walkers.copy(number, int(copy))
         walkers.hand_over(copies[agent : agent + 1], agent)
     walker = walkers.records[number]
     walkers.records["max_steps"][copies] = walker["steps"] + _LONGEST * field[walker["cell"]] + 500
+    if not to_the_end:
+        walkers.advance(copies, max(_TRIAL_STEPS, _TRIAL_SHARE * int(walker["steps"])), waits=False)
+        walkers.hand_over(copies, 0)
     walkers.advance(copies, 1 << 40, waits=False)
     ends = walkers.records[copies]
     return ends["cost"] - walker["cost"] + _UNFINISHED * field[ends["cell"]]

@@ -103,7 +103,7 @@ class WalkingModule(NetworkModule):
     def _walk(self, epoch: int) -> Samples:
         sampling, groups, parts = self._sampling, self._groups, list[Samples]()
         tensors = {name: tensor.cpu().numpy() for name, tensor in self.weights().items()}
-        policy, guided = self._policy_of(tensors), epoch == 0 and not self._trained
+        policy, guided = self._policy_of(tensors), epoch == 0 and not (self._trained and sampling.veers)
 
         def samples(number: int) -> Samples:
             random = np.random.default_rng([self.seed, epoch, number])
