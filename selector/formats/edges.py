@@ -34,6 +34,8 @@ def read(path: Path) -> Adjacency:
     if header := _HEADER.search(text):
         text = re.sub(rb"(?m)^[ \t]*(?:[ea](?=[ \t])|[a-z].*)", b"", text)
     else:
+        if re.search(rb"(?m)^[^#%\n,]+[;\t][^\n,]+[;\t]-?\d+,\d", text[:10_000]):  # a decimal comma
+            text = text.replace(b",", b".")
         text = re.sub(rb"(?m)(?:^[ \t]*%|#).*|\{'weight':|[{}\"]", b"", text).translate(
             bytes.maketrans(b",;", b"  ")
         )

@@ -14,6 +14,7 @@ _DEFAULTS = {
     "alexnet": {"epochs": 6, "batch_size": 64, "learning_rate": 1e-4, "patience": 3},
 }
 _FEW_PROBLEMS = 1000  # on which those would make only a handful of steps
+_FEW_DESCRIBED = 10_000  # unlike the problems of one map, these share nothing
 
 
 @dataclass(kw_only=True)
@@ -26,9 +27,10 @@ class CostRegression(ImageLearner):
 
         network = self.network or "compact"
         defaults = _DEFAULTS.get(network, _DEFAULTS["compact"])
-        if len(scenario) < _FEW_PROBLEMS:
+        described = scenario.problems.kind_name in ("table", "command")
+        if len(scenario) < (_FEW_DESCRIBED if described else _FEW_PROBLEMS):
             defaults = {
-                "epochs": 30,
+                "epochs": min(30, 30 * _FEW_PROBLEMS // len(scenario)),
                 "batch_size": 32,
                 "learning_rate": defaults["learning_rate"] / 3,
                 "patience": 15,

@@ -262,6 +262,7 @@ def test_a_graph_agrees_with_networkx(views):
         ("a.csv", "{},{}", "Source,Target"),
     ):
         assert_same(found, views(name, network(1, line, header).lstrip()))
+    assert views("a.edges", "1;2;1,5\n2;3;2\n")["weight_mean"] == 1.75
     assert "line 4 is no edge" in views("a.edges", "1 2\n\n2 3\n4\n")
 
 
