@@ -12,8 +12,7 @@ from selector.core import own_parts
 from selector.core.kind import Kind
 from selector.scenario.measure import Measure
 from selector.training import estimators
-from selector.training.inference import NETWORKS
-from selector.training.learner import Learner, settings_of
+from selector.training.learner import NETWORKS, Learner, settings_of
 from selector.training.model_file import Metadata
 from selector.training.recipes import RECIPES, learner_named
 from selector.training.recipes.refitted import Refitted
@@ -22,7 +21,7 @@ _HARDWARE = ("accelerator", "devices", "strategy")  # they change no result, so 
 _TYPES = ((bool, bool | np.bool_, "true or false"), (int, Real, "a number"), (float, Real, "a number"))
 FLAGS = (
     *("seed", "epochs", "network", "renderer", "image_size", "width", "batch_size", "learning_rate", "patience"),
-    *("outliers", "start_from", "veers", "schedule", "accelerator", "devices", "strategy"),
+    *("outliers", "start_from", "teacher", "veers", "schedule", "cores", "accelerator", "devices", "strategy"),
 )  # fmt: skip
 """The settings that have a flag of their own. Others go by --set."""
 

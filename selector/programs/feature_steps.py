@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,6 @@ from selector.common.errors import InputError
 from selector.common.progress import Progress
 from selector.core.workers import Workers
 from selector.formats.views import Step, Viewer, as_descriptions, report_failures, viewed
-from selector.imaging.picture_files import load_pictures
-from selector.imaging.text import SIZE, text_picture
 from selector.programs.commands import split_command
 from selector.programs.feature_output import in_order, parse_features
 from selector.programs.instance import Instance
@@ -26,6 +25,7 @@ from selector.scenario.descriptions import FAILED, FEATURE_STEP, OK, PICTURE_STE
 from selector.scenario.runs import Settings
 from selector.scenario.schedule import Entry
 
+SIZE = 128
 _MOST_OUTPUT = 64 * 2**20
 _CRASHES_BEFORE_GIVING_UP = 10
 
@@ -35,20 +35,25 @@ class Describer:
 
     def __init__(self, instance: Instance, settings: Settings, layout: Mapping[str, Any]) -> None:
         self._instance, self._settings, self._layout = instance, settings, layout
-        self._viewer = None if step_names(settings) else Viewer(instance.path, layout)
+        self._is_own = bool(step_names(settings))
         self._steps = dict.fromkeys(step_names(settings), Step())
+
+    @cached_property
+    def _viewer(self) -> Viewer:
+        """A format's libraries take long to load, and a schedule may ask for no step."""
+        return Viewer(self._instance.path, self._layout)
 
     def step(self, name: str, seconds: float, stop: threading.Event | None = None) -> Step:
         step = (
-            self._viewer.step(name)
-            if self._viewer
-            else run_step(name, self._instance, self._settings, seconds, stop)
+            run_step(name, self._instance, self._settings, seconds, stop)
+            if self._is_own
+            else self._viewer.step(name)
         )
         self._steps[name] = step
         return step
 
     def described(self) -> Instance:
-        if self._viewer:
+        if not self._is_own:
             return replace(self._instance, descriptions=as_descriptions([self._steps], self._layout))
         return with_steps(self._instance, self._steps, self._layout.get("feature_names", ()))
 
@@ -78,8 +83,10 @@ def run_step(
     name: str, instance: Instance, settings: Settings, seconds: float, stop: threading.Event | None = None
 ) -> Step:
     if name == PICTURE_STEP and settings[name] == TEXT:
+        from selector.imaging.text import text_picture
+
         began = time.thread_time()
-        picture = text_picture(instance.path)[..., None]
+        picture = text_picture(instance.path, SIZE)[..., None]
         return Step(time.thread_time() - began, picture)
     command, origin = split_command(settings[name], f"--{name}"), f"The --{name} command on {instance.name}"
     values = placeholder_values(instance.path, settings, seconds)
@@ -165,6 +172,8 @@ def _all_steps(instance: Instance, settings: Settings, *, stop: threading.Event 
 
 
 def _picture(output: Path, origin: str) -> np.ndarray:
+    from selector.imaging.picture_files import load_pictures
+
     try:
         return load_pictures([output], (SIZE, SIZE, 1))[0]
     except InputError:
