@@ -52,7 +52,7 @@ def read(path: Path) -> Adjacency:
     widths = np.array([len(line.split()) for line in text.split(b"\n")])
     if not widths.any():
         raise ValueError("it has no edges")
-    width = max(np.bincount(widths[widths > 0]).argmax(), 2)
+    width = max(int(np.bincount(widths[widths > 0]).argmax()), 2)
     if len(wrong := np.flatnonzero((widths > 0) & (widths != width))):
         raise ValueError(f"line {wrong[0] + 1:,} is no edge of {width} fields")
     words = text.split()

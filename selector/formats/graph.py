@@ -50,7 +50,9 @@ class Graph:
             for x in self._both_ways
         ]
         for number in range(rounds):
-            if number > _REFINEMENTS and classes == (classes := np.count_nonzero(np.diff(np.sort(colours)))):
+            if number > _REFINEMENTS and classes == (
+                classes := int(np.count_nonzero(np.diff(np.sort(colours))))
+            ):
                 break
             for heard in [x @ colours for x in weights]:
                 colours = _mixed(colours + heard)

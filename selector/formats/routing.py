@@ -162,7 +162,7 @@ def features(cities: Cities) -> Features:
         found[f"neighbour_{k}_over_tree"] = reach.mean() / unit
         found[f"neighbour_{k}_variation"] = ratio(reach.std(), reach.mean())
     for side in (4, 8, 16):
-        cells = np.histogram2d(*places.T, side, [(0, 1), (0, 1)])[0].ravel()
+        cells = np.histogramdd(places, side, [(0, 1), (0, 1)])[0].ravel()
         found[f"occupancy_{side}_entropy"], found[f"occupancy_{side}_max"] = (
             entropy(cells),
             cells.max() / count,
@@ -224,7 +224,7 @@ def picture(cities: Cities) -> np.ndarray:
     along = np.linspace(0, 1, 16)[:, None, None]
     lines = (along * places[1:] + (1 - along) * places[cities.parents]).reshape(-1, 2)
     layers = (places, None), (lines, np.tile(cities.branches, 16)), (places, cities.demands)
-    drawn = [np.histogram2d(*x.T, SIDE, [(-0.501, 0.501)] * 2, weights=weights)[0] for x, weights in layers]
+    drawn = [np.histogramdd(x, SIDE, [(-0.501, 0.501)] * 2, weights=weights)[0] for x, weights in layers]
     return np.dstack([shaded(layer) for layer in drawn])
 
 

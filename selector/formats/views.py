@@ -67,7 +67,7 @@ class Viewer:
             return self._format.probe and self._named(self._format.probe(self._problem))
         if name == GRAPH_STEP:
             return self._graph and self._graph.arrays()
-        drawn = (
+        drawn: Any = (
             self._format.picture(self._problem)
             if self._format.picture
             else self._graph and self._graph.picture()
@@ -145,6 +145,7 @@ def as_descriptions(found: Sequence[Mapping[str, Step]], layout: Layout) -> Desc
     """A step that was not taken counts as failed."""
     rows = [{name: steps.get(name, Step()) for name in VIEWS} for steps in found]
     numbers = ((row[READ].value or {}) | (row[PROBE].value or {}) for row in rows)
+    graphs: list[Any] = [row[GRAPH_STEP].value or NO_GRAPH for row in rows]
     black = np.zeros((SIDE, SIDE, 3), np.uint8)
     return laid_out(
         layout,
@@ -154,5 +155,5 @@ def as_descriptions(found: Sequence[Mapping[str, Step]], layout: Layout) -> Desc
         np.array([black if row[DRAWING].value is None else row[DRAWING].value for row in rows])
         if layout["picture_shape"]
         else None,
-        {name: [(row[GRAPH_STEP].value or NO_GRAPH)[name] for row in rows] for name in NO_GRAPH},
+        {name: [graph[name] for graph in graphs] for name in NO_GRAPH},
     )

@@ -1,6 +1,7 @@
 """PDDL tasks: counts of the text, the objects' symmetry, and the graph of objects, atoms and rules."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln, logsumexp
@@ -79,7 +80,7 @@ def graph(task: Task) -> Graph:
     """Objects, the atoms of the start and the goal, predicates and types, and rules."""
     goals = {atom for atom in task.goal.needs if atom[0] != "=" and all(x in task.objects for x in atom[1:])}
     atoms: list[Atom] = list(task.init | goals)
-    symbols = [*task.arities, *(("type", name) for name in task.members)]
+    symbols: list[Any] = [*task.arities, *(("type", name) for name in task.members)]
     objects = {name: number for number, name in enumerate(task.objects)}
     symbol = {name: len(objects) + len(atoms) + number for number, name in enumerate(symbols)}
     first_rule = len(objects) + len(atoms) + len(symbols)

@@ -76,7 +76,7 @@ def probe(task: Task) -> Features:
     reads, added, deleted = (part[useful][:, kept] for part in (needs + forbids, adds, deletes))
     found |= _causal(owners, reads, added, deleted, goal[kept])
     found |= _symmetry((reads, added, deleted), goal[kept])
-    return found | _searched(*(part[actions] for part in (needs, forbids, adds, deletes)), init)
+    return found | _searched(needs[actions], forbids[actions], adds[actions], deletes[actions], init)
 
 
 def _relaxed(ground: GroundTask) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

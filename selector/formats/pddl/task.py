@@ -147,7 +147,7 @@ def _take_section(task: Task, keyword: str, body: list) -> None:
 
 def _typed(words: list) -> Typed:
     typed: Typed = {}
-    waiting, rest = [], iter(words)
+    waiting, rest = list[str](), iter(words)
     for word in rest:
         if word == "-":
             kind = next(rest, "object")
