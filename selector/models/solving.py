@@ -126,8 +126,10 @@ def attempt(
         recorder.admit(groups, options)
     for group in groups:
         planner = gate.informed(recorder.experience(gate.seen)) if gate and recorder else gate
-        how = (settings, layout, *filter(None, [recorder]))
-        if planner and (executed := kind.solvers.execute(group, partial(_plan, planner), *how)):
+        recording = {"record": recorder} if recorder else {}  # another package's kind may not take it
+        if planner and (
+            executed := kind.solvers.execute(group, partial(_plan, planner), settings, layout, **recording)
+        ):
             last, measured, printed = executed
             # Unless the model goes by the time to an answer, a solution that is not proved optimal is a result.
             solved = measured.pop("solved") or (

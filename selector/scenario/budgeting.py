@@ -118,7 +118,7 @@ def _long_looks(scenario: Scenario, enough: float) -> list[tuple[int, int]]:
 
     No short run shows that a solver which first builds its tables for minutes is the best in the end.
     """
-    had = ((scenario.limits >= scenario.cutoff) & (scenario.times > scenario.cutoff / 9)).sum(axis=0)
+    had = ((scenario.limits >= scenario.cutoff) & (9 * scenario.times > scenario.limits)).sum(axis=0)
     random = np.random.default_rng(int(scenario.observed.sum()))
     cells = random.permutation(np.argwhere(scenario.censored & scenario.solved.any(axis=1, keepdims=True)))
     turns = had[cells[:, 1]] + count_repetitions(cells[:, 1])

@@ -1,6 +1,9 @@
 """Labelling on a budget and learning while solving, with real processes."""
 
 import json
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -122,3 +125,21 @@ def test_solving_side_by_side_records_every_run_and_learns_from_them(solvers):
     selector.label("learned", workers=4, out="learned")
     table = read_labels("learned").scenario
     assert (table.solved.tolist(), table.descriptions.features.tolist()) == ([[False, True]] * 7, [[4]] * 7)
+
+
+def test_a_kill_loses_only_the_run_under_way(script):
+    solvers = {
+        "a": script("a.sh", 'grep -q a "$1"'),
+        "b": script("b.sh", 'grep -q b "$1" && exec sleep 0.3; exec sleep 600'),
+    }
+    selector.label(write("known", "ab", "ab"), solvers=solvers, features=FEATURES, cutoff=600, out="labels")
+    selector.train("labels", out="model")
+    Path("hard.txt").write_text("c")
+    command = [sys.executable, "-m", "selector", "solve", "hard.txt", "--model", "model", "--learn", "labels"]
+    with subprocess.Popen(command) as solving:
+        while solving.poll() is None and not list(Path("labels/runs").glob("hardtxt*.parquet")):
+            time.sleep(0.05)
+        solving.kill()
+    table = read_labels("labels").scenario
+    assert (len(table), table.observed[-1].any(), table.solved[-1].any()) == (3, True, False)
+    assert selector.solve("known/0.txt", model="model", learn="labels")[0].solved
