@@ -102,8 +102,8 @@ def test_own_solvers_travel_and_a_failing_cluster_is_reported(cluster, cup, maps
 
 def test_a_cluster_keeps_to_a_budget(cluster, tmp_path):
     (problem := tmp_path / "problem.txt").write_text("a")
-    options = {"solvers": {"quick": "cat {problem}", "slow": "tail -f {problem}"}}
-    options["features"] = "awk 'END { print NR }' {problem}"
+    solvers = {"quick": "cat {problem}", "slow": "tail -f {problem}"}
+    options = {"solvers": solvers, "features": "awk 'END { print NR }' {problem}"}
     made = selector.label(
         problem, cutoff=60, time_budget=2, out=tmp_path / "labels", cluster=cluster[0], **options
     )
