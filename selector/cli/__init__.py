@@ -80,8 +80,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a map's name may not fit the terminal's encoding
     # numpy's BLAS threads would spin beside the workers and torch, for matrices too small to need them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(10_000)  # at the usual 700, collections take a fifth of the time to start
-    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    gc.set_threshold(50_000)  # at the usual 700, collections take a fifth of the time to start
     atexit.register(gc.freeze)  # a last collection over torch's objects delays Ctrl-C by a second or more
     # Loading rich would double the time to list the commands. Their own help needs it for its panels.
     app.rich_markup_mode = None if sys.argv[1:] in ([], ["--help"]) else "rich"

@@ -13,7 +13,7 @@ def evaluate(
     data: options.Data,
     model: options.ModelName = None,
     agent: Annotated[
-        list[str] | None, typer.Option("--solver", "--agent", help="A further rival to run. May be repeated.")
+        list[str] | None, typer.Option(help="A further rival to run; also --solver NAME. May be repeated.")
     ] = None,
     measure: options.MeasureName = None,
     price: options.Price = None,
@@ -50,7 +50,7 @@ def evaluate(
         result = selector.evaluate(
             data,
             model=model,
-            agents=agent or (),
+            agents=[*(agent or ()), *(text for text in solver or () if "=" not in text)],
             measure=measure,
             price=price,
             report=report,
@@ -68,7 +68,7 @@ def evaluate(
             progress=progress,
             **{"max_steps": max_steps, "seconds": seconds, "trials": trials, "rounds": rounds}
             | {
-                "solvers": solver,
+                "solvers": [text for text in solver or () if "=" in text] or None,
                 "features": features,
                 "picture": picture,
                 "check": check,

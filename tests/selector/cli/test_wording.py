@@ -62,3 +62,12 @@ def test_a_long_help_groups_its_options(name):
 def test_the_help_names_every_recipe():
     (recipe,) = (option for option in COMMANDS["train"].params if option.name == "recipe")
     assert set(RECIPES) <= set(re.findall(r"[\w-]+", recipe.help))
+
+
+def test_no_command_has_one_flag_for_two_options():
+    groups = list(COMMANDS.values())
+    while groups:
+        command = groups.pop()
+        groups += getattr(command, "commands", {}).values()
+        flags = [flag for parameter in command.params for flag in parameter.opts]
+        assert len(flags) == len(set(flags)), command.name
