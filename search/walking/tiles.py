@@ -25,6 +25,8 @@ _TILE_WORDS, _LEARNED_WORD = _TILE.itemsize // 8, 3
 _USED, _SPARE, _SPARE_COUNT, WALL_CHANGES = range(4)
 _PLACE_BITS = 24
 _SCRAMBLE = 0x2545F4914F6CDD1D
+_NEARBY = 3 << _PLACE_BITS // 2 | 3  # the bits of a key that differ within 4 x 4 tiles
+_CHEAP_BUCKETS = 1 << 14  # up to here, each tile has a bucket to itself
 WINDOW_STRIDE, WINDOW_CENTRE = 4, 5
 
 
@@ -55,7 +57,8 @@ def with_room(tiles: Tiles, stores: int, more: int) -> Tiles:
         return tiles
     pool = np.zeros(2 * (used + more), _TILE)
     pool.view(np.uint8)[: used * _TILE.itemsize] = tiles.pool[:used].view(np.uint8)
-    tiles = tiles._replace(pool=pool, buckets=np.zeros(1 << (len(pool) // 8 + 2).bit_length(), np.int32))
+    buckets = 1 << (max(len(pool) // 8, min(len(pool), _CHEAP_BUCKETS)) + 2).bit_length()
+    tiles = tiles._replace(pool=pool, buckets=np.zeros(buckets, np.int32))
     _rehash(tiles)
     return tiles
 
@@ -77,7 +80,9 @@ def _key(store: int, x: int, y: int) -> int:
 
 @inlined
 def _bucket(tiles: Tiles, key: int) -> int:
-    return key * _SCRAMBLE >> 32 & len(tiles.buckets) - 1
+    """Those of nearby tiles lie side by side, so that a new one is seldom a miss in the cache."""
+    within = key >> _PLACE_BITS // 2 - 2 & 12 | key & 3
+    return ((key & ~_NEARBY) * _SCRAMBLE >> 32 ^ within) & len(tiles.buckets) - 1
 
 
 @inlined

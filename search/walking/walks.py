@@ -21,6 +21,7 @@ Steer = Callable[[Walkers, np.ndarray, int], None]
 
 _WALKERS_AT_ONCE = 16  # enough to make Python's share small, and few enough to keep their tiles in cache
 _MOVES_AT_ONCE = 1 << 13
+_STEERED_AT_ONCE = 1 << 16  # so that most walks end in one go, and free their tiles for the next
 _RECORDED = ("cost", "steps", "expansions", "peak_expansions", "revisits")
 
 
@@ -47,7 +48,7 @@ def walk_group(
             if steer is None:
                 walkers.advance(rows, _MOVES_AT_ONCE, waits=False)
             else:
-                steer(walkers, rows, _MOVES_AT_ONCE)
+                steer(walkers, rows, _STEERED_AT_ONCE)
             if len(done := rows[walkers.records["outcome"][rows] != WALKING]):
                 ends[problem_of[done]], problem_of[done] = walkers.records[done], -1
     names = _RECORDED + ("decisions",) * (steer is not None)

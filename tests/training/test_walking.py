@@ -123,7 +123,7 @@ def test_shipped_gates_arrive(few, name, tmp_path):
     assert name != "walking" or result.all.ratio < 0.9
 
 
-@pytest.mark.parametrize("budget", [100])
+@pytest.mark.parametrize("budget", [10, 100])
 def test_shipped_gates_keep_to_their_budget_with_their_decisions(few, budget):
     assert_within_budget(few, f"budget-{budget}", budget)
 

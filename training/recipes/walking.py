@@ -32,7 +32,11 @@ _FURTHER_RULES = LegRules(shunning=1.5, agent_margin=0.3, switch_margin=0.5, age
 # For use, without veers and with them. Where there are several, the validation problems pick one.
 _RULES_IN_USE = (
     [LegRules(switch_margin=margin) for margin in (0.0, 0.03, 0.1)],
-    [_FURTHER_RULES._replace(agent_margin=0.4, agent_share=0.3, turns=100, preferred_steps=50_000)],
+    [
+        _FURTHER_RULES._replace(
+            agent_share=0.3, turns=100, last_decision=160, preferred_steps=50_000, caution=1.0
+        )
+    ],
 )
 _FIRST_WHOLE_WALKS, _FURTHER_WHOLE_WALKS = 6, 2  # veers are learned first, and then when to give them up
 
