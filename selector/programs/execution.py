@@ -8,7 +8,6 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from typing import Any, BinaryIO
 
-from selector.programs.commands import split_command
 from selector.programs.feature_steps import Describer
 from selector.programs.instance import Instance
 from selector.programs.judging import Judged, judged_run
@@ -17,13 +16,22 @@ from selector.scenario.runs import Settings
 from selector.scenario.schedule import Entry, Run, Schedule
 
 Plan = Callable[[Instance], tuple[Schedule, Sequence[str]]]
+Record = Callable[[Instance, Sequence[str], str, Mapping[str, Any]], None]
 _LOGGED = ("seconds", "status", "cpu_seconds", "wall_seconds")
 
 
 class Execution:
     """Each core has the whole cutoff. The first answer ends them all; short of one, the best solution wins."""
 
-    def __init__(self, instance: Instance, settings: Settings, layout: Mapping[str, Any], plan: Plan) -> None:
+    def __init__(
+        self,
+        instance: Instance,
+        settings: Settings,
+        layout: Mapping[str, Any],
+        plan: Plan,
+        record: Record | None = None,
+    ) -> None:
+        self._record = record
         self._instance, self._settings, self._plan = instance, settings, plan
         self._describer = Describer(instance, settings, layout)
         self._schedule, self._ranked = plan(self._describer.described())
@@ -110,16 +118,16 @@ class Execution:
             run = own.enter_context(
                 judged_run(solver, self._instance, self._settings, limit, stop=self._stop, whole_output=True)
             )
-            status, measured = run.verdict.status, run.measurements()
-            told = split_command(self._settings["solvers"][solver], solver).uses("cutoff")
+            measured = run.measurements()
             entry = {"name": solver} | {key: measured[key] for key in _LOGGED}
             entry |= {"fault": run.verdict.fault} if run.verdict.fault else {}
             self._note(core, entry | ({"objective": run.objective} if run.trace else {}))
             self._used[core] += run.outcome.seconds
+            if self._record:
+                steps, repetition = list(self._steps), {"repetition": 1}
+                self._record(self._describer.described(), steps, solver, measured | repetition)
             with self._lock:
-                self._tried[solver] = (
-                    limit if status == "timeout" or (told and status == "gave_up") else math.inf
-                )
+                self._tried[solver] = run.stopped_at
                 if self._answered_at is not None:
                     return
                 if self._best is None or self._merit(run) >= self._merit(self._best[1]):

@@ -138,6 +138,15 @@ class Scenario:
         np.maximum.at(limits, (self.runs.problem, self.runs.solver), self.runs.limit)
         return limits
 
+    @property
+    def censored(self) -> np.ndarray:
+        """Flags on the runs that were stopped short of the cutoff. Their `values` are the worst that they may be."""
+        return (self.status == TIMEOUT) & (self.limits < (self.cutoff or 0))
+
+    @cached_property
+    def unsettled(self) -> np.ndarray:
+        return self.censored | ~self.observed
+
     @cached_property
     def times(self) -> np.ndarray:
         """[problems, solvers], under a cutoff: the seconds to solve it, or infinity. See `repeated_times` too."""
@@ -213,6 +222,12 @@ def joined(parts: Sequence[Scenario], problems: ProblemSet) -> Scenario:
     for name in set(_BY_PROBLEM) - set(arrays):
         if getattr(parts[0], name) is not None:
             arrays[name] = np.concatenate([getattr(part, name) for part in parts])
-    if len(runs := [part.runs for part in parts if part.runs is not None]) == len(parts):
+    if any(part.runs is not None for part in parts):
+        runs = [
+            Runs.of_table(np.minimum(x.values, x.cutoff or np.inf), x.status, x.cutoff)
+            if x.runs is None
+            else x.runs
+            for x in parts
+        ]
         arrays["runs"] = joined_runs(runs, np.cumsum([0, *map(len, parts[:-1])]).tolist())
     return replace(parts[0], problems=problems, **arrays)
