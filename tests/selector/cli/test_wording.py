@@ -15,7 +15,7 @@ COMMANDS = typer.main.get_command(app).commands
 def test_output_about_other_solvers_never_says_agent_or_map(cli, tmp_path, kind):
     if kind == "table":
         (tmp_path / "runs.csv").write_text(
-            "problem,a,b,c\n" + "".join(f"p{n},{n},4,5\n" for n in range(1, 9))
+            "problem,a,b,c\n" + "".join(f"p{n},{n}.5,4,5\n" for n in range(1, 9))
         )
         first = ("import", "runs.csv", "--cutoff", 7)
     else:
@@ -62,3 +62,12 @@ def test_a_long_help_groups_its_options(name):
 def test_the_help_names_every_recipe():
     (recipe,) = (option for option in COMMANDS["train"].params if option.name == "recipe")
     assert set(RECIPES) <= set(re.findall(r"[\w-]+", recipe.help))
+
+
+def test_no_command_has_one_flag_for_two_options():
+    groups = list(COMMANDS.values())
+    while groups:
+        command = groups.pop()
+        groups += getattr(command, "commands", {}).values()
+        flags = [flag for parameter in command.params for flag in parameter.opts]
+        assert len(flags) == len(set(flags)), command.name
