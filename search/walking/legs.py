@@ -38,7 +38,7 @@ class LegRules(NamedTuple):
     last_decision: int = 2000
     """Its agent walks to the end, which keeps every walk complete."""
     fallback_steps: int = NEVER
-    """Steps without coming closer, after which the first agent walks. A calm one can't climb out of what anxiety has learned."""
+    """Steps without coming closer, after which the first agent walks. A calm one can be walled in by high h."""
     preferred_steps: int = 0
     """The least leg of an agent that the network prefers to veering. In a maze, a break makes it lose its wall."""
     caution: float = 0.0

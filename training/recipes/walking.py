@@ -33,7 +33,11 @@ _RULES_WITHOUT_VEERS = LegRules(switch_margin=0.15)
 # For use, without veers and with them. Where there are several, the validation problems pick one.
 _RULES_IN_USE = (
     [LegRules(switch_margin=margin, fallback_steps=3000) for margin in (0.08, 0.15, 0.25)],
-    [_FURTHER_RULES._replace(agent_margin=0.4, agent_share=0.3, turns=100, preferred_steps=50_000)],
+    [
+        _FURTHER_RULES._replace(
+            agent_share=0.3, turns=100, last_decision=160, preferred_steps=50_000, caution=1.0
+        )
+    ],
 )
 _FIRST_WHOLE_WALKS, _FURTHER_WHOLE_WALKS = 6, 2  # veers are learned first, and then when to give them up
 
