@@ -14,6 +14,7 @@ ZERO_BYTE = 128
 """What stands for 0 among bytes that have a sign: in the frame of an image, and in the extras."""
 _LINE = 16  # words in a cache line
 _WORDS_AT_ONCE = 1 << 18  # several images share each load of a weight, if their outputs stay in the cache
+_BYTE_IMAGES = 4  # their weights are a quarter the size, so more would only add memory to clear
 _SWEEP = np.dtype([(name, np.int64) for name in ("place", "pixels", "window", "words", "first", "tiles")])
 
 
@@ -97,7 +98,7 @@ def chain_of(layers: Sequence[Layer], image_shape: tuple[int, int, int], extra_s
         inputs = laid_out(*corners.shape, len(tiles) * TILE_FILTERS * (per_word if last else 1), frame)
         parts.append((np.stack([corners, inside(inputs, frame)], axis=-1), window - corners[0, 0], tiles))
 
-    at_once = int(np.clip(_WORDS_AT_ONCE // size, 1, MOST_FLOAT_PIXELS))
+    at_once = int(np.clip(_WORDS_AT_ONCE // size, 1, _BYTE_IMAGES if in_bytes else MOST_FLOAT_PIXELS))
     sweeps, places, first = np.zeros(len(layers), _SWEEP), np.empty(0, np.int64), 0
     for number, (pixels, window, tiles) in enumerate(parts):
         pairs = (size * np.arange(at_once)[:, None] + pixels.ravel()).ravel()
