@@ -39,7 +39,7 @@ RIVALS = {
 }
 YARDSTICK, RESAMPLES = "TBA* 100", 2000
 OURS, THEIRS = {"color": "tab:red", "marker": "s"}, {"color": "tab:blue", "marker": "o"}
-LABELS_BELOW = ("walking", "budget-100", "TBA* 100")
+LABELS_BELOW = ("walking", "budget-100")
 
 Interval = list[float]
 """A figure, and its lower and upper bound."""
@@ -112,7 +112,8 @@ def draw(points: dict[str, dict[str, Any]], crowds: dict[str, dict[str, Any]], p
     panels[0].set(title="One walker: gates (red) and searches (blue)", yscale="log")
     panels[0].set(xlabel="Milliseconds a problem, decisions included", yticks=[1, 1.25, 1.5, 2, 3, 4])
     for number, (title, row) in enumerate(crowds.items()):
-        mark(panels[1], title.removeprefix("ten orders, "), row["longest_frame_ms"], row["travel"], OURS)
+        label = title.partition(",")[0] if number in (0, len(crowds) - 1) else ""  # the settings lie close
+        mark(panels[1], label, row["longest_frame_ms"], row["travel"], OURS)
         if "flow_field_rebuild_ms" in row:  # which is the optimum
             mark(panels[1], "" if number else "flow fields", row["flow_field_rebuild_ms"], [1.0] * 3, THEIRS)
         panels[1].set(title="1,000 units: Crowd (red) and flow fields (blue)")
