@@ -95,7 +95,9 @@ def chain_of(layers: Sequence[Layer], image_shape: tuple[int, int, int], extra_s
             -1, TILE_FILTERS, rows.shape[1]
         )
         frame, channels = (0, 0) if last else layers[number + 1].padding, len(weights)
-        inputs = laid_out(*corners.shape, len(tiles) * TILE_FILTERS * (per_word if last else 1), frame)
+        inputs = laid_out(
+            len(corners), corners.shape[1], len(tiles) * TILE_FILTERS * (per_word if last else 1), frame
+        )
         parts.append((np.stack([corners, inside(inputs, frame)], axis=-1), window - corners[0, 0], tiles))
 
     at_once = int(np.clip(_WORDS_AT_ONCE // size, 1, _BYTE_IMAGES if in_bytes else MOST_FLOAT_PIXELS))

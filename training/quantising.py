@@ -20,7 +20,7 @@ def ranges_of(layers: Sequence[Layer], images: np.ndarray, extras: np.ndarray) -
         framed = np.pad(hidden, [(0, 0), *zip(layer.padding, layer.padding, strict=True), (0, 0)])
         windows = sliding_window_view(framed, layer.weights.shape[1:], (1, 2, 3))
         hidden = np.tensordot(
-            windows[:, :: layer.stride, :: layer.stride, 0], layer.weights, [(3, 4, 5), (1, 2, 3)]
+            windows[:, :: layer.stride, :: layer.stride, 0], layer.weights, ((3, 4, 5), (1, 2, 3))
         )
         hidden = (hidden + layer.biases).clip(0)
         found.append(hidden.max(axis=(0, 1, 2)))
