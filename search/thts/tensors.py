@@ -40,7 +40,8 @@ class GymTensors(GymNames):
             return self.model.types[atom.fluent.range].index(self._numbers[atom.value.lstrip("@")])
         return atom.value
 
-    def action_dict(self, action: Action) -> dict[str, Any]:
+    def action_dict(self, action: Action, *, whole: bool = True) -> dict[str, Any]:
+        """Arrays are always whole."""
         atoms = [*self.model.defaults, *(self.model.atoms[position] for position in action)]
         cells = {atom.fluent: self._cell(atom) for atom in atoms}
         return {
