@@ -143,7 +143,8 @@ def write(
         names = names_in_report(kind, solvers, report)
         parts: list[Block] = [Paragraph(result.verdict, "verdict"), *blocks(result, names)]
         parts += [*key_to(names), Paragraph(_METHOD)]
-        gallery = Gallery("Problem by problem", lambda: chain(figures(), winners_figure(scenario, names)))
+        titles = dict(zip(scenario.solvers, (names[alias] for alias in solvers), strict=True))
+        gallery = Gallery("Problem by problem", lambda: chain(figures(), winners_figure(scenario, titles)))
         write_document(report, "Comparison of selectors", [*parts, gallery])
 
 

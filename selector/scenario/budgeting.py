@@ -16,11 +16,12 @@ from selector.scenario.scenario import Scenario
 _LIMITS = 3.0 ** np.arange(-6, 1)  # as shares of the cutoff
 _LEAST_SECONDS = 0.03  # about what it takes to start a program
 _ROUNDS = 8
-_HEDGE = 0.75
+_HEDGE = 0.75  # how steeply the risk of a run rises with its time
 _CONTENTION = 0.1  # a solver whose risk nearby is higher by this much contends about a third as much
 _DOUBT = 0.3  # the chance that the model is wrong, and a solver does as it does on any problem
 _SAFE = 0.05  # what is left to learn on a problem that some solver is sure to solve
-_EVIDENCE, _JITTER = 10.0, 0.7
+_EVIDENCE = 10.0  # what it counts that every neighbour had such a run
+_JITTER = 0.7
 _POWER = 1.3  # above 1, since a few long runs teach more than their variance says
 _OVERLAP = 0.5  # runs on one problem tell much the same, so in one round each counts this much of the last
 _LOOKS, _MOST_LOOKS = 0.15, 12  # the share of the budget for long looks, and their number for one solver
