@@ -17,7 +17,7 @@ _SECTION = "trusted"
 
 
 def require_trust(commands: Mapping[str, str], settings: Settings, given: Settings) -> None:
-    known = _known(settings, given, commands.values())
+    known = _known(settings, given, commands.values()) if commands else set()
     if foreign := {name: text for name, text in commands.items() if text not in known}:
         listed = "".join(f"\n  {_visible(name)}: {_visible(text)}" for name, text in foreign.items())
         raise NeedsConsent(

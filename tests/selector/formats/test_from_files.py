@@ -93,6 +93,18 @@ def test_a_model_takes_only_its_own_steps(recorded, tmp_path, recipe, options, s
         )
 
 
+@pytest.mark.filterwarnings("ignore:.*(can't be read|lacks 1 of)")
+def test_a_model_of_qualities_needs_a_cutoff_only_to_solve(recorded, tmp_path):
+    (table := tmp_path / "gaps.csv").write_text((recorded / "runs.csv").read_text().replace("timeout", "90"))
+    selector.import_results(table, problems=recorded / "files", minimize=True, out=tmp_path / "labels")
+    model = selector.train(tmp_path / "labels", recipe="neighbours", out=tmp_path / "m").path
+    assert selector.predict(new := recorded / "new5.cnf", model=model)[0].solver == "wide"
+    solvers = dict.fromkeys(("narrow", "wide"), "echo s SATISFIABLE {problem}")
+    with pytest.raises(selector.InputError, match="--cutoff"):
+        selector.solve(new, model=model, solvers=solvers)
+    assert selector.solve(new, model=model, solvers=solvers, cutoff=20)[0].solver == "wide"
+
+
 def test_a_planner_gets_the_domain_which_is_no_problem(tmp_path):
     (folder := tmp_path / "tasks").mkdir()
     (folder / "domain.pddl").write_text("(define (domain d) (:action a :parameters (?x) :effect (done ?x)))")
