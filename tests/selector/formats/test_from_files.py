@@ -98,7 +98,8 @@ def test_a_model_of_qualities_needs_a_cutoff_only_to_solve(recorded, tmp_path):
     (table := tmp_path / "gaps.csv").write_text((recorded / "runs.csv").read_text().replace("timeout", "90"))
     selector.import_results(table, problems=recorded / "files", minimize=True, out=tmp_path / "labels")
     model = selector.train(tmp_path / "labels", recipe="neighbours", out=tmp_path / "m").path
-    assert selector.predict(new := recorded / "new5.cnf", model=model)[0].solver == "wide"
+    new = recorded / "new5.cnf"
+    assert selector.predict(new, model=model)[0].solver == "wide"
     solvers = dict.fromkeys(("narrow", "wide"), "echo s SATISFIABLE {problem}")
     with pytest.raises(selector.InputError, match="--cutoff"):
         selector.solve(new, model=model, solvers=solvers)
