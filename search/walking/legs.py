@@ -118,7 +118,7 @@ def assign_legs(
         if own[agent] + leg_rules.switch_margin >= own[walker.agent]:
             agent = walker.agent
         if walker.steps - walker.closest_step > leg_rules.fallback_steps:
-            agent = 0
+            agent = np.intp(0)
         last, veer = walker.decisions >= leg_rules.last_decision, -1
         stalled = (
             walker.steps - walker.closest_step > leg_rules.patience
