@@ -55,7 +55,7 @@ def choose_described(
 def _reads(gate: Model) -> list[str]:
     layout, metadata = gate.metadata["descriptions"], gate.metadata
     network = metadata["renderer"] is not None
-    needs_them = metadata["recipe"] == "schedule" or not layout["feature_names"]
+    needs_them = metadata["architecture"].get("from") == "pictures" or not layout["feature_names"]
     pictures = network or (needs_them and layout["picture_shape"] is not None)
     return ["--features"] * (bool(layout["feature_names"]) and not network) + ["--images"] * pictures
 

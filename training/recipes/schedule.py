@@ -72,7 +72,8 @@ class Scheduling(Learner):
             raise InputError("There are no runs to learn from. Give at least one problem and one solver.")
         if not np.isfinite(scenario.losses).all():
             raise InputError("Without a cutoff, every run needs a finite result. Give a cutoff.")
-        pictured = scenario.descriptions.pictures is not None
+        # The built-in views come with a graph, and their pictures add nothing to their features.
+        pictured = scenario.descriptions.pictures is not None and not scenario.descriptions.structures
         arrays = replace(
             scenario, problems=ProblemSet(scenario.descriptions, _names(scenario))
         )  # quicker to divide
