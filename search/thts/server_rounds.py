@@ -15,7 +15,7 @@ RESERVE = 0.03  # the share of the session's time that is kept back
 CAUTION = 1.5  # factor on the time that steps have taken beside their search
 
 
-class Clock:
+class SessionClock:
     """Shares the time that is left among the steps that are left, less what each costs beside its search."""
 
     def __init__(self, seconds: float) -> None:
@@ -44,7 +44,7 @@ def play_session(
     session: Session, player: Player, *, timed: bool
 ) -> Iterator[tuple[float, list[Decision], list[PlayedStep]]]:
     """Each round's return as the server counts it, decisions and steps. If `timed`, its clock sets the budget."""
-    model, clock = player.program.model, Clock(session.seconds_left)
+    model, clock = player.program.model, SessionClock(session.seconds_left)
     for number in range(session.rounds):
         if not session.start_round():
             warnings.warn(

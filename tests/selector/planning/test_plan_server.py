@@ -12,7 +12,7 @@ import pytest
 
 from selector.common.errors import InputError
 from selector.planning.playing import plan
-from selector.search.thts.server_rounds import RESERVE, Clock
+from selector.search.thts.server_rounds import RESERVE, SessionClock
 from tests.search.rddl import gym
 
 DOMAIN = """domain shop {
@@ -154,7 +154,7 @@ def test_steps_go_unsearched_rather_than_let_the_time_run_out(files):
 
 @pytest.mark.parametrize("overhead", [0, 0.002, 0.02])
 def test_the_clock_uses_nearly_all_the_time_and_no_more(overhead):
-    clock, left = Clock(30.0), 30.0
+    clock, left = SessionClock(30.0), 30.0
     for steps in range(1200, 0, -1):
         budget = clock.share(left, steps)
         seconds = budget.seconds if budget else 0
