@@ -1,5 +1,6 @@
 """`selector import`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from selector.cli.output import note, print_json, progress_bar
 from selector.common.wording import quantity
 
 _SHOWN = 20
+_doubt = partial(typer.Option, rich_help_panel="Settling a doubt")
 
 
 def import_results(
@@ -31,7 +33,11 @@ def import_results(
     features: options.Features = None,
     images: options.Images = None,
     groups: Annotated[
-        Path | None, typer.Option(help="A table that gives each problem a group, which no fold will part.")
+        Path | None,
+        typer.Option(
+            help="A table that gives each problem a group, which no fold will part.",
+            rich_help_panel=options.DESCRIBING,
+        ),
     ] = None,
     cutoff: Annotated[float | None, typer.Option(help="The time limit of the runs, in seconds.")] = None,
     maximize: Annotated[
@@ -40,9 +46,7 @@ def import_results(
     minimize: Annotated[
         bool, typer.Option("--minimize", help="The values are qualities, and lower is better.")
     ] = False,
-    measure: Annotated[
-        str | None, typer.Option(help="The column that counts, where a run has several.")
-    ] = None,
+    measure: Annotated[str | None, _doubt(help="The column that counts, where a run has several.")] = None,
     gaps: Annotated[
         bool | None,
         typer.Option(
@@ -51,11 +55,13 @@ def import_results(
             show_default=False,
         ),
     ] = None,
-    unit: Annotated[str | None, typer.Option(help="The unit of the times: ns, us, ms, s, min or h.")] = None,
-    decimal: Annotated[str | None, typer.Option(help="The decimal mark, '.' or ','.")] = None,
+    unit: Annotated[
+        str | None, _doubt(help="The unit of the times: ns, us, ms, s, min, h or a number of seconds.")
+    ] = None,
+    decimal: Annotated[str | None, _doubt(help="The decimal mark, '.' or ','.")] = None,
     column: Annotated[
         list[str] | None,
-        typer.Option(
+        _doubt(
             metavar="NAME=ROLE",
             help="A column's role: problem, solver, group, repetition, measure, status, solved, failed, "
             "exit-code or expected.",
@@ -63,17 +69,17 @@ def import_results(
     ] = None,
     means: Annotated[
         list[str] | None,
-        typer.Option(
+        _doubt(
             metavar="WORD=MEANING",
             help="What a word, an exit code or `empty` means: ok, timeout, memout, crash, wrong, failed, "
             "not-applicable or not-run.",
         ),
     ] = None,
     keep: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A solver or problem that only looks like none.")
+        list[str] | None, _doubt(metavar="NAME", help="A solver or problem that only looks like none.")
     ] = None,
     drop: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A column, solver or problem to leave out.")
+        list[str] | None, _doubt(metavar="NAME", help="A column, solver or problem to leave out.")
     ] = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,

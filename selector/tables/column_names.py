@@ -32,8 +32,8 @@ _ROLES = {
 }
 _BOOKKEEPING = re.compile(r".*\b(id|host|hostname|node|machine|date|timestamp|notes?|comments?|remarks?|log)")
 NO_SOLVER = re.compile(
-    r"(.* )?(n?vars|variables|n?clauses|constraints|nodes|edges|size|year|fold|(mem|memory)( .*)?|[km]i?b|cutoff|limit"
-    r"|bound|optimum|bks|speedup|ratio|rank|winner)|(n|num|number) .*|n|opt|optimal|timeout"
+    r"(?!.* and )(.* )?(n?vars|variables|n?clauses|constraints|nodes|edges|size|year|fold|(mem|memory)( .*)?"
+    r"|[km]i?b|cutoff|limit|bound|optimum|bks|speedup|ratio|rank|winner)|(n|num|number) .*|n|opt|optimal|timeout"
 )
 
 
@@ -53,9 +53,8 @@ def status_role(name: str) -> str | None:
 def time_key(name: str) -> tuple[str, str | None]:
     """A name without its unit of time, and the unit."""
     words = re.sub(rf"(?<=time)(?=({'|'.join(SECONDS)})$)", " ", spaced(name)).split()
-    units = [
-        x for x in words if x in SECONDS and (len(words) > 1 or x not in ("m", "h", "min") or name[0] in "([")
-    ]
+    last = len(words) > 1 or name[:1] in "(["  # `min_time` and `h_max` have no unit
+    units = [x for x in words if x in SECONDS and (x not in ("m", "h", "min") or (last and x == words[-1]))]
     if not units:
         return column_key(name) or name, None
     return "".join(x for x in words if x not in (units[-1], "in")), units[-1]

@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from selector.common.errors import InputError
 from selector.tables import column_names as called
-from selector.tables.hints import KEPT_ASIDE, LEFT_OUT, Hints, keep_or_drop, option
+from selector.tables.hints import KEPT_ASIDE, LEFT_OUT, Hints, option
 from selector.tables.names import combinations, some
 from selector.tables.numbers import MISSING, holds_numbers, rough_numbers
 from selector.tables.results_layout import Layout
-from selector.tables.run_statuses import OK, SECONDS, TRUTHS, meaning_of, word_key
+from selector.tables.run_statuses import OK, TRUTHS, meaning_of, word_key
+from selector.tables.solver_columns import check_solver_columns
 
 _FEW = 10
 
@@ -26,7 +27,7 @@ def check_layout(layout: Layout, hints: Hints) -> None:
     if layout.having("solver"):
         _check_spellings(layout, "solver", layout.solver[:, 0], layout.problem)
     elif list(layout.fields) == [""]:
-        _check_solver_columns(layout, hints)
+        check_solver_columns(layout, hints)
 
 
 def _count(*codes: np.ndarray) -> int:
@@ -76,7 +77,7 @@ def _check_repetitions(layout: Layout, hints: Hints) -> None:
 
 def check_solved(layout: Layout, hints: Hints, solved: np.ndarray, values: np.ndarray) -> None:
     """A spare column may say that some of the `solved` runs, [rows, blocks], were not."""
-    sheet, stated = layout.sheet, bool(layout.having("status", "solved", "failed", "exit-code"))
+    sheet, stated = layout.sheet, bool(layout.having("status", "solved", "failed"))
     rows, blocks = np.nonzero(solved)
     for name in dict.fromkeys(_spare(layout, hints).values()):
         if layout.ours or name not in layout.fields or not len(rows):
@@ -89,71 +90,34 @@ def check_solved(layout: Layout, hints: Hints, solved: np.ndarray, values: np.nd
         varies = len(texts) <= _FEW and all(_count(key, codes) > _count(key) for key in keys)
         varies &= not called.is_bookkeeping(name)
         words = {word_key(text) for text in texts[:1000] if text.casefold() not in MISSING}
+
+        def parts_runs(marked: np.ndarray, problem: np.ndarray = keys[0]) -> bool:
+            return marked.any() and _count(problem, marked.astype(np.int64)) > _count(problem)
+
+        lacking = np.isin(codes, [n for n, x in enumerate(texts[:1000]) if x.casefold() in (*MISSING, "-1")])
+        telling = not stated and parts_runs(lacking)
         if words <= set(TRUTHS):
-            telling = len(texts) > 1 and not called.is_bookkeeping(name)
+            of_problems = len(rows) >= 2 * _count(keys[0]) > 8 and not parts_runs(codes)
+            telling = len(texts) > 1 and not of_problems and not called.is_bookkeeping(name)
         elif holds_numbers(own, 0):
-            numbers = rough_numbers(own, [0])[:, 0]
-            coded = varies and not (numbers % 1 > 0).any() and 2 * np.bincount(codes).max() > len(codes)
-            lacking = any(text.casefold() in (*MISSING, "-1") for text in texts[:1000])
-            limit = re.fullmatch("(time)?(limit|cutoff|out|budget)", called.time_key(name)[0])
-            telling = not stated and (coded or lacking or bool(limit and (values[solved] >= numbers).any()))
+            numbers, key = rough_numbers(own, [0])[:, 0], called.time_key(name)[0]
+            usual = 2 * np.bincount(codes).max() > len(codes) or (
+                0 in numbers and 3 * len(texts) < len(codes)
+            )
+            coded = varies and usual and not (numbers % 1 > 0).any() and not key.startswith("mem")
+            unproven = key.endswith("gap") and called.is_time(layout.measure) and parts_runs(numbers > 0.01)
+            limit = re.fullmatch("(time)?(limit|cutoff|out|budget)", key)
+            telling |= not stated and (coded or unproven or bool(limit and (values[solved] >= numbers).any()))
         else:
             parts = {
                 part for word in words for part in (word, *re.findall(r"[a-z]{4,}", word)) if len(part) > 1
             }
-            telling = varies or any(meaning_of(x) not in (None, OK) for x in parts - {"other"})
-            if words <= set(SECONDS) and words != {"s"} and not (hints.unit and len(words) == 1):
-                raise InputError(
-                    f"{sheet.path}: {name!r} holds {some(texts)}, which may be units. Write each beside its "
-                    f"time, or pass --unit for all. Then pass {option('--drop', name)}."
-                )
+            telling |= varies or any(meaning_of(x) not in (None, OK) for x in parts - {"other"})
         if telling:
             raise InputError(
                 f"{sheet.path}: {name!r} holds {some(texts)}, and may say that runs failed. Pass "
                 f"{option('--column', name, 'status')} (or solved, failed or exit-code), or {option('--drop', name)}."
             )
-
-
-def _check_solver_columns(layout: Layout, hints: Hints) -> None:
-    """In a wide table, numbers that describe the problems or the runs look like a solver's."""
-    sheet, columns, problem = layout.sheet, layout.fields[""], layout.having("problem")[0]
-    values = rough_numbers(sheet, columns)[:1000]
-    below = np.where(values < (hints.cutoff or np.inf), values, np.nan)
-    known = (np.isfinite(values) & (values != hints.cutoff)).sum(axis=0)
-    fractions = (values % 1 > 0).sum(axis=0)
-    measured = ((known > 2) & (fractions > 0.7 * known)).sum()
-    for place, column in enumerate(columns):
-        name = sheet.title(column)
-        whole = known[place] > 2 and not fractions[place] and np.nanstd(values[:, place]) > 0
-        doubts = {
-            "has no name": not sheet.names[column],
-            "is not called like a solver": called.NO_SOLVER.fullmatch(called.spaced(name)),
-            "has a unit of its own": name[-1] in ")]" and called.time_key(name)[1] not in (None, "s"),
-            "stands apart from the other solvers": column < problem < columns[-1],
-            "holds whole numbers, unlike the others": whole and measured > 1 and hints.cutoff,
-            "holds one number throughout": measured > 1 and hints.cutoff and np.ptp(below[:, place]) == 0,
-        }
-        if name not in hints.keep and (doubt := next(filter(doubts.get, doubts), None)):
-            raise InputError(f"{sheet.path}: the column {name!r} {doubt}. {keep_or_drop(name, 'solver')}")
-    if not set(hints.keep) & set(layout.solvers):
-        _check_endings(layout, values)
-
-
-def _check_endings(layout: Layout, values: np.ndarray) -> None:
-    """`a_x, a_y, b_x, b_y` may be four solvers, but hardly if `x` and `y` are on different scales."""
-    cuts = [re.fullmatch(r"(.+)[ _.:/-](\w+)", name) for name in layout.solvers]
-    starts, endings = ([cut[part] for cut in cuts if cut] for part in (1, 2))
-    if not all(cuts) or not 1 < len(set(endings)) == len(cuts) / len(set(starts)) < len(cuts):
-        return
-    parts = [values[:, np.array(endings) == ending] for ending in set(endings)]
-    low, high = (np.array([f.reduce(part, axis=1) for part in parts]) for f in (np.fmin, np.fmax))
-    apart = (low[:, None] > high).all(axis=2).any() and len(values) > 1
-    if apart or any(re.fullmatch(r"std?(d?ev)?|sd|(run|seed|rep|trial)\d+", x.casefold()) for x in endings):
-        raise InputError(
-            f"{layout.sheet.path}: {some(sorted(set(endings)))} may be measurements of {some(sorted(set(starts)))}. "
-            f"Pass the one that counts, as in {option('--measure', endings[0])}, or "
-            f"{option('--keep', layout.solvers[0])} if each column is a solver."
-        )
 
 
 def _check_spellings(layout: Layout, noun: str, own: np.ndarray, partner: np.ndarray) -> None:

@@ -21,6 +21,8 @@ PROBLEM_COLUMNS = (
 GROUP_COLUMNS = ("group", "family", "domain", "category")
 REPETITION_COLUMNS = ("repetition", "rep", "repeat", "run", "runid", "seed", "trial", "replicate", "attempt")
 GRID_COLUMNS = ("map", "startx", "starty", "goalx", "goaly")
+FILES_OF_PROBLEMS = (("file", "solver", "problem"), ("file", "agent", "problem"))
+"""How `export csv` starts, where a file holds several problems."""
 
 
 def is_index(sheet: Sheet, column: int) -> bool:
@@ -73,7 +75,7 @@ def group_column(sheet: Sheet, besides: Collection[int | None] = ()) -> int | No
     keys: tuple[str, ...] = GROUP_COLUMNS
     if sheet.find(("instance", "problem", "file", "filename")) is not None:
         keys += ("benchmark", "suite", "folder", "directory")
-    return 0 if sheet.names[:3] == ("file", "agent", "problem") else sheet.find(keys, besides=besides)
+    return 0 if sheet.names[:3] in FILES_OF_PROBLEMS else sheet.find(keys, besides=besides)
 
 
 def problem_names(

@@ -5,57 +5,29 @@ import re
 
 import numpy as np
 
-from selector.common.errors import InputError
 from selector.tables import column_names as called
 from selector.tables import run_statuses as ends
 from selector.tables.hints import MEANINGS, Hints
-from selector.tables.numbers import read_numbers
+from selector.tables.numbers import PLAIN, read_numbers
 from selector.tables.results_layout import Layout
 from selector.tables.run_statuses import (
     EMPTY,
     FAILED,
     NOT_RUN,
     OK,
-    SECONDS,
     TIMEOUT,
     UNCLEAR,
     UNSTATED,
     WRONG,
 )
-
-
-def _unit(layout: Layout, hints: Hints) -> str | None:
-    """Of run times, and None for qualities."""
-    sheet, name = layout.sheet, layout.measure
-    key, unit = called.time_key(name)
-    if hints.unit not in (None, *SECONDS):
-        raise InputError(f"--unit is ns, us, ms, s, min or h, not {hints.unit!r}.")
-    if hints.maximize and (called.is_time(name) or hints.unit):
-        raise InputError(f"{sheet.path}: {name!r} is a run time. Leave out --maximize.")
-    if not (called.is_time(name) or hints.unit):
-        if hints.maximize or hints.minimize or key in called.LOSSES:
-            return None
-        if key in called.QUALITIES or name.endswith((":max", ":min")) or not hints.cutoff:
-            raise InputError(
-                f"{sheet.path}: say what {repr(name) if name else 'each value'} is. For a run time, pass --cutoff "
-                "with the time limit in seconds; for a quality, --maximize or --minimize."
-            )
-    remarks = re.findall(r"[(\[](?!cpu|wall|real)(.+)[)\]]", name.casefold()) + re.findall(
-        r"\b(ms|msec|milliseconds|microseconds|(?<=in )minutes|(?<=in )hours)\b",
-        str(sheet.skipped).casefold(),
-    )
-    if remarks and not (hints.unit or unit):
-        raise InputError(
-            f"{sheet.path} speaks of {remarks[0]!r}. Give the times' unit, as in --unit ms or --unit s."
-        )
-    return hints.unit or (unit if called.is_time(name) else None) or "s"
+from selector.tables.units import ASK, unit_of
 
 
 class Outcomes:
     """`value` and `end` are [rows, blocks]. `absent` is how a run without a row ended, if that is known."""
 
     def __init__(self, layout: Layout, hints: Hints) -> None:
-        self.layout, self.hints, self.unit = layout, hints, _unit(layout, hints)
+        self.layout, self.hints, self.unit = layout, hints, unit_of(layout, hints)
         self.columns = next(x for x in layout.fields.values() if layout.roles[x[0]] == "value")
         self.means = {ends.word_key(word): MEANINGS.index(meaning) for word, meaning in hints.means.items()}
         self.absent: int | None = None
@@ -64,15 +36,15 @@ class Outcomes:
         self._causes, self._cause = [""], np.zeros(self.value.shape, np.int16)
         statuses = ("status", "solved", "failed", "exit-code")
         self.statuses = {name: x for name, x in layout.fields.items() if layout.roles[x[0]] in statuses}
-        marks = {-1.0: FAILED} if self.unit else {}
+        self.numbers = {-1.0: FAILED} if self.unit else {}
         if not self.statuses:  # or else the numbers are exit codes
-            marks |= {float(x): end for x, end in self.means.items() if re.fullmatch(r"-?\d+(\.\d+)?", x)}
-        for number, end in marks.items():
+            self.numbers |= {float(x): end for x, end in self.means.items() if re.fullmatch(PLAIN, x)}
+        for number, end in self.numbers.items():
             marked = (self.written < 0) & (self.value == number) & (end != OK)
             self.value[marked], self.written[marked] = np.nan, end
         if self.unit:
             bare = self.written < 0
-            self.value[bare] /= 1 / SECONDS[self.unit]
+            self.value[bare] /= 1 / ends.seconds_in(self.unit)
 
     def _cell(self, text: str) -> tuple[float, int] | None:
         read = ends.time_cell(text) if self.unit else ends.quality_cell(text)
@@ -97,10 +69,15 @@ class Outcomes:
         self._refuse(np.isinf(self.value), "is too large. Correct it.")
         if self.unit:
             self._by_the_cutoff(succeeded)
-        if succeeded.any():
+        if not self.statuses:
+            self._check_stand_ins()
+        unstated = ~succeeded & ~blank & (self.end <= OK) & succeeded.any()
+        if "empty" not in self.means:
             self._refuse(
-                ~succeeded & ~blank & (self.end <= OK), "has no status, though other runs have. Fill it in."
+                unstated, "has no status, though other runs have. Fill it in, or pass --means empty=failed."
             )
+        elif self.means["empty"] != OK:
+            self._fail(unstated, self.means["empty"], "having no status")
         self._by_blanks(blank & open_)
         self.end = self.end.clip(OK)
 
@@ -168,6 +145,21 @@ class Outcomes:
                 "is from a solver that never exits with 10 or 20. Pass --means 0=ok or --means 0=failed.",
             )
 
+    def _check_stand_ins(self) -> None:
+        """Scripts write 0, -1 or a huge number where a run gave nothing. It lies far from all real values."""
+        numbers = np.unique(self.value[(self.end <= OK) & np.isfinite(self.value)])
+        if len(numbers) < 5:
+            return
+        (low, second), (last, high) = numbers[:2], numbers[-2:]
+        far = second > 0.5 and (numbers % 1 > 0).any() if self.unit else second > 100
+        for number, odd in (
+            (low, (low == -1 and second > 0) or (low == 0 and far)),
+            (high, high > 1e5 * last > 0),
+        ):
+            cells = (self.value == number) & (self.written < 0)
+            if odd and number not in self.numbers:
+                self._refuse(cells, "may stand for a failure. Pass --means CELL=failed or --means CELL=ok.")
+
     def _by_the_cutoff(self, succeeded: np.ndarray) -> None:
         value, cutoff, open_ = self.value, self.hints.cutoff, self.end <= OK
         self._refuse((value < 0) & open_, "is a negative time. Correct it, or pass --minimize for costs.")
@@ -183,6 +175,9 @@ class Outcomes:
                 "looks like a run that did not finish. For run times, pass --cutoff with the time limit in seconds.",
             )
             return
+        stated = self.hints.unit or called.time_key(self.layout.measure)[1] or self.layout.ours
+        if not stated and (times > 2 * cutoff).sum() > max(3, len(times) / 2):
+            self._refuse(value > 2 * cutoff, f"is far past the cutoff, as most times are. {ASK}")
         if OK not in self.means.values():
             self._refuse(
                 longest & (value < cutoff),

@@ -13,8 +13,8 @@ from selector.tables import names as naming
 from selector.tables.hints import KEPT_ASIDE, LEFT_OUT, Hints, option
 from selector.tables.names import some
 from selector.tables.numbers import MISSING, holds_numbers
-from selector.tables.run_statuses import OK, TRUTHS, meaning_of, word_key
-from selector.tables.summaries import without_summary_rows
+from selector.tables.run_statuses import OK, SECONDS, TRUTHS, meaning_of, word_key
+from selector.tables.summaries import is_called_one, without_summary_rows
 from selector.tables.wide_tables import Fields, blocks_of, holds_results, shortest, turned
 
 
@@ -41,7 +41,7 @@ class Layout:
 
 
 def find_layout(sheet: Sheet, hints: Hints, left_out: list[str]) -> Layout:
-    sheet = turned(sheet, hints)
+    sheet = turned(_with_units_in_names(sheet), hints)
     roles, ours = _key_roles(sheet, hints), _is_ours(sheet)
     sheet, measure = _rows_that_count(sheet, roles, hints, left_out) if not ours else (sheet, None)
     problems, groups, problem = naming.problem_names(
@@ -72,6 +72,19 @@ def find_layout(sheet: Sheet, hints: Hints, left_out: list[str]) -> Layout:
     return Layout(sheet, roles, problems, groups, problem, solvers, solver, fields, measure or chosen, ours)
 
 
+def _with_units_in_names(sheet: Sheet) -> Sheet:
+    """A row of units under the header belongs to it."""
+    label, *units = (sheet.cell(0, x).strip("()[]") for x in range(len(sheet.names)))
+    if (
+        column_key(label) not in ("", "unit", "units")
+        or set(SECONDS).isdisjoint(units)
+        or any(re.search(r"\d", x) for x in units)
+    ):
+        return sheet
+    names = [f"{name} ({unit})" if unit else name for name, unit in zip(sheet.names[1:], units, strict=True)]
+    return replace(sheet, names=(sheet.names[0], *names)).only(np.arange(len(sheet)) > 0)
+
+
 def _having(roles: dict[int, str], *wanted: str) -> list[int]:
     return [column for column, role in roles.items() if role in wanted]
 
@@ -81,7 +94,9 @@ def _given(hints: Hints, name: str) -> str | None:
 
 
 def _is_ours(sheet: Sheet) -> bool:
-    if sheet.names[1:2] == ("agent",) and "solved" in sheet.names:
+    if (
+        sheet.names[1:2] == ("agent",) or sheet.names[:3] in naming.FILES_OF_PROBLEMS
+    ) and "solved" in sheet.names:
         return set(sheet.distinct(sheet.names.index("solved"))[0]) <= {"True", "False"}
     names = tuple(name for name in sheet.names if name != "group")
     rest = range(len(sheet.names) - len(names) + 4, len(sheet.names))
@@ -155,9 +170,14 @@ def _rows_that_count(
 ) -> tuple[Sheet, str | None]:
     """Without summaries and what was dropped. Where a column names each row's measure, only one counts."""
     measure = None
-    for column in _having(roles, "problem", "solver", "measure"):
+    for column in _having(roles, "problem", "solver", "measure", "repetition"):
         texts, codes = sheet.distinct(column)
-        if dropped := [n for n, text in enumerate(texts) if (unprotected(text) or "empty") in hints.drop]:
+        if roles[column] == "repetition":  # a mean among the seeds
+            dropped = [n for n, text in enumerate(texts) if not text.isdigit() and is_called_one(text)]
+            dropped *= len(dropped) < len(texts)
+        else:
+            dropped = [n for n, text in enumerate(texts) if (unprotected(text) or "empty") in hints.drop]
+        if dropped:
             left_out += [f"the rows of {texts[n]!r}" for n in dropped]
             sheet = sheet.only(~np.isin(codes, dropped))
     for column in _having(roles, "measure")[:1]:
@@ -209,11 +229,14 @@ def _measure(sheet: Sheet, names: list[str], hints: Hints, ours: bool) -> str:
         )
     keys = {name: called.time_key(name)[0] for name in names}
     usual = [name for key in called.TIMES for name in names if name and keys[name] == key]
-    times = usual[:1] or list(filter(called.is_time, names))
+    numbered = [x for x in names if usual and re.fullmatch(rf"{keys[usual[0]]}\d+", keys[x])]
+    times = usual[:1] + numbered or list(filter(called.is_time, names))
     qualities = [x for x in names if not x or keys[x] in (*called.LOSSES, *called.QUALITIES, *called.VALUES)]
     others = [x for x in names if not called.is_time(x) and not called.is_bookkeeping(x)]
     if hints.maximize or hints.minimize:
-        candidates = qualities or others or times
+        # A gap may be the solver's own estimate, and nobody maximises a loss.
+        likely = [x for x in qualities if keys[x] not in (called.LOSSES if hints.maximize else ("gap",))]
+        candidates = likely or others or times
     else:
         candidates = (times if hints.cutoff and times else times + qualities) or others
     if len(candidates := candidates or names) > 1 and not ours:

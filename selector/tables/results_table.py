@@ -19,7 +19,7 @@ from selector.tables.outcomes import Outcomes
 from selector.tables.results import recorded
 from selector.tables.results_layout import Layout, find_layout
 from selector.tables.run_statuses import NOT_RUN, OK, STORED
-from selector.tables.summaries import summary_solvers
+from selector.tables.summaries import check_summary_problems, summary_solvers
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,10 @@ def read_results(path: StrPath, hints: Hints) -> tuple[Scenario, Reading]:
         )
     check_layout(layout, hints)
     outcomes = Outcomes(layout, hints)
-    summaries = {} if layout.ours else summary_solvers(path, layout.solvers, outcomes.by_pair(), hints)
+    summaries: dict[int, str] = {}
+    if not layout.ours:
+        check_summary_problems(path, layout.problems, by_pair := outcomes.by_pair(), hints)
+        summaries = summary_solvers(path, layout.solvers, by_pair, hints)
     outcomes.settle(np.isin(layout.solver, list(summaries)))
     check_solved(layout, hints, outcomes.end == OK, outcomes.value)
     runs, failures = _runs(layout, outcomes, hints, list(summaries)), outcomes.failures()

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from selector.common.errors import InputError
 from selector.common.sheets import Sheet, column_key
 from selector.scenario import runs
 from selector.tables.hints import MEANINGS, option
@@ -38,23 +39,27 @@ _SPELLINGS = {
 }
 _WORDS = {word: meaning for meaning, words in _SPELLINGS.items() for word in words.split()}
 SECONDS = {
-    unit: seconds
-    for seconds, units in {
-        1e-9: "ns nanos nanoseconds",
-        1e-6: "us μs micros microseconds",
-        1e-3: "ms msec msecs millis millisec milliseconds",
-        1.0: "s sec secs second seconds",
-        60.0: "m min mins minute minutes",
-        3600.0: "h hr hrs hour hours",
-    }.items()
-    for unit in units.split()
+    prefix + unit: seconds
+    for seconds, prefixes in {1e-9: "n nano", 1e-6: "u μ micro", 1e-3: "m milli", 1.0: ""}.items()
+    for prefix in prefixes.split(" ")
+    for unit in ("s", "sec", "secs", "second", "seconds")
 }
+SECONDS |= dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0)
+SECONDS |= dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0)
 _WITH_UNIT = re.compile(rf"({PLAIN}) ?([a-zμ]*)\.?")
 _CLOCKS = (
     re.compile(r"(?:(\d+)(?:-| days? ))?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)"),  # Slurm, pandas
     re.compile(r"()()(\d+):([0-5]\d\.\d+)"),  # GNU time. Without a fraction, 1:30 might be hours and minutes.
     re.compile(r"()(?:(\d+)h ?)?(\d+)m(?:in)? ?(\d+(?:\.\d+)?)s"),  # a shell's time
 )
+
+
+def seconds_in(unit: str) -> float:
+    """A unit by its name, or by its length in seconds."""
+    seconds = float(unit) if re.fullmatch(PLAIN, unit) else SECONDS.get(unit, 0)
+    if not 0 < seconds < math.inf:
+        raise InputError(f"--unit is ns, us, ms, s, min, h or a number of seconds, not {unit!r}.")
+    return seconds
 
 
 def word_key(text: str) -> str:
@@ -70,8 +75,10 @@ def _plain(text: str) -> str:
 
 def meaning_of(text: str) -> int | None:
     word, remark = _plain(text.casefold()), column_key(text.partition("(")[2])
-    if _WORDS.get(word) == OK and len(remark) > 2:  # as in `done (error)`
-        return _WORDS.get(remark, OK)
+    if _WORDS.get(word) == OK and text.endswith(("?", "*", "†")):  # a success with a reservation
+        return None
+    if _WORDS.get(word) == OK and len(remark) > 2 and remark.isalpha() and remark != "verified":
+        return _WORDS.get(remark)  # as in `done (error)`
     return _WORDS.get(word, CRASH if re.fullmatch("(?!no|without)[a-z]+(error|exception)", word) else None)
 
 
@@ -126,7 +133,10 @@ def stated(
         known = {
             x: meaning_of(x) if role == "solved" else meaning_of(x) or how for x in words - {"ok", "success"}
         }
-        known |= dict.fromkeys(("ok", "success"), OK) | dict(means)
+        known |= dict.fromkeys(("ok", "success"), OK)
+        known |= ({"x": None} if role == "solved" and words == {"x"} else {}) | dict(
+            means
+        )  # a tick, or a cross
         known |= {word: yes if truth else no for word, truth in TRUTHS.items()}
     else:
         codes = role == "exit-code" or not words.isdisjoint(("10", "20"))
@@ -158,6 +168,8 @@ def _statuses(words: Collection[str], name: str, timed: bool, judged: bool) -> d
     for word, bare in plain.items():
         if bare == "false" or (bare in ("no", "n") and re.search("(?i)result|answer|verdict", name)):
             known[word] = OK if answers and not {"ok", "solved", "success"} & set(words) else None
+        elif bare == "infeasible" and not (proofs or (timed and "feasible" in plain.values())):
+            known[word] = None if timed else FAILED  # said of the problem, or of the solution?
         elif proofs and bare in ("feasible", "sat", "satisfiable"):
             known[word] = TIMEOUT if bare == "feasible" else None  # stopped before the proof
     return known

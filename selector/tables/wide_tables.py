@@ -36,8 +36,19 @@ def turned(sheet: Sheet, hints: Hints) -> Sheet:
         solver is None
         or "problem" in hints.columns.values()
         or sheet.find(naming.PROBLEM_COLUMNS) is not None
-        or len(sheet.distinct(solver)[0]) < len(sheet)
-        or not all(holds_results(sheet, x) and not called.is_measurement(sheet.names[x]) for x in others)
+    ):
+        return sheet
+    if not given and not any(sheet.cell(0, x) for x in others):
+        # pandas heads a pivot's first column with what the other columns are, and puts its own name below.
+        if column_key(below := sheet.cell(0, solver)) not in naming.PROBLEM_COLUMNS:
+            raise sheet.error(
+                0,
+                f"{below!r} has no results. Delete the row, or move the name into the header.",
+            )
+        names = tuple(below if x == solver else name for x, name in enumerate(sheet.names))
+        return replace(sheet, names=names).only(np.arange(len(sheet)) > 0)
+    if len(sheet.distinct(solver)[0]) < len(sheet) or not all(
+        holds_results(sheet, x) and not called.is_measurement(sheet.names[x]) for x in others
     ):
         return sheet
     cells = [[sheet.names[x], *sheet.columns[x].to_pylist()] for x in others]
@@ -55,6 +66,14 @@ def shortest(parts: Sequence[Sequence[str]]) -> list[str]:
 def blocks_of(sheet: Sheet, free: list[int], problem: int, hints: Hints) -> tuple[list[str], Fields]:
     """The solvers of a wide table, and their columns."""
     alone = [x for x in free if called.is_measurement(sheet.names[x]) and holds_numbers(sheet, x)]
+    if (
+        len(free) > 2
+        and all(holds_results(sheet, x) for x in free)
+        and len(sheet.distinct(problem)[0]) == len(sheet)
+    ):
+        alone = [
+            x for x in alone if sheet.names[x].casefold() not in ("ms", "ns", "us")
+        ]  # merge-and-shrink is `ms`
     split = called.split_names({column: sheet.names[column] for column in free}, hints.measure)
     if not split and any(
         sheet.names[x] not in hints.keep and column_key(sheet.names[x]) != "memory" for x in alone
@@ -98,17 +117,18 @@ def blocks_of(sheet: Sheet, free: list[int], problem: int, hints: Hints) -> tupl
 
 
 def _counts_the_rows(sheet: Sheet, column: int, peers: list[int], problem: int, spare: bool) -> bool:
-    """A solver's few times may be 1, 2 and 3, so a short count is certain only in front of the problems."""
+    """A solver's times may be 1, 2 and 3 too. A count is certain only in order and, if short, before the problems."""
     if naming.is_index(sheet, column):
         return True
     if len(sheet) < 2 or not sheet.cell(0, column).removesuffix(".0").isdigit():
         return False
     own = rough_numbers(sheet, [column])[:, 0]
-    if len(own) > 4 and (np.diff(np.sort(own)) == 1).all() and (own.min() <= 1 or (np.diff(own) == 1).all()):
-        return True
-    if own[0] > 1 or not (np.diff(own) == 1).all() or (len(peers) < 3 and not spare):
+    in_order, few = (np.diff(own) == 1).all(), len(own) < 5
+    if not (np.diff(np.sort(own)) == 1).all() or (own.min() > 1 and (few or not in_order)):
         return False
-    if column < problem < max(peers) or spare:
+    if few and not (in_order and (len(peers) > 2 or spare)):
+        return False
+    if spare or (in_order and (not few or column < problem < max(peers))):
         return True
     name = sheet.title(column)
     raise InputError(f"{sheet.path}: {name!r} may count the rows. {keep_or_drop(name, 'solver')}")

@@ -163,6 +163,11 @@ OTHER_SHAPES = [
     "memory usage,result,expected\n1,p1,5,a,8,default,3,complete,1.5,2,9,sat,sat\n"
     "2,p1,5,b,9,run.sh,4,timeout (wallclock),99,100,9,starexec-unknown,sat\n"
     "3,p2,6,a,8,default,3,complete,20,21,9,unsat,unsat\n4,p2,6,b,9,run.sh,4,complete,3.25,4,9,unsat,unsat\n",
+    ",time,time\nsolver,a,b\ninstance,,\np1,1.5,TO\np2,20,3.25\n",  # a pivot of pandas
+    "problem,a,b\n,[ms],[ms]\np1,1500,TO\np2,20000,3250\n",
+    "problem,solver,usec\np1,a,1.5e6\np1,b,TO\np2,a,2e7\np2,b,3.25e6\n",
+    LONG.replace("time\n", "min_time\n"),
+    "problem,solver,seed,time\np1,a,7,1\np1,a,8,2\np1,a,sd,0.7\np1,b,7,TO\np2,a,7,20\np2,b,7,3.25\n",
     with_status("result,memory", "true,1", "unknown,2", "false,3", "false,4"),
 ]
 
@@ -289,6 +294,19 @@ def test_counts_and_sums_are_known_by_their_content(read):
         (WIDE.replace("p2", "max,5,6\np2"), "--drop max"),
         ("a,b,n\n1.5,TO,1\n20,3.25,2\n", "--column n=problem"),
         ("Times in ms\nproblem,a,b\np1,1500,TO\np2,20000,3250\n", "--unit ms"),
+        ("problem,solver,time_cs\np1,a,150\np1,b,TO\np2,a,2000\np2,b,325\n", "--unit 0.01"),
+        ("problem,solver,ticks\np1,a,6\np1,b,TO\np2,a,80\np2,b,13\n", "--unit 0.25"),
+        ("problem,a,b,unit\np1,1500,TO,ms\np2,20000,3250,ms\n", "--unit ms"),
+        ("problem / time in ms,a,b\np1,1500,TO\np2,20000,3250\n", "--unit ms"),
+        (with_status("exit_code,signal", "0,0", "0,9", "0,0", "0,0"), "--column signal=exit-code"),
+        (with_status("mip_gap", 0, 0.4, 0, 0), "--column mip_gap=failed"),
+        (with_status("comment", "", "gave up", "", ""), "--column comment=failed"),
+        (with_status("solved", "x", "", "x", "x"), "--means x=ok --means empty=failed"),
+        (with_status("status", "ok", "ok?", "ok", "ok"), "--means ok?=wrong"),
+        (with_status("status", "ok", "ok (unchecked)", "ok", "ok"), "--means 'ok (unchecked)=failed'"),
+        (with_status("status", "ok", "infeasible", "ok", "ok"), "--means infeasible=wrong"),
+        ("problem,a,a_std,b,b_std\np1,1.5,2,TO,0\np2,20,1,3.25,4\n", "--drop a_std --drop b_std"),
+        ("problem,a_avg,a_max,b_avg,b_max\np1,1.5,2,TO,TO\np2,20,21,3.25,4\n", "--measure avg"),
         ("problem;a;b\np1;1.500;TO\np2;20.000;3.250\n", "--decimal ."),
     ],
 )
@@ -299,6 +317,96 @@ def test_a_doubt_is_asked_and_its_option_settles_it(cli, tmp_path, text, options
     assert (status, words[0] in errors, (tmp_path / "labels").exists()) == (1, True, False)
     assert cli(*command, *words)[0] == 0
     assert table(scenario_of(LabelFolder.open(tmp_path / "labels"))) == RIGHT
+
+
+SIX = np.array(
+    [
+        [1.52, 3.11, 8.42],
+        [20.31, 2.25, 15.73],
+        [7.75, 61.58, 2.19],
+        [44.12, 9.04, 70.36],
+        [0.93, 5.67, 4.08],
+        [12.46, 30.99, 6.61],
+    ]
+)
+
+
+def six(values=SIX, names="abc", rows=None):
+    rows = rows or [f"p{n}.cnf" for n in range(len(values))]
+    lines = [["problem", *names], *([name, *row] for name, row in zip(rows, values.round(2), strict=True))]
+    return "".join(",".join(map(str, line)) + "\n" for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("x", "options"),
+    [
+        *(
+            (x, {"cutoff": 100})
+            for x in (np.median(SIX, 1), SIX[:, :2].min(1), SIX.std(1), np.ptp(SIX, axis=1))
+        ),
+        *(
+            (x, {"cutoff": 100})
+            for x in (SIX[:, 0] / SIX[:, 1], abs(SIX[:, 0] - SIX[:, 2]), [3, 5, 1, 6, 2, 4])
+        ),
+        ([1234.5, 2222.1, 9000.2, 777.7, 5555.5, 4321.1], {"cutoff": 100}),
+        ([0.12, 0.55, 0.31, 0.08, 0.9, 0.47], {"cutoff": 100}),
+        (SIX.min(1) * 0.8, {"minimize": True}),
+        ([52, 76, 100, 130, 280, 48], {"minimize": True}),
+    ],
+)
+def test_a_column_that_may_be_no_solver_is_neither_kept_nor_dropped_unasked(read, x, options):
+    text = six(np.column_stack([SIX, x]), "abcx")
+    with pytest.raises(InputError, match="--keep x"):
+        read(text, **options)
+    assert table(read(text, drop=("x",), **options)) == SIX.tolist()
+    assert read(text, keep=("x",), **options).solvers == tuple("abcx")
+
+
+@pytest.mark.parametrize(
+    ("places", "names", "rows"),
+    [
+        ([6], ["SGM (shift 10)"], [[9.5, 11.25, 10.5]]),
+        ([6], ["Q90"], [np.quantile(SIX, 0.9, axis=0)]),
+        ([0], ["all.cnf"], [SIX.sum(0)]),
+        ([3, 6], ["easy 3", "hard 3"], [SIX[:3].sum(0), SIX[3:].sum(0)]),
+    ],
+)
+def test_rows_that_may_be_summaries_are_asked_about(read, places, names, rows):
+    labels = np.insert(np.array([f"p{n}.cnf" for n in range(6)], object), places, names).tolist()
+    text = six(np.insert(SIX, places, rows, axis=0), rows=labels)
+    with pytest.raises(InputError, match="may be a summary"):
+        read(text, cutoff=200)
+    assert table(read(text, cutoff=200, drop=tuple(names))) == SIX.tolist()
+
+
+def test_a_total_in_a_long_table_is_asked_about(read):
+    rows = zip([*"uvwxyz", "ALL"], [*SIX, SIX.sum(0).round(2)], strict=True)
+    text = "problem,solver,time\n" + "".join(f"{p},s{n},{x}\n" for p, row in rows for n, x in enumerate(row))
+    with pytest.raises(InputError, match="--drop ALL"):
+        read(text, cutoff=200)
+    assert table(read(text, cutoff=200, drop=("ALL",))) == SIX.tolist()
+
+
+@pytest.mark.parametrize(
+    ("cell", "options"), [("0", {"cutoff": 100}), ("-1", {"minimize": True}), ("1e+20", {"minimize": True})]
+)
+def test_a_number_may_stand_for_a_failure(read, cell, options):
+    text = six().replace("3.11", cell)
+    with pytest.raises(InputError, match="may stand for a failure"):
+        read(text, **options)
+    assert table(read(text, means={cell: "failed"}, **options))[0] == [1.52, INF, 8.42]
+    assert table(read(text, means={cell: "ok"}, **options))[0] == [1.52, float(cell), 8.42]
+
+
+def test_times_far_past_the_cutoff_need_a_unit(read):
+    with pytest.raises(InputError, match="--unit ms"):
+        read(six(SIX * 1000), cutoff=100)
+    assert np.allclose(table(read(six(SIX * 1000), cutoff=100, unit="ms")), SIX)
+
+
+@pytest.mark.parametrize("names", ["min-cost,max-flow,greedy", "lmcut,ms,blind", "branch and bound,dp,h_max"])
+def test_solvers_with_ordinary_names_raise_no_doubt(read, names):
+    assert read(six(names=names.split(",")), cutoff=100).solvers == tuple(names.split(","))
 
 
 def test_a_grid_of_names_may_be_solvers(read):
@@ -405,6 +513,9 @@ def test_qualities(read):
     assert table(results) == [[0.85, INF], [0.5, 0.25]]
     stopped = read("problem,solver,cost,status\np,a,100,timeout\np,b,150,feasible\n").runs
     assert (stopped.value.tolist(), stopped.status.tolist()) == ([100, 150], [TIMEOUT, OK])
+    assert table(read("problem,solver,cost,status\np,a,0,infeasible\np,b,150,ok\n")) == [[INF, 150]]
+    with pytest.raises(InputError, match="any of 'recall', 'error'"):
+        read("problem,solver,recall,error\np,a,0.5,0.2\np,b,0.75,0.1\n", maximize=True)
     both = "problem,solver,time,accuracy\np,a,5,0.5\np,b,6,0.75\n"
     assert table(read(both, maximize=True, cutoff=5)) == [[0.5, 0.75]]
     assert table(read(both, cutoff=9)) == [[5, 6]]
