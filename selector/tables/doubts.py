@@ -92,7 +92,7 @@ def check_solved(layout: Layout, hints: Hints, solved: np.ndarray, values: np.nd
         words = {word_key(text) for text in texts[:1000] if text.casefold() not in MISSING}
 
         def parts_runs(marked: np.ndarray, problem: np.ndarray = keys[0]) -> bool:
-            return marked.any() and _count(problem, marked.astype(np.int64)) > _count(problem)
+            return bool(marked.any()) and _count(problem, marked.astype(np.int64)) > _count(problem)
 
         lacking = np.isin(codes, [n for n, x in enumerate(texts[:1000]) if x.casefold() in (*MISSING, "-1")])
         telling = not stated and parts_runs(lacking)

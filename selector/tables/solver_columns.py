@@ -23,7 +23,7 @@ def check_solver_columns(layout: Layout, hints: Hints) -> None:
     fractions = (values % 1 > 0).sum(axis=0)
     measured = ((known > 2) & (fractions > 0.7 * known)).sum()
     varied = np.array([len(np.unique(x)) > 5 for x in values.T])
-    rising = (np.diff(values, axis=0) > 0).all(axis=0) & (len(values) > 5)
+    rising = (np.diff(values, axis=0) > 0).sum(axis=0) >= max(5, len(values) - 1)
     timed = bool(hints.cutoff) and not (hints.minimize or hints.maximize)
     losses, limit = (
         -values if hints.maximize else values,

@@ -167,6 +167,7 @@ OTHER_SHAPES = [
     "problem,a,b\n,[ms],[ms]\np1,1500,TO\np2,20000,3250\n",
     "problem,solver,usec\np1,a,1.5e6\np1,b,TO\np2,a,2e7\np2,b,3.25e6\n",
     LONG.replace("time\n", "min_time\n"),
+    LONG.replace("time\n", "PAR10:min\n"),
     "problem,solver,seed,time\np1,a,7,1\np1,a,8,2\np1,a,sd,0.7\np1,b,7,TO\np2,a,7,20\np2,b,7,3.25\n",
     with_status("result,memory", "true,1", "unknown,2", "false,3", "false,4"),
 ]
