@@ -52,9 +52,9 @@ def status_role(name: str) -> str | None:
 
 def time_key(name: str) -> tuple[str, str | None]:
     """A name without its unit of time, and the unit."""
+    name = name.removesuffix(":min")  # as Sparkle says which way is better
     words = re.sub(rf"(?<=time)(?=({'|'.join(SECONDS)})$)", " ", spaced(name)).split()
-    # `min_time` and `h_max` have no unit, and Sparkle's `:min` says which way is better.
-    last = (len(words) > 1 or name[:1] in "([") and not name.endswith(":min")
+    last = len(words) > 1 or name[:1] in "(["  # `min_time` and `h_max` have no unit
     units = [x for x in words if x in SECONDS and (x not in ("m", "h", "min") or (last and x == words[-1]))]
     if not units:
         return column_key(name) or name, None

@@ -41,7 +41,7 @@ def unit_of(layout: Layout, hints: Hints) -> str | None:
 def _unexplained(layout: Layout) -> str | None:
     """A word of the measure's name. Those before `time` say which time it is, and those after it may be a unit."""
     unit = called.time_key(layout.measure)[1]
-    words = called.spaced(re.sub(r"(?i)\bpar\W*\d+", "par", layout.measure)).split()
+    words = called.spaced(re.sub(r"(?i)\bpar\W*\d+", "par", layout.measure.removesuffix(":min"))).split()
     if unit == "min" and any("max" in called.spaced(name).split() for name in layout.fields):
         return unit
     start = next((n for n, word in enumerate(words) if word.endswith("time")), 0)
