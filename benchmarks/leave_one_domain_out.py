@@ -124,7 +124,7 @@ def print_table(title: str, scores: dict[str, np.ndarray], solvers: list[str], d
             name,
             f"{own.mean():.3f}",
             shown(np.positive, "+.3f", lead),
-            shown(np.divide, ".0%", lead, gap),
+            shown(np.divide, ".0%", lead, gap) if gap.mean() > 1e-9 else "no gap",
             owed,
         )
 
