@@ -14,7 +14,7 @@ from selector.common.sources import Source, name_key
 from selector.search.grid.cells import Cells, listed
 from selector.search.grid.grid import Grid
 from selector.search.grid.tiled_document import explained
-from selector.search.grid.tiled_file import Layer, TiledMap
+from selector.search.grid.tiled_file import TiledLayer, TiledMap
 from selector.search.grid.tiled_shapes import covered
 
 _WALL_WORDS = (
@@ -176,7 +176,7 @@ class TiledCells(Cells):
             found.flat[patch.cells()] = True
         return found
 
-    def _in_layers(self, layers: Sequence[Layer], outer: _Marks, offset: complex) -> Iterator[_Patch]:
+    def _in_layers(self, layers: Sequence[TiledLayer], outer: _Marks, offset: complex) -> Iterator[_Patch]:
         for layer in layers:
             self._seen["layers"] += [repr(layer.name)] * bool(layer.name)
             marks = outer | self._noted([layer.name], layer.class_, layer.properties)

@@ -43,7 +43,7 @@ class Capsule(Rectangle):
 
 
 @dataclass(frozen=True)
-class Layer:
+class TiledLayer:
     """It holds tile numbers in row order, or objects, or other layers. `offset` is in pixels as x + iy."""
 
     name: str
@@ -52,7 +52,7 @@ class Layer:
     offset: complex
     tiles: np.ndarray | None
     objects: list[TiledObject]
-    layers: list["Layer"]
+    layers: list["TiledLayer"]
 
 
 class TiledMap:
@@ -74,13 +74,13 @@ class TiledMap:
     def tileset_of(self, number: int) -> Tileset | None:
         return next((x for x in reversed(self.tilesets) if x.firstgid <= number), None)
 
-    def _layer(self, node: Any) -> Layer:
+    def _layer(self, node: Any) -> TiledLayer:
         given = attributes(node)
         if isinstance(node, dict):
             properties = json_properties.parse(node.get("properties", []))
         else:
             properties = next(map(xml_properties.parse, node.iterfind("properties")), {})
-        return Layer(
+        return TiledLayer(
             given.get("name", ""),
             given.get("class", ""),
             properties,

@@ -104,7 +104,8 @@ class Selector(BaseEstimator):
 
     def predict_scores(self, X: Any) -> np.ndarray:
         """[rows, solvers_]: each solver's prediction against the best single solver's. The lowest is chosen."""
-        return self._gate.relative(self._gate.predictor.scores(self._problems(X)))
+        problems = self._problems(X)
+        return self._gate.relative(self._gate.predictor.scores(problems))
 
     def predict_schedule(self, X: Any) -> list[list[Entry]]:
         return [schedule.entries for schedule in self.predict_schedules(X)]
@@ -248,7 +249,7 @@ def _picked(table: Any, wanted: list[str], title: str, noun: str) -> Any:
         if lacking := [name for name in wanted if name not in names]:
             raise InputError(f"{title} lacks the {noun} {lacking[0]!r}, which the selector was fitted with.")
 
-    rows = [table] if isinstance(table, Mapping) else table
+    rows = [table] if isinstance(table, Mapping) and not hasattr(table, "shape") else table  # as sparse ones have
     if isinstance(rows, list) and rows and isinstance(rows[0], Mapping):
         if not wanted:
             raise InputError(

@@ -29,7 +29,7 @@ from selector.tables.pictures import with_pictures
 from selector.tables.problem_files import with_views
 from selector.tables.problems import ResultRows
 from selector.tables.results import count_failures, recorded, runs_of, settings_of
-from selector.tables.results_table import Reading, read_results
+from selector.tables.results_table import TableReading, read_results
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def import_results(
         )
     else:
         scenario = _as_asked(read_scenario(source, notes), source, cutoff, maximize, minimize, measure)
-        reading = Reading()
+        reading = TableReading()
     if gaps is not None:
         if gaps and scenario.cutoff:
             raise InputError(f"{source} holds run times, which count as PAR10. Leave out --gaps.")

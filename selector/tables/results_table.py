@@ -23,7 +23,7 @@ from selector.tables.summaries import check_summary_problems, summary_solvers
 
 
 @dataclass(frozen=True)
-class Reading:
+class TableReading:
     """Each column's role, the times' unit, how many runs failed by what told so, and what is not in the labels."""
 
     columns: dict[str, str] = field(default_factory=dict)
@@ -32,7 +32,7 @@ class Reading:
     left_out: tuple[str, ...] = ()
 
 
-def read_results(path: StrPath, hints: Hints) -> tuple[Scenario, Reading]:
+def read_results(path: StrPath, hints: Hints) -> tuple[Scenario, TableReading]:
     """Rows that repeat a problem and a solver are repetitions. A run that was never made has no entry."""
     if hints.cutoff is not None and not 0 < hints.cutoff < math.inf:
         raise InputError(f"--cutoff must be a number of seconds above 0, not {hints.cutoff}.")
@@ -70,7 +70,7 @@ def read_results(path: StrPath, hints: Hints) -> tuple[Scenario, Reading]:
         maximize=hints.maximize,
         groups=layout.groups and [layout.groups[x] for x in problems],
     )
-    return scenario, Reading(roles, outcomes.unit, failures, tuple(left_out))
+    return scenario, TableReading(roles, outcomes.unit, failures, tuple(left_out))
 
 
 def _runs(layout: Layout, outcomes: Outcomes, hints: Hints, summaries: list[int]) -> Runs:

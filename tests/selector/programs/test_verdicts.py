@@ -226,4 +226,4 @@ def test_contradictions(claims, right):
     parts = [(*claim.rstrip("!").partition("="), claim.endswith("!")) for claim in claims]
     rows = [base | {"answer": x, "objective": float(cost or "nan"), "checked": y} for x, _, cost, y in parts]
     runs = {str(n): {key: np.array([x]) for key, x in row.items()} for n, row in enumerate(rows)}
-    assert [run["solved"][0] for run in reconciled(runs, True).values()] == right
+    assert [run["solved"][0] for run in reconciled(runs, True, 10.0).values()] == right

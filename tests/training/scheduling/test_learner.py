@@ -10,7 +10,6 @@ from safetensors.numpy import load, save
 from selector.common.errors import InputError
 from selector.scenario.descriptions import FAILED, OK, PRESOLVED, Descriptions, FeatureStep
 from selector.scenario.replay import of_schedules
-from selector.training import forest
 from selector.training.recipes.constant import FixedSchedule
 from selector.training.recipes.schedule import SchedulePredictor, Scheduling
 from tests.scenarios import scenario_of
@@ -129,7 +128,7 @@ def test_a_first_failure_of_the_features_gets_a_schedule_for_every_kind():
 def test_the_seed_alone_decides_the_model(monkeypatch):
     table, models = two_kinds(0, (1, 5)), []
     for seed, threads in (3, 1), (3, 4), (4, 1):
-        monkeypatch.setattr(forest, "THREADS", threads)
+        monkeypatch.setattr("selector.search.jit.THREADS", threads)
         made = Scheduling(seed=seed).fit(table)
         models.append((made.architecture, save(made.tensors)))
     assert models[0] == models[1] != models[2]
