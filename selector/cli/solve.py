@@ -98,13 +98,13 @@ def solve(
     } | options.optimising(objective, minimize, maximize)
     reading = options.reading(wall, costs, moves)
     if start is None or goal is None:
+        from selector.training.lazy_kernels import interpret_at_first
+
+        interpret_at_first()
         if (start, goal, plot, trials) != (None, None, None, 1) or (not solver and _is_map(map, model, kind)):
             raise InputError(
                 "On a map, give both --start X,Y and --goal X,Y. For any other problem, give --model."
             )
-        from selector.training.lazy_kernels import interpret_at_first
-
-        interpret_at_first()
         output = None if as_json else sys.stdout.buffer
         attempts = selector.solve(
             map,

@@ -249,7 +249,8 @@ def _picked(table: Any, wanted: list[str], title: str, noun: str) -> Any:
         if lacking := [name for name in wanted if name not in names]:
             raise InputError(f"{title} lacks the {noun} {lacking[0]!r}, which the selector was fitted with.")
 
-    rows = [table] if isinstance(table, Mapping) and not hasattr(table, "shape") else table  # as sparse ones have
+    # A sparse matrix may be a mapping too.
+    rows = [table] if isinstance(table, Mapping) and not hasattr(table, "shape") else table
     if isinstance(rows, list) and rows and isinstance(rows[0], Mapping):
         if not wanted:
             raise InputError(

@@ -19,6 +19,8 @@ def test_python_answers_as_the_compiled_kernels_do(monkeypatch, seed):
         arrays = forest.means(features[:9], times), Landmarks(features, 2).ranked(3 * features[:9])
         return [x.tolist() for x in (*arrays, *(part for core in runs for part in core))]
 
+    known = Landmarks(features, 2)
+    assert np.array_equal(known.ranks, known.ranked(features))
     compiled = answers()
     monkeypatch.setattr(lazy_kernels, "_steps_left", 10**9)
     assert answers() == compiled

@@ -22,7 +22,9 @@ class Landmarks:
         self.features, self._reach = features, reach
         self._sorted = np.sort(np.ascontiguousarray(features.T, np.float64))
         self._known = (~np.isnan(self._sorted)).sum(axis=1)
-        self.ranks = self.ranked(features)
+        self.ranks = np.empty(features.shape)  # as `ranked` gives them, but loading a model needs no kernel
+        for column, (ordered, values) in enumerate(zip(self._sorted, features.T, strict=True)):
+            self.ranks[:, column] = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
         self._lengths = (self.ranks**2).sum(axis=1)
         self._mean_distance = 2 * self.ranks.var(axis=0).sum() or 1.0
 

@@ -71,7 +71,7 @@ def test_each_core_has_the_whole_cutoff_and_the_best_solution_wins(follow):
 
 
 def test_a_model_for_two_cores_solves_without_the_slow_imports(script, cli, command, tmp_path):
-    for n in range(1, 5):
+    for n in range(1, 9):
         Path(f"p{n}").write_text(f"{n}\n")
     solvers = {x: script(x, "exit 0") for x in "ab"}
     selector.label(
