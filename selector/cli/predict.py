@@ -171,7 +171,7 @@ def print_choices(choices: Sequence["selector.Choice"], kind: str, *, as_json: b
             print_json(
                 vars(choice)
                 | own
-                | {"schedules": choice.schedules and [_as_json(core) for core in choice.schedules]}
+                | {"schedules": [_as_json(core) for core in choice.schedules or ()] or None}
             )
         return
     with short_names(kind, (solver for choice in choices for solver in choice.scores)) as names:

@@ -223,9 +223,11 @@ def _header_rows(heads: Sequence[list[str]], first: int, used: Sequence[int]) ->
 
 def _stacked(heads: Sequence[list[str]], first: int, keys: Collection[str]) -> list[str]:
     """A name reaches over the empty cells to its right, as a merged one does. The first column names the rows."""
-    levels: list[list[str]] = [
-        list(accumulate(head[first + 1 :], lambda left, own: own or left)) for head in heads
-    ]
+
+    def reaching(left: str, own: str) -> str:
+        return own or left
+
+    levels = [list(accumulate(head[first + 1 :], reaching)) for head in heads]
     if len(heads) > 1:
         levels[-1] = heads[-1][first + 1 :]
     corner = next((head[first] for head in heads if column_key(head[first]) in keys), heads[-1][first])
