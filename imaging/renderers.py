@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from selector.common.errors import InputError, check_range
+from selector.imaging.projections import View, view_places, view_points
 from selector.imaging.pyramid import Pyramid, blend, locate, pyramid_of, sample
-from selector.imaging.views import View, view_places, view_points
 from selector.search.grid.problems import GridProblems
 from selector.search.jit import kernel
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from selector.common.errors import check_range
 from selector.imaging.pyramid import Pyramid
-from selector.imaging.sampling import POINTS_AT_ONCE, sample_view
+from selector.imaging.pyramid_sampling import POINTS_AT_ONCE, sample_view
 from selector.search.jit import kernel
 from selector.search.realtime.inlining import inlined
 from selector.search.realtime.simd import greater, lesser, where

@@ -27,7 +27,7 @@ def format_of(path: Path) -> Format:
         return found
     start = _start(path)
     fitting = (x for x in formats() if x.signature and re.search(x.signature, start, re.MULTILINE))
-    return next(fitting, None) or import_module(f"{__package__}.plain").FORMAT
+    return next(fitting, None) or import_module(f"{__package__}.plain_text").FORMAT
 
 
 def is_domain(path: Path) -> bool:

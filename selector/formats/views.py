@@ -15,7 +15,7 @@ from selector.common.errors import InputError
 from selector.common.progress import Progress
 from selector.common.sources import as_text
 from selector.core.workers import Workers
-from selector.formats import plain
+from selector.formats import plain_text
 from selector.formats.format import Format
 from selector.formats.graph import SIDE, Graph
 from selector.formats.recognising import UNREADABLE, format_of
@@ -41,8 +41,8 @@ class Viewer:
     """Of one file, which is read once. A `layout` limits it to the formats that a model or labels know."""
 
     def __init__(self, path: Path, layout: Layout | None = None, format: Format | None = None) -> None:
-        if layout and formats_in(layout) == [plain.FORMAT.name]:
-            format = plain.FORMAT  # any file is text
+        if layout and formats_in(layout) == [plain_text.FORMAT.name]:
+            format = plain_text.FORMAT  # any file is text
         self._path, self._format, self._problem = path, format or format_of(path), None
         self._known = (layout and formats_in(layout)) or [self._format.name]
 
@@ -116,7 +116,7 @@ def viewed(
 
     # Solvers may read a dialect that we don't, or share a suffix with another field, as logic programs do .lp.
     if (failure := view_all(None)) and layout is None:
-        if view_all(plain.FORMAT):
+        if view_all(plain_text.FORMAT):
             raise InputError(f"No file can be read. {failure}. Mend them, or give --features.")
         warnings.warn(f"{failure}, nor can any other file. They are described as plain text.", stacklevel=2)
     report_failures(step for steps in found for step in steps.values())

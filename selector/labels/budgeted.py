@@ -13,8 +13,8 @@ from selector.common.progress import Progress
 from selector.core.portfolio import Runner
 from selector.core.problem_set import KindProblems
 from selector.core.workers import Workers
-from selector.labels.completing import show_fault
 from selector.labels.folder import LabelFolder, Shard
+from selector.labels.missing_runs import show_fault
 from selector.labels.running import timed_run
 from selector.scenario.budgeting import Wanted, rounds, table_of
 from selector.scenario.problem_set import Group, ProblemSet

@@ -19,7 +19,6 @@ from selector.core.portfolio import SolversLike, portfolio_solvers
 from selector.core.problem_set import KindProblems
 from selector.core.workers import Workers, open_workers
 from selector.labels.budgeted import Spending, check_budget, needed_runs
-from selector.labels.completing import compute, missing_shards, settle
 from selector.labels.folder import MANIFEST, OUTDATED, PARTIAL, LabelFolder, Shard
 from selector.labels.loading import (
     DataLike,
@@ -31,6 +30,7 @@ from selector.labels.loading import (
     reading_apart,
     run_options,
 )
+from selector.labels.missing_runs import compute, missing_shards, settle
 from selector.labels.undoing import undone_if_refused
 from selector.scenario.problem_set import Group
 from selector.scenario.runs import Settings

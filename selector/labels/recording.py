@@ -14,9 +14,9 @@ from selector.common.locking import LOCK, turn_to_write
 from selector.core.contracts import Growth
 from selector.core.kind import Kind
 from selector.core.problem_set import KindProblems
-from selector.labels.completing import settle
 from selector.labels.folder import OUTDATED, PARTIAL, PARTLY, LabelFolder, Shard
 from selector.labels.labelling import existing_folder
+from selector.labels.missing_runs import settle
 from selector.scenario.runs import Settings
 from selector.scenario.scenario import Scenario
 

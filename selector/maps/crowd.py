@@ -18,9 +18,9 @@ from selector.search.grid.reading import CostsLike, WallLike
 from selector.search.realtime.agent import Agent, parse_agent
 from selector.search.realtime.short_names import spelled_out
 from selector.search.realtime.state import ARRIVED, WALKING
+from selector.search.walking.crowd_units import Units
 from selector.search.walking.patches import WALL
 from selector.search.walking.records import ABSENT
-from selector.search.walking.units import Units
 
 MAX_UNITS = 100_000
 MAX_BUDGET = 10**9

@@ -9,7 +9,7 @@ from selector.models.model import Model, model_for
 from selector.search.grid.grid import Grid, Point
 from selector.search.grid.problems import GridProblems
 from selector.search.realtime.agent import Agent, parse_agent
-from selector.search.walking.units import Units
+from selector.search.walking.crowd_units import Units
 from selector.training.model_file import shipped_path
 
 _SHORT_QUEUE = 8  # frames

@@ -19,7 +19,7 @@ from selector.programs.commands import split_command
 from selector.programs.feature_output import in_order, parse_features
 from selector.programs.instance import Instance
 from selector.programs.process import run_command
-from selector.programs.settings import OK_EXIT_CODES, TEXT, placeholder_values
+from selector.programs.run_settings import OK_EXIT_CODES, TEXT, placeholder_values
 from selector.programs.workspace import workspace
 from selector.scenario.descriptions import FAILED, FEATURE_STEP, OK, PICTURE_STEP, Descriptions, FeatureStep
 from selector.scenario.runs import Settings

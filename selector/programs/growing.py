@@ -10,7 +10,7 @@ from selector.common.errors import InputError, flag
 from selector.core.contracts import Growth
 from selector.programs.commands import split_command
 from selector.programs.instance import file_digest
-from selector.programs.settings import BY_SOLVER, commands_of, for_solver, merged, placeholder_values
+from selector.programs.run_settings import BY_SOLVER, commands_of, for_solver, merged, placeholder_values
 from selector.programs.trust import claimed
 from selector.scenario.runs import Settings
 

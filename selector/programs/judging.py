@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from selector.programs.cnf import model_fault, printed_model
 from selector.programs.commands import Command, split_command
 from selector.programs.instance import Instance
 from selector.programs.objectives import Trace, by_convention, by_pattern, maximises
 from selector.programs.process import Outcome, run_command
-from selector.programs.settings import OK_EXIT_CODES, WITHHELD, for_solver, placeholder_values
+from selector.programs.run_settings import OK_EXIT_CODES, WITHHELD, for_solver, placeholder_values
+from selector.programs.sat_model import model_fault, printed_model
 from selector.programs.verdicts import verdict_of
 from selector.programs.verdicts.base import (
     SATISFIABLE,

@@ -14,7 +14,7 @@ from selector.programs.execution import Execution, Plan, Record
 from selector.programs.instance import Instance
 from selector.programs.judging import judged_run
 from selector.programs.measures import mostly_unproved
-from selector.programs.settings import (
+from selector.programs.run_settings import (
     BY_SOLVER,
     OK_EXIT_CODES,
     OPTIONS,

@@ -10,7 +10,7 @@ from functools import partial
 
 from selector.common import user_records
 from selector.common.errors import NeedsConsent
-from selector.programs.settings import commands_of, merged, without_commands
+from selector.programs.run_settings import commands_of, merged, without_commands
 from selector.scenario.runs import Settings
 
 _SECTION = "trusted"

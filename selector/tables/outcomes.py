@@ -20,7 +20,7 @@ from selector.tables.run_statuses import (
     UNSTATED,
     WRONG,
 )
-from selector.tables.units import ASK, unit_of
+from selector.tables.time_units import ASK, unit_of
 
 
 class Outcomes:

@@ -8,8 +8,8 @@ from scipy.special import gammaln, logsumexp
 
 from selector.formats.format import Features, Format, ratio, share, spread
 from selector.formats.graph import Graph, linked, side_by_side
+from selector.formats.pddl.ground_features import SYMMETRY_ROUNDS, probe
 from selector.formats.pddl.grounding import Grounder
-from selector.formats.pddl.probing import SYMMETRY_ROUNDS, probe
 from selector.formats.pddl.task import Atom, Task, read
 
 _CONSTRUCTS = (

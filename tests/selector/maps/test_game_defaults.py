@@ -11,7 +11,7 @@ import selector
 from selector import Crowd, Grid, InputError, Navigator
 from selector.search.grid.generators import generate_map, noise
 from selector.search.grid.shortest import optimal_costs
-from selector.search.walking import units
+from selector.search.walking import crowd_units
 from selector.training import model_file
 
 pytestmark = pytest.mark.filterwarnings("error:.*was trained for")
@@ -90,7 +90,7 @@ def test_a_unit_turns_as_soon_as_a_far_door_shuts_or_opens():
 
 @pytest.mark.parametrize("budget", [7, 150, None])
 def test_a_copy_made_at_any_moment_of_a_busy_game_walks_on_alike(budget, monkeypatch):
-    monkeypatch.setattr(units, "_SPARE_STEPS", 1)  # so that routes run out of room
+    monkeypatch.setattr(crowd_units, "_SPARE_STEPS", 1)  # so that routes run out of room
     grid, starts, goals = scene(True, 8, orders=12, count=60)
     goals[:30] = goals[0]
     crowd, random, free = (

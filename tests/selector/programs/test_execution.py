@@ -7,7 +7,7 @@ import pytest
 import selector
 from selector.programs.execution import Execution
 from selector.programs.instance import Instance
-from selector.programs.settings import merged
+from selector.programs.run_settings import merged
 from selector.scenario.schedule import Run, Schedule
 
 

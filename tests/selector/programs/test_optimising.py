@@ -13,7 +13,7 @@ from selector.labels.label_set import read_labels
 from selector.programs.instance import Instance
 from selector.programs.judging import judged_run
 from selector.programs.measures import Gap, PrimalIntegral
-from selector.programs.settings import merged
+from selector.programs.run_settings import merged
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(counts as unsolved|seen in training)")
 COST = {"objective": r"cost (\S+)", "maximize": False}

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selector.programs import cnf
+from selector.programs import sat_model
 from selector.programs.commands import split_command
 from selector.programs.contradictions import reconciled
 from selector.programs.instance import Instance
 from selector.programs.judging import claimed_verdict, judged_run
 from selector.programs.process import Outcome
-from selector.programs.settings import OK_EXIT_CODES, merged
+from selector.programs.run_settings import OK_EXIT_CODES, merged
 from selector.programs.verdicts import verdict_of
 from selector.programs.verdicts.base import Printout
 
@@ -198,8 +198,8 @@ def test_a_model_is_checked_as_by_hand(tmp_path_factory, clauses, signs, gap):
     body = gap.join(str(x) for clause in clauses for x in (*clause, 0))
     path.write_bytes(gzip.compress(f"c made\np cnf 4 {len(clauses)}\n{body}\n%\n0\n".encode()))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cnf, "_BLOCK", 12)
-        fault = cnf.model_fault(np.array(model), path)
+        patch.setattr(sat_model, "_BLOCK", 12)
+        fault = sat_model.model_fault(np.array(model), path)
     broken = [n for n, clause in enumerate(clauses, 1) if not set(clause) & set(model)]
     assert fault == (f"its model does not satisfy clause {broken[0]}" if broken else "")
 
