@@ -48,7 +48,7 @@ def fit_to_features(
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """An architecture that JSON can hold, and tensors."""
     outline = _best_outline(scenario, _outlines(scenario, shares_time, cores), seed, progress)
-    blend, hedges, parts = fit_blend(scenario, _features(scenario, outline), seed, progress)
+    blend, hedges, parts = fit_blend(scenario, _features(scenario, outline.steps), seed, progress)
     scheduler = replace(_scheduler(scenario, outline, blend), hedges=hedges, names=scenario.problems.names)
     architecture, tensors = scheduler.stored()
     return architecture | {"parts": parts}, tensors
@@ -81,8 +81,8 @@ def _best_outline(scenario: Scenario, outlines: list[Outline], seed: int, progre
         training = sample.take(folds != fold)
         test = sample.take(random.permutation(np.flatnonzero((folds == fold) & solvable))[:_MOST_SCORED])
         blends = {
-            x.steps: plain_blend(Examples.of(training, _features(training, x)), _TRIAL_TREES, seed)
-            for x in {x.steps: x for x in outlines}.values()
+            steps: plain_blend(Examples.of(training, _features(training, steps)), _TRIAL_TREES, seed)
+            for steps in {x.steps for x in outlines}
         }
         trials = [_trial_scores(_scheduler(training, x, blends[x.steps]), test) for x in outlines]
         scores = np.hstack([scores, trials])
@@ -111,8 +111,8 @@ def _trial_scores(scheduler: ForestScheduler, test: Scenario) -> np.ndarray:
     return np.mean([test.measure.losses(of_schedules(test, schedules, by).values) for by in speeds], axis=0)
 
 
-def _features(scenario: Scenario, outline: Outline) -> np.ndarray:
-    return scenario.descriptions.values(scenario.descriptions.provided(outline.steps))
+def _features(scenario: Scenario, steps: tuple[str, ...]) -> np.ndarray:
+    return scenario.descriptions.values(scenario.descriptions.provided(steps))
 
 
 def _scheduler(scenario: Scenario, outline: Outline, blend: Blend) -> ForestScheduler:
@@ -128,7 +128,7 @@ def _scheduler(scenario: Scenario, outline: Outline, blend: Blend) -> ForestSche
         blend,
         np.array(scenario.losses, np.float64, order="C"),
         _delays(scenario, prefix) if shares_time else np.zeros(len(scenario)),
-        np.isnan(_features(scenario, outline)).all(axis=1) + _PRIOR_ROWS / len(scenario),
+        np.isnan(_features(scenario, steps)).all(axis=1) + _PRIOR_ROWS / len(scenario),
         cores,
     )
 

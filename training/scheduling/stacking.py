@@ -9,6 +9,7 @@ import numpy as np
 from selector.common.progress import Progress
 from selector.scenario.scenario import Scenario
 from selector.training.forest import MOST_TRIED, ROWS_A_TREE, grow_forest
+from selector.training.learner import centred, chosen
 from selector.training.scheduling.blend import REACH, Blend, Part
 from selector.training.scheduling.familiarity import Landmarks
 
@@ -61,11 +62,11 @@ class Examples:
             views = np.vstack([ring - np.roll(ring, 1, axis=0) for ring in rings])
         views = np.tile(views, (-(-trees // len(views)), 1))
         size = np.abs(self.values).max() or 1
-        centred = _centred(self.values / size)
+        leads = centred(self.values / size)
         forest = grow_forest(
-            self.features, centred / (centred.std() or 1), len(views), seed, _LEAVES[name], views, tried
+            self.features, leads / (leads.std() or 1), len(views), seed, _LEAVES[name], views, tried
         )
-        return Part(forest.with_leaf_values(centred, views), size * np.linalg.pinv(views).T)
+        return Part(forest.with_leaf_values(leads, views), size * np.linalg.pinv(views).T)
 
 
 def plain_blend(examples: Examples, trees: int, seed: int) -> Blend:
@@ -96,7 +97,7 @@ def fit_blend(
     if scenario.cutoff:
         careful = hedged(examples.values, scenario.cutoff, scenario.penalty_factor)
         both = replace(examples.take(rows), values=np.hstack([costs, careful[rows]]))
-        plain, cautious = (_picked(costs, x) for x in np.hsplit(_unseen(both, "forest", folds[0], seed), 2))
+        plain, cautious = (chosen(costs, x) for x in np.hsplit(_unseen(both, "forest", folds[0], seed), 2))
         if hedges := not clearly_behind(cautious - plain, 2):
             examples = replace(examples, values=careful)
     sample, unseen = examples.take(rows), np.zeros((2, len(_LEAVES) + 1, *costs.shape))
@@ -149,7 +150,7 @@ def _weights(unseen: np.ndarray, values: np.ndarray) -> np.ndarray:
 
     size, parts = np.abs(values).max() or 1, len(unseen)
     table = np.concatenate([unseen, values[None]]) / size
-    guess = _centred(table[:-2].mean(axis=0))
+    guess = centred(table[:-2].mean(axis=0))
     stakes = np.exp((guess.min(axis=1, keepdims=True) - guess) / (guess.std() or 1))
     stakes /= stakes.sum(axis=1, keepdims=True)
     table = ((table - (table * stakes).sum(axis=2, keepdims=True)) * np.sqrt(stakes)).reshape(parts + 1, -1)
@@ -168,21 +169,13 @@ def _gains(unseen: np.ndarray, weights: np.ndarray, costs: np.ndarray) -> dict[s
     for place in order:
         shares[place] = weights[0, place]
         shares[-1] = 1 - shares[:-1].sum()
-        losses.append((_picked(costs, np.tensordot(shares, unseen, 1)) / len(costs)).sum())
+        losses.append((chosen(costs, np.tensordot(shares, unseen, 1)) / len(costs)).sum())
     return {
         [*_LEAVES, FIXED][place]: {"weight": near, "weight_if_new": far, "gain": gain}
         for place, (near, far), gain in zip(
             order, weights.T[order].tolist(), (0 - np.diff(losses, prepend=losses[0])).tolist(), strict=True
         )
     }
-
-
-def _picked(costs: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return costs[np.arange(len(costs)), scores.argmin(axis=1)]
-
-
-def _centred(table: np.ndarray) -> np.ndarray:
-    return table - table.mean(axis=1, keepdims=True)
 
 
 def _targets(costs: np.ndarray, cutoff: float | None) -> np.ndarray:
@@ -193,7 +186,7 @@ def _targets(costs: np.ndarray, cutoff: float | None) -> np.ndarray:
     costs = costs / (cutoff or np.abs(costs).max() or 1)
     regrets = costs - costs.min(axis=1, keepdims=True)
     regrets /= regrets.mean() or 1
-    views = [_centred(regrets), _centred(np.log(regrets + _SLIGHT))]
+    views = [centred(regrets), centred(np.log(regrets + _SLIGHT))]
     if cutoff is not None:
         views.append(np.log(costs + _SLIGHT))
     views = [view - view.mean(axis=0) for view in views]
