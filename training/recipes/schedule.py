@@ -72,11 +72,12 @@ class Scheduling(Learner):
             raise InputError("There are no runs to learn from. Give at least one problem and one solver.")
         if not np.isfinite(scenario.losses).all():
             raise InputError("Without a cutoff, every run needs a finite result. Give a cutoff.")
-        # The built-in views come with a graph, and their pictures add nothing to their features.
-        pictured = scenario.descriptions.pictures is not None and not scenario.descriptions.structures
-        arrays = replace(
-            scenario, problems=ProblemSet(scenario.descriptions, _names(scenario))
-        )  # quicker to divide
+        seen = scenario.descriptions
+        # The built-in views leave their drawing out of the default steps, since it adds nothing to their features.
+        pictured = seen.pictures is not None and (
+            not seen.default_steps or seen.picture_step in (None, *seen.default_steps)
+        )
+        arrays = replace(scenario, problems=ProblemSet(seen, _names(scenario)))  # quicker to divide
         arrays = replace(by_repetition(arrays) if self.schedule else arrays, runs=None)
         shares_time = self.schedule and scenario.cutoff is not None
         learned, tensors = (fit_to_pictures if pictured else fit_to_features)(

@@ -1,4 +1,4 @@
-"""Several forests and the best fixed choice, weighed by how familiar a problem is."""
+"""Several forests, a kernel and the best fixed choice, weighed by how familiar a problem is."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +11,11 @@ from selector.training.forest import Forest, merged
 from selector.training.scheduling.familiarity import Landmarks
 
 REACH = 2.0
+
+
+def likeness(distances: np.ndarray) -> np.ndarray:
+    """The kernel, of squared distances."""
+    return np.exp(-np.sqrt(distances))
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Blend:
     """`values` is [examples, solvers]. The two rows of `weights` are the parts' for a problem like the examples, and
     for one of a new family; what they leave goes to the mean of all examples. A problem is of the first sort within
     the first of `radii` from a landmark, and of the second beyond the second.
+
+    `duals` [solvers, landmarks] are a kernel regression's, as shares of the range of `values`. Its weight is last.
     """
 
     parts: tuple[Part, ...]
@@ -49,6 +56,7 @@ class Blend:
     values: np.ndarray
     landmarks: Landmarks | None = None
     radii: tuple[float, float] = (1.0, 2.0)
+    duals: np.ndarray | None = None
 
     def novelty(self, features: np.ndarray) -> np.ndarray:
         """The distance to the nearest landmark, where 1 is the mean between two."""
@@ -60,16 +68,20 @@ class Blend:
             self.weights, axis=0
         )
 
-    def scores(self, features: np.ndarray, novelty: np.ndarray) -> np.ndarray:
-        shares = self.shares(novelty)
-        scores = (1 - shares.sum(axis=1, keepdims=True)) * self._overall
-        for share, (part, values) in zip(shares.T, self._averaged, strict=True):
+    def scores(self, features: np.ndarray, novelty: np.ndarray | None = None) -> np.ndarray:
+        known = self.landmarks
+        distances = np.zeros((len(features), 1)) if known is None else np.vstack([*known.distances(features)])
+        shares = self.shares(distances.min(axis=1) if novelty is None else novelty)
+        scores = (1 - shares[:, : len(self.parts)].sum(axis=1, keepdims=True)) * self._overall
+        if self.duals is not None:
+            scores += shares[:, -1:] * self._range * np.einsum("ij,kj->ik", likeness(distances), self.duals)
+        for share, (part, values) in zip(shares.T, self._averaged, strict=False):
             scores += share[:, None] * part.scores(features, values)
         return scores
 
     def neighbours(self, row: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of one problem, with weights that add up to 1."""
-        shares = (shares + 1e-9) * [part.outputs is None for part in self.parts]
+        shares = (shares[: len(self.parts)] + 1e-9) * [part.outputs is None for part in self.parts]
         found = [
             (*part.forest.neighbours(part.forest.leaves(row[None])[0]), share)
             for part, share in zip(self.parts, shares / shares.sum(), strict=True)
@@ -82,6 +94,10 @@ class Blend:
         return (self.values / len(self.values)).sum(axis=0)
 
     @cached_property
+    def _range(self) -> float:
+        return float(np.ptp(self.values))
+
+    @cached_property
     def _averaged(self) -> list[tuple[Part, np.ndarray]]:
         return [part.averaged(self.values) for part in self.parts]
 
@@ -90,6 +106,7 @@ class Blend:
         for number, part in enumerate(self.parts):
             tensors |= part.forest.tensors(f"{number}.")
             tensors |= {} if part.outputs is None else {f"{number}.outputs": part.outputs}
+        tensors |= {} if self.duals is None else {"duals": self.duals}
         return tensors | ({} if self.landmarks is None else {"landmarks": self.landmarks.features})
 
     @classmethod
@@ -103,12 +120,16 @@ class Blend:
                 known is None or (len(known) and known.shape[1:] == (features,))
             ):
                 raise ValueError("the weights or the landmarks are malformed")
+            if (duals := tensors.get("duals")) is not None and not (
+                known is not None and duals.shape == (values.shape[1], len(known))
+            ):
+                raise ValueError("the kernel is malformed")
             parts = tuple(
                 Part(Forest.among(tensors, f"{n}."), tensors.get(f"{n}.outputs"))
-                for n in range(weights.shape[1])
+                for n in range(weights.shape[1] - (duals is not None))
             )
             blend = cls(
-                parts, weights, values, None if known is None else Landmarks(known, REACH), (near, far)
+                parts, weights, values, None if known is None else Landmarks(known, REACH), (near, far), duals
             )
         if not (
             any(part.outputs is None for part in blend.parts)

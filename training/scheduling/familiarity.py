@@ -6,10 +6,7 @@ import numpy as np
 
 from selector.training.lazy_kernels import inlined, kernel
 
-MOST_LANDMARKS = 4096
 _ROWS_AT_ONCE = 512
-_CROWD_RADIUS = 0.3  # of the mean distance between two problems
-_LONELIEST = 0.25
 
 
 class Landmarks:
@@ -32,11 +29,6 @@ class Landmarks:
     def medians(self) -> np.ndarray:
         return self._sorted[np.arange(len(self._sorted)), self._known // 2]
 
-    def crowding(self, features: np.ndarray) -> np.ndarray:
-        """How many landmarks look much like each problem: at least one."""
-        counts = [np.exp(-((part / _CROWD_RADIUS) ** 2)).sum(axis=1) for part in self.distances(features)]
-        return np.maximum(np.concatenate(counts), 1)
-
     def gaps(self) -> np.ndarray:
         """Each landmark's distance to the nearest other, in rising order."""
         second = min(1, len(self.features) - 1)
@@ -50,11 +42,6 @@ class Landmarks:
 
     def nearest(self, features: np.ndarray) -> np.ndarray:
         return np.concatenate([part.min(axis=1) for part in self.distances(features)])
-
-    def familiarity(self, features: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-        """1 for a problem as near to a landmark as most landmarks are, and 0 for one further out than any."""
-        further_out = 1 - np.searchsorted(gaps, self.nearest(features)) / len(gaps)
-        return np.minimum(further_out / _LONELIEST, 1)
 
     def ranked(self, features: np.ndarray) -> np.ndarray:
         """Twice the mean rank among equals. Whole numbers make distances exact, in a batch of any size."""

@@ -80,7 +80,7 @@ class ForestScheduler:
         return Reasons({self.features[x]: float(effects[x]) for x in strongest}, list(similar)[:_REASONS])
 
     def _scores(self, features: np.ndarray) -> np.ndarray:
-        scores = self.blend.scores(features, self.blend.novelty(features))
+        scores = self.blend.scores(features)
         scores[_blank(features)] = self._blank_scores
         return scores
 

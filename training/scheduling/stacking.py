@@ -10,13 +10,15 @@ from selector.common.progress import Progress
 from selector.scenario.scenario import Scenario
 from selector.training.forest import MOST_TRIED, ROWS_A_TREE, grow_forest
 from selector.training.learner import centred, chosen
-from selector.training.scheduling.blend import REACH, Blend, Part
+from selector.training.scheduling.blend import REACH, Blend, Part, likeness
 from selector.training.scheduling.familiarity import Landmarks
 
 FOLDS = 5
 TRIAL_ROWS = 3000
-FIXED = "fixed choice"
+KERNEL, FIXED = "kernel", "fixed choice"
 _LEAVES = {"forest": 2, "smooth forest": 8, "smoother forest": 32, "per-solver trees": 3, "pairwise trees": 3}
+_PARTS = (*_LEAVES, KERNEL, FIXED)
+_RIDGE = 0.2  # smoother forests serve the noisy tables
 _TRIAL_TREES = dict(zip(_LEAVES, (24, 10, 5, 20, 20), strict=True))
 _TRIAL_CUTS = 16  # at a node
 _TREES = 400
@@ -69,6 +71,36 @@ class Examples:
         return Part(forest.with_leaf_values(leads, views), size * np.linalg.pinv(views).T)
 
 
+@dataclass(frozen=True)
+class Kernel:
+    """Ridge regression on the landmarks: the rows `marked` of `likeness` [problems, landmarks] and `values`."""
+
+    likeness: np.ndarray
+    marked: np.ndarray
+    values: np.ndarray
+
+    def duals(self, landmarks: np.ndarray, around: np.ndarray) -> np.ndarray:
+        """[solvers, landmarks]: they fit the departures from the mean of `around`, as shares of its range."""
+        from scipy.linalg import cho_factor, cho_solve
+        from threadpoolctl import threadpool_limits
+
+        rows = self.marked[landmarks]
+        system = self.likeness[rows][:, landmarks] + _RIDGE * np.eye(len(rows))
+        departures = (self.values[rows] - (around / len(around)).sum(axis=0)) / (np.ptp(around) or 1)
+        with threadpool_limits(1):  # or it would round by the number of cores
+            return np.ascontiguousarray(cho_solve(cho_factor(system), departures).T)
+
+    def unseen(self, folds: np.ndarray) -> np.ndarray:
+        scores = np.zeros(self.values.shape)
+        for fold in np.unique(folds).tolist():
+            known, rows = self.values[folds != fold], folds == fold
+            scores[rows] = (known / len(known)).sum(axis=0)
+            if len(others := np.flatnonzero(~rows[self.marked])):
+                duals = self.duals(others, known)
+                scores[rows] += np.ptp(known) * np.einsum("ij,kj->ik", self.likeness[rows][:, others], duals)
+        return scores
+
+
 def plain_blend(examples: Examples, trees: int, seed: int) -> Blend:
     """One forest, for trials."""
     part = examples.part("forest", trees if examples.features.size else 1, seed)
@@ -85,12 +117,12 @@ def fit_blend(
     if not features.size or len(scenario.solvers) < 2 or problems.max() < FOLDS:
         return plain_blend(examples, _FEWEST_TREES, seed), False, {}
     distinct = np.sort(np.unique(np.nan_to_num(features[rows], nan=np.inf), axis=0, return_index=True)[1])
-    landmarks = Landmarks(features[rows[random.permutation(distinct)[:_LANDMARKS]]], REACH)
+    marked = random.permutation(distinct)[:_LANDMARKS]
+    landmarks = Landmarks(features[rows[marked]], REACH)
+    distances = np.vstack([*landmarks.distances(features[rows])])
     families = np.unique(scenario.group_numbers[rows], return_inverse=True)[1]
     if not FOLDS <= families.max() + 1 <= problems.max() / 2:  # then regions of the features stand for them
-        families = np.concatenate(
-            [x[:, :_CLUSTERS].argmin(axis=1) for x in landmarks.distances(features[rows])]
-        )
+        families = distances[:, :_CLUSTERS].argmin(axis=1)
         families = families if len(np.unique(families)) >= FOLDS else problems
     folds = [folds_of(groups, random) for groups in (problems, families)]
     costs, hedges = examples.values[rows], False
@@ -100,25 +132,30 @@ def fit_blend(
         plain, cautious = (chosen(costs, x) for x in np.hsplit(_unseen(both, "forest", folds[0], seed), 2))
         if hedges := not clearly_behind(cautious - plain, 2):
             examples = replace(examples, values=careful)
-    sample, unseen = examples.take(rows), np.zeros((2, len(_LEAVES) + 1, *costs.shape))
-    for done, (sort, (place, name)) in enumerate(itertools.product(range(2), enumerate([*_LEAVES, FIXED]))):
+    sample, unseen = examples.take(rows), np.zeros((2, len(_PARTS), *costs.shape))
+    kernel = Kernel(likeness(distances), marked, sample.values)
+    for done, (sort, (place, name)) in enumerate(itertools.product(range(2), enumerate(_PARTS))):
         progress("Weighing the parts", done, 2 * len(unseen[0]))
-        unseen[sort, place] = _unseen(sample, name, folds[sort], seed)
+        unseen[sort, place] = (
+            kernel.unseen(folds[sort]) if name == KERNEL else _unseen(sample, name, folds[sort], seed)
+        )
     weights = np.array([_weights(each, sample.values) for each in unseen])
     kept = weights[:, :-1].max(axis=0) >= _LEAST_WEIGHT
     kept[weights[:, :3].sum(axis=0).argmax()] = True  # a schedule needs neighbours
     weights[:, :-1] *= kept
     weights /= weights.sum(axis=1, keepdims=True)
-    names, shares = np.array(list(_LEAVES))[kept].tolist(), weights[:, :-1][:, kept]
+    names, shares = np.array(list(_LEAVES))[kept[:-1]].tolist(), weights[:, :-1][:, kept]
+    most = shares.max(axis=0)[: len(names)]
     total = np.clip(_FEWEST_TREES * ROWS_A_TREE / 4 / len(scenario), _FEWEST_TREES, _TREES)
-    counts = np.maximum(total * shares.max(axis=0) / (shares.max(axis=0).sum() or 1), 40).astype(int)
+    counts = np.maximum(total * most / (most.sum() or 1), 40).astype(int)
     parts: list[Part] = []
     for name, count in zip(names, counts.tolist(), strict=True):
         progress("Growing trees", len(parts), len(names))
         parts.append(examples.part(name, count, seed, MOST_TRIED))
     progress("Growing trees", len(names), len(names))
     near, far = np.maximum(np.quantile(landmarks.gaps(), (0.9, 0.995)), _LEAST_RADIUS) * (1, 1.25)
-    blend = Blend(tuple(parts), shares, examples.values, landmarks, (near, far))
+    duals = kernel.duals(np.arange(len(marked)), examples.values) if kept[-1] else None
+    blend = Blend(tuple(parts), shares, examples.values, landmarks, (near, far), duals)
     return blend, hedges, _gains(unseen[0], weights, costs)
 
 
@@ -171,7 +208,7 @@ def _gains(unseen: np.ndarray, weights: np.ndarray, costs: np.ndarray) -> dict[s
         shares[-1] = 1 - shares[:-1].sum()
         losses.append((chosen(costs, np.tensordot(shares, unseen, 1)) / len(costs)).sum())
     return {
-        [*_LEAVES, FIXED][place]: {"weight": near, "weight_if_new": far, "gain": gain}
+        _PARTS[place]: {"weight": near, "weight_if_new": far, "gain": gain}
         for place, (near, far), gain in zip(
             order, weights.T[order].tolist(), (0 - np.diff(losses, prepend=losses[0])).tolist(), strict=True
         )

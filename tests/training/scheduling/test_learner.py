@@ -276,3 +276,15 @@ def test_cores_share_out_the_solvers(cores):
     assert len(schedule.cores) == cores
     assert of_schedules(table, [schedule] * 80).solved.all()
     assert all(sum(run.seconds for run in core) == pytest.approx(100) for core in schedule.cores[:4])
+
+
+def test_the_kernel_gets_the_weight_where_the_best_solver_changes_along_a_slant():
+    def slanted(seed):
+        features = np.random.default_rng(seed).random((200, 6))
+        lead = features.sum(axis=1) - 3
+        return table_of(features, np.column_stack([lead, -lead]), None)
+
+    made, test = Scheduling().fit(slanted(0)), slanted(1)
+    assert made.report.figures["parts"]["kernel"]["weight"] > 0.5
+    assert made.scores(test.problems) == pytest.approx(test.values, abs=0.7)
+    assert (made.scores(test.problems).argmin(axis=1) == test.values.argmin(axis=1)).mean() > 0.93

@@ -1,24 +1,18 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
-from safetensors.numpy import save_file
 
 from selector import Schedule
 from selector.common.errors import InputError
-from selector.common.progress import silent
 from selector.scenario import replay
 from selector.scenario.descriptions import FAILED, OK, Descriptions, FeatureStep
+from selector.training.model_file import read_model
 from selector.training.recipes.schedule import SchedulePredictor, Scheduling
-from selector.training.scheduling.familiarity import Landmarks
 from selector.training.scheduling.pictures.ink_statistics import statistics
-from selector.training.scheduling.pictures.thumbnail_module import fit_network
-from selector.training.scheduling.pictures.thumbnails import thumbnails
 from tests.scenarios import scenario_of
+from tests.selector.test_version_2 import STORED
 
 
 def table_of(count, seed, shape=(12, 9, 1)):
@@ -82,13 +76,19 @@ def test_a_schedule_shares_the_cutoff_where_the_picture_cannot_tell():
     assert carry_out(fitted(table, schedule=False).schedules(table.descriptions), table)[1].mean() == 0.5
 
 
-def test_copies_of_a_picture_share_one_vote_and_a_missing_picture_gets_the_overall_winner():
-    table = table_of(40, 0)
-    table = with_steps(table.take(np.r_[[0] * 100, 1:40:2]), 0, FeatureStep("draw", ()))
+def test_a_missing_picture_gets_the_overall_winner():
+    table = with_steps(table_of(60, 0).take(np.r_[0:40:2, 1:60:2]), 0, FeatureStep("draw", ()))
     lost = changed(table.take(slice(1)), step_status=np.array([[FAILED]]))
     model = fitted(table, schedule=False)
     assert model.schedules(table.descriptions.take(slice(1))) == [Schedule.of("draw", ("top", 100.0))]
     assert model.schedules(lost.descriptions) == [Schedule.of("draw", ("bottom", 100.0))]
+
+
+@pytest.mark.parametrize(("defaults", "steps"), [(("parse",), []), (("parse", "draw"), ["draw"])])
+def test_a_picture_outside_the_default_steps_is_not_drawn(defaults, steps):
+    table = with_steps(table_of(40, 0), 0, FeatureStep("draw", ()), FeatureStep("parse", ()))
+    table = changed(table, default_steps=defaults)
+    assert fitted(table).schedules(table.descriptions)[0].steps == steps
 
 
 @pytest.mark.parametrize("seconds", [0.1, 2])
@@ -124,11 +124,11 @@ def test_any_size_of_picture_and_any_number_of_problems(shape, count):
     assert model.schedules(table.descriptions.take(slice(0))) == []
 
 
-def test_answers_depend_neither_on_the_batch_nor_on_the_families():
+def test_answers_do_not_depend_on_the_batch():
     table, unseen = table_of(30, 0), table_of(6, 1).descriptions
-    model = fitted(replace(table, groups=np.arange(30) // 10))
+    model = fitted(table)
     one_by_one = [model.scores(unseen.take([row]))[0] for row in range(6)]
-    assert np.array_equal(fitted(table).scores(unseen), one_by_one)
+    assert np.array_equal(model.scores(unseen), one_by_one)
 
 
 def test_statistics_of_a_dot():
@@ -142,14 +142,6 @@ def test_statistics_of_a_dot():
     assert not dot[-60:].any()  # no ink lies near other ink
 
 
-def test_only_a_picture_unlike_the_known_ones_is_strange():
-    random = np.random.default_rng(0)
-    line = random.random((200, 1)) + random.normal(0, 0.01, (200, 20))
-    landmarks = Landmarks(line[:150])
-    assert np.median(landmarks.familiarity(line[150:], landmarks.gaps())) == 1
-    assert not landmarks.familiarity(random.random((20, 20)), landmarks.gaps()).any()
-
-
 def test_missing_or_misshapen_pictures_are_refused():
     table = table_of(4, 0)
     for other in (changed(table, pictures=None), table_of(4, 0, (9, 12, 1))):
@@ -157,76 +149,11 @@ def test_missing_or_misshapen_pictures_are_refused():
             fitted(table).scores(other.descriptions)
 
 
-@pytest.fixture(scope="module")
-def with_network():
-    """A table just large enough for the network, some of whose pictures failed, and what is learned from it."""
-    table = with_steps(table_of(210, 0), 0, FeatureStep("draw", ()))
-    table.descriptions.step_status[:10] = FAILED
-    made = Scheduling(schedule=False).fit(table)
-    return table, made.architecture, made.tensors
-
-
-def test_the_network_estimates_regrets_and_has_a_say_only_where_there_is_a_picture(with_network):
-    table, architecture, tensors = with_network
-    model, unseen = loaded(architecture, tensors), table_of(20, 1)
-    regrets = np.where(np.isinf(unseen.times), 1000 - 75, 0)
-    assert model.inner.network(unseen.descriptions.pictures) == pytest.approx(regrets, abs=100)
-    forest = replace(model, inner=replace(model.inner, network=None))
-    some = table.descriptions.take(slice(20))
-    assert (model.scores(some) == forest.scores(some)).all(axis=1).tolist() == [True] * 10 + [False] * 10
-    assert model.scores(some).min() > 0
-    assert model.scores(some.take(slice(0))).shape == (0, 2)
-    assert model.scores(some.take([15])) == pytest.approx(model.scores(some)[[15]])
-
-
-@pytest.mark.parametrize("shape", [(1, 1, 1), (3, 70, 4)])
-def test_the_network_takes_any_picture_and_losses_of_any_sign(shape):
-    dark = np.arange(20) % 2
-    drawn = np.broadcast_to(255 - 255 * dark[:, None, None, None], (20, *shape)).astype(np.uint8)
-    costs = np.column_stack([dark, 1 - dark]) * 1e-6 - 5
-    state = torch.get_rng_state()
-    network = fit_network(drawn, costs, np.full(20, 0.05), 0, silent)
-    assert torch.equal(state, torch.get_rng_state())
-    assert network(drawn) == pytest.approx(costs + 5, abs=2e-7)
-
-
-def test_a_seed_fixes_the_network():
-    drawn, costs = table_of(4, 0, (4, 4, 1)).descriptions.pictures, np.eye(4)
-    first, again, other = (fit_network(drawn, costs, np.full(4, 0.25), s, silent)(drawn) for s in (0, 0, 1))
-    assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
-
-
-def test_a_thumbnail_averages_ink_and_takes_its_logarithm():
-    picture = np.full((1, 128, 256, 2), 255, np.uint8)
-    picture[0, 5, 9, 1] = 255 - 120  # a mean of 15 over 2 x 4 pixels, and log 16 is half of log 256
-    expected = np.full((1, 64, 64, 2), 255.0)
-    expected[0, 2, 2, 1] = 127.5
-    assert thumbnails(picture) == pytest.approx(expected, abs=0.5)
-
-
-def test_a_damaged_model_is_refused(with_network):
-    _, architecture, tensors = with_network
+def test_a_damaged_model_of_version_2_is_refused():
+    stored = read_model(STORED / "pictures-network.safetensors")
+    architecture, tensors = stored.architecture, stored.tensors
+    assert loaded(architecture, tensors).inner.network
     for name in tensors:
         for damaged in (tensors | {name: tensors[name][:0]}, {k: v for k, v in tensors.items() if k != name}):
             with pytest.raises((KeyError, ValueError)):
                 loaded(architecture, damaged)
-
-
-def test_a_stored_model_predicts_without_torch_or_scikit_learn(with_network, tmp_path):
-    table, architecture, tensors = with_network
-    save_file(tensors | {"pictures": table.descriptions.pictures[:2]}, tmp_path / "model")
-    script = f"""
-import sys
-sys.modules.update(torch=None, sklearn=None)
-import numpy as np
-from safetensors.numpy import load_file
-from selector import Descriptions
-from selector.training.recipes.schedule import SchedulePredictor
-tensors, nothing = load_file(sys.argv[1]), np.zeros((2, 0))
-problems = Descriptions((), nothing, (), nothing, nothing, (), tensors.pop("pictures"))
-planned = SchedulePredictor(tensors, {architecture}, 1).scheduler.schedules(problems)
-print([schedule.entries[-1].solver for schedule in planned])
-"""
-    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True)
-    assert printed.strip() == "['top', 'bottom']"

@@ -14,24 +14,18 @@ from selector.training.learner import Reasons
 from selector.training.scheduling.experience import InformedScheduler
 from selector.training.scheduling.from_features import fit_to_features
 from selector.training.scheduling.pictures.ink_statistics import statistics
-from selector.training.scheduling.pictures.neighbours import (
-    NeighbourScheduler,
-    fit_neighbours,
-    load_neighbours,
-)
+from selector.training.scheduling.pictures.version_2 import VotingScheduler
 from selector.training.scheduling.scheduler import ForestScheduler, load_forest_scheduler
 
 _FREE = "(free pictures)"
-_CHEAP = 0.01  # of the cutoff
 
 
 @dataclass(frozen=True)
 class PictureScheduler:
-    """`inner` sees the statistics of pictures of this `shape`: `alone`, or after the problems' features."""
+    """`inner` sees the statistics of pictures of this `shape`, after the problems' features."""
 
     shape: tuple[int, ...]
-    alone: bool
-    inner: ForestScheduler | InformedScheduler | NeighbourScheduler
+    inner: ForestScheduler | InformedScheduler | VotingScheduler
 
     def scores(self, problems: Descriptions) -> np.ndarray:
         return self.inner.scores(self._described(problems))
@@ -44,7 +38,7 @@ class PictureScheduler:
 
     @property
     def cores(self) -> int:
-        return 1 if isinstance(self.inner, NeighbourScheduler) else self.inner.cores
+        return self.inner.cores
 
     def informed(self, experience: Scenario) -> "PictureScheduler":
         assert isinstance(self.inner, ForestScheduler)
@@ -55,9 +49,7 @@ class PictureScheduler:
         return self.inner.unfamiliar(self._described(problems))
 
     def reasons(self, problem: Descriptions, chosen: int, rival: int) -> Reasons | None:
-        if isinstance(self.inner, ForestScheduler):
-            return self.inner.reasons(self._described(problem), chosen, rival)
-        return None
+        return self.inner.reasons(self._described(problem), chosen, rival)
 
     def _described(self, problems: Descriptions) -> Descriptions:
         if problems.pictures is None or problems.pictures.shape[1:] != self.shape:
@@ -65,39 +57,25 @@ class PictureScheduler:
                 f"The model needs a picture of each problem, with height, width and channels {self.shape}. "
                 "Give such pictures."
             )
-        if self.alone:
-            problems = replace(problems, feature_names=(), features=problems.features[:, :0])
         return _with_statistics(problems)
 
 
 def fit_to_pictures(
     scenario: Scenario, shares_time: bool, cores: int, seed: int, progress: Progress
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Where there are features too, or pictures take time, the learner for features decides which steps pay."""
     given = scenario.descriptions
     assert given.pictures is not None
     scenario = scenario.described(_with_statistics(given, progress))
-    steps = given.steps_behind(pictures=True)
-    seconds = given.step_seconds[:, [step.name in steps for step in given.steps]].sum(axis=1).mean()
-    cheap = scenario.cutoff is None or seconds <= _CHEAP * scenario.cutoff
-    alone = bool(
-        cheap
-        and cores == 1
-        and not given.feature_names
-        and not np.isnan(scenario.descriptions.features).all()
-    )
-    if alone:
-        inner, tensors = fit_neighbours(scenario, steps, shares_time, seed, progress).stored()
-    else:
-        inner, tensors = fit_to_features(scenario, shares_time, cores, seed, progress)
-    return {"shape": list(given.pictures.shape[1:]), "alone": alone, "inner": inner}, tensors
+    inner, tensors = fit_to_features(scenario, shares_time, cores, seed, progress)
+    return {"shape": list(given.pictures.shape[1:]), "inner": inner}, tensors
 
 
 def load_picture_scheduler(architecture: dict[str, Any], tensors: dict[str, np.ndarray]) -> PictureScheduler:
     height, width, channels = map(int, architecture["shape"])
-    shape, alone, inner = (height, width, channels), bool(architecture["alone"]), architecture["inner"]
-    scheduler = load_neighbours(inner, tensors, shape) if alone else load_forest_scheduler(inner, tensors)
-    return PictureScheduler(shape, alone, scheduler)
+    shape, inner = (height, width, channels), architecture["inner"]
+    if architecture.get("alone"):
+        return PictureScheduler(shape, VotingScheduler(inner, tensors, shape))
+    return PictureScheduler(shape, load_forest_scheduler(inner, tensors))
 
 
 def _with_statistics(problems: Descriptions, progress: Progress = silent) -> Descriptions:
