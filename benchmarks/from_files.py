@@ -23,6 +23,7 @@ import numpy as np
 import selector
 from selector.common.files import write_atomically
 from selector.evaluation.methods import FIXED, LEARNED_SINGLE, ORACLE
+from selector.evaluation.statistics import bootstrap
 from selector.formats.views import VIEWS, Viewer
 from selector.labels.folder import LabelFolder, is_label_folder
 from selector.labels.folds import drawn_folds
@@ -76,6 +77,12 @@ def fold_values(
     return json.loads(path.read_text())
 
 
+def interval(values: np.ndarray, groups: np.ndarray) -> str:
+    return "{:.3f} ({:.3f} to {:.3f})".format(
+        values.mean(), *bootstrap(np.asarray, [values], groups, 0) or ()
+    )
+
+
 def report(title: str, parts: list[selector.Scenario], folds: np.ndarray, options, **settings) -> None:
     """`folds` are those of the last part's problems. Intervals resample its groups, or else its problems."""
     last, found = parts[-1], {}
@@ -88,13 +95,6 @@ def report(title: str, parts: list[selector.Scenario], folds: np.ndarray, option
                 found.setdefault(name, np.zeros(len(last)))[folds == fold] = values
     if last.cutoff:
         found = {name: 100.0 * (values <= last.cutoff) for name, values in found.items()}
-    groups = np.unique(last.group_numbers, return_inverse=True)[1]
-    draws = np.random.default_rng(0).integers(groups.max() + 1, size=(2000, groups.max() + 1))
-
-    def interval(values: np.ndarray) -> str:
-        means = np.bincount(groups, values)[draws].sum(axis=1) / np.bincount(groups)[draws].sum(axis=1)
-        return "{:.3f} ({:.3f} to {:.3f})".format(values.mean(), *np.quantile(means, [0.025, 0.975]))
-
     first = options.methods[0]
     print(f"\n| {title} | {'Solved, %' if last.cutoff else 'Gap, %'} | Less `{first}` |\n|---|---|---|")
     for name, values in found.items():

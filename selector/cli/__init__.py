@@ -1,6 +1,7 @@
 """The command line: thin calls to the public verbs. Only this package prints and exits."""
 
 import atexit
+import copy
 import gc
 import io
 import os
@@ -57,7 +58,15 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"Warning: {message}", file=sys.stderr)
 
 
-def _run_with_consent() -> None:
+def _narrowed(word: list[str]) -> typer.Typer:
+    """To the command that is named, since building all their options takes a tenth of a short `solve`."""
+    narrowed = copy.copy(app)
+    named = [x for x in app.registered_commands if [x.name or getattr(x.callback, "__name__", "")] == word]
+    narrowed.registered_commands = named or app.registered_commands
+    return narrowed
+
+
+def _run_with_consent(app: typer.Typer) -> None:
     try:
         app(prog_name="selector")
     except NeedsConsent as error:
@@ -80,12 +89,12 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a map's name may not fit the terminal's encoding
     # numpy's BLAS threads would spin beside the workers and torch, for matrices too small to need them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # at the usual 700, collections take a fifth of the time to start
+    gc.set_threshold(200_000)  # at the usual 700, collections take a fifth of the time to start
     atexit.register(gc.freeze)  # a last collection over torch's objects delays Ctrl-C by a second or more
     # Loading rich would double the time to list the commands. Their own help needs it for its panels.
     app.rich_markup_mode = None if sys.argv[1:] in ([], ["--help"]) else "rich"
     try:
-        _run_with_consent()
+        _run_with_consent(_narrowed(sys.argv[1:2]))
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-import filelock
-
 from selector.common.errors import InputError
 from selector.common.files import PARTIAL_SUFFIX
 
@@ -52,6 +50,8 @@ def sole_maker(path: Path) -> Iterator[None]:
 
 
 def _acquired(lock: Path, guarded: Path, seconds: float = 0) -> AbstractContextManager:
+    import filelock  # which `solve` can start without
+
     try:
         return filelock.FileLock(lock).acquire(timeout=seconds)
     except filelock.Timeout:
