@@ -8,7 +8,6 @@ Each fold's result is kept in FOLDER, so a second run does only what is missing.
 import argparse
 import itertools
 import json
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
@@ -25,6 +24,7 @@ from selector.tables.aslib_reader import read_scenario
 from selector.training.recipes.constant import FixedSchedule, SingleBest
 from selector.training.recipes.schedule import Scheduling
 
+RESAMPLES = 2000
 SCENARIOS = (
     "ASP-POTASSCO",
     "CPMP-2015",
@@ -112,18 +112,22 @@ def scenario(folder: Path) -> tuple[Scenario, np.ndarray]:
     return results, results.folds[:, 0]
 
 
-def one_fold(folder: Path, method: str, seed: int, fold: int, out: Path) -> dict:
-    path = out / f"{folder.name}.{method}.seed{seed}.fold{fold}.json"
+def kept(path: Path, compute: Callable[[], Any]) -> Any:
+    """What an earlier run has computed, or else this one."""
     if not path.exists():
-        table, folds = scenario(folder)
-        test, started = table.take(folds == fold), time.process_time()
-        schedules = METHODS[method](table.take(folds != fold), test.problems, seed)
-        result = {
-            "cpu_seconds": time.process_time() - started,
-            "par10": of_schedules(test, schedules).values.tolist(),
-        }
-        write_atomically(path, json.dumps(result).encode())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, json.dumps(compute()))
     return json.loads(path.read_text())
+
+
+def one_fold(folder: Path, method: str, seed: int, fold: int, out: Path) -> list[float]:
+    """Each problem's PAR10."""
+    table, folds = scenario(folder)
+    training, test = table.take(folds != fold), table.take(folds == fold)
+    return kept(
+        out / f"{folder.name}.{method}.seed{seed}.fold{fold}.json",
+        lambda: of_schedules(test, METHODS[method](training, test.problems, seed)).values.tolist(),
+    )
 
 
 def print_row(*cells: str) -> None:
@@ -139,44 +143,35 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--workers", type=int, default=1)
     arguments = parser.parse_args()
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    folders, methods, seeds = (
-        [arguments.aslib / name for name in arguments.scenario],
-        arguments.method,
-        arguments.seeds,
-    )
-    gaps, seconds = (
-        np.zeros((len(folders), len(methods), seeds)),
-        np.zeros((len(folders), len(methods), seeds)),
-    )
-    folds = {folder: np.unique(scenario(folder)[1]) for folder in folders}
-
-    def cells(gaps: np.ndarray) -> list[str]:
-        return [f"{gap.mean():.3f}" + (f" ± {gap.std(ddof=1):.3f}" if seeds > 1 else "") for gap in gaps]
-
+    folders, methods = [arguments.aslib / name for name in arguments.scenario], arguments.method
+    gaps, random = np.zeros((len(folders), len(methods), 1 + RESAMPLES)), np.random.default_rng(0)
     print_row("Scenario", "Best single", "Oracle", *methods)
     print_row(*["---"] * (3 + len(methods)))
     with ProcessPoolExecutor(arguments.workers) as pool:
-        jobs = {
-            (folder, *job): [
-                pool.submit(one_fold, folder, *job, fold, arguments.out) for fold in folds[folder]
-            ]
-            for folder, *job in itertools.product(folders, methods, range(seeds))
-        }
-        try:
-            for row, folder in enumerate(folders):
-                alone = scenario(folder)[0].values
-                single, oracle = alone.mean(axis=0).min(), alone.min(axis=1).mean()
-                for (column, method), seed in itertools.product(enumerate(methods), range(seeds)):
-                    results = [job.result() for job in jobs[folder, method, seed]]
-                    score = np.concatenate([result["par10"] for result in results]).mean()
-                    gaps[row, column, seed] = (single - score) / (single - oracle)
-                    seconds[row, column, seed] = np.mean([result["cpu_seconds"] for result in results])
-                print_row(folder.name, f"{single:,.1f}", f"{oracle:,.1f}", *cells(gaps[row]))
-        finally:
-            pool.shutdown(cancel_futures=True)
-    print_row("Mean", "", "", *cells(gaps.mean(axis=0)))
-    print_row("CPU seconds a fold", "", "", *(f"{mean:.1f}" for mean in seconds.mean(axis=(0, 2))))
+        for folder, own in zip(folders, gaps, strict=True):
+            table, folds = scenario(folder)
+            jobs = list(itertools.product(methods, range(arguments.seeds), np.unique(folds)))
+            results = pool.map(partial(one_fold, folder, out=arguments.out), *zip(*jobs, strict=True))
+            values = np.zeros((len(methods), len(table)))
+            for (method, _, fold), result in zip(jobs, results, strict=True):
+                values[methods.index(method), folds == fold] += np.divide(result, arguments.seeds)
+            single, oracle = table.values[:, table.values.mean(axis=0).argmin()], table.values.min(axis=1)
+            # The problems as they are, and then resampled.
+            counts = random.multinomial(len(table), np.full(len(table), 1 / len(table)), 1 + RESAMPLES).T
+            counts[:, 0] = 1
+            own[:] = (single - values) @ counts / ((single - oracle) @ counts)
+            print_row(
+                folder.name,
+                f"{single.mean():,.1f}",
+                f"{oracle.mean():,.1f}",
+                *(f"{x:.3f}" for x in own[:, 0]),
+            )
+    for title, means in (
+        ("Mean", gaps.mean(axis=0)),
+        (f"Less {methods[0]}", (gaps - gaps[:, :1]).mean(axis=0)),
+    ):
+        cells = ("{:.3f} ({:.3f} to {:.3f})".format(x[0], *np.quantile(x[1:], (0.025, 0.975))) for x in means)
+        print_row(title, "", "", *cells)
 
 
 if __name__ == "__main__":

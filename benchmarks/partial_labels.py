@@ -8,18 +8,15 @@ missing. A failed run is charged its whole limit. For `streams`, a family is the
 """
 
 import argparse
-import json
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.aslib import print_row
+from benchmarks.aslib import kept, print_row
 from selector import Scenario
-from selector.common.files import write_atomically
 from selector.labels.folder import LabelFolder, is_label_folder
 from selector.scenario.budgeting import replayed, table_of
 from selector.scenario.completing import imputed
@@ -33,12 +30,6 @@ from selector.training.recipes.schedule import Scheduling
 def read(path: Path) -> Scenario:
     table = scenario_of(LabelFolder.open(path)) if is_label_folder(path) else read_scenario(path, [])
     return replace(table, problems=ProblemSet(table.descriptions, table.problems.names), runs=None)
-
-
-def kept(path: Path, compute: Callable[[], list]) -> list:
-    if not path.exists():
-        write_atomically(path, json.dumps(compute()))
-    return json.loads(path.read_text())
 
 
 def labelled(table: Scenario, way: str, share: float) -> Scenario:

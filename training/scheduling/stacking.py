@@ -139,7 +139,7 @@ def fit_blend(
         unseen[sort, place] = (
             kernel.unseen(folds[sort]) if name == KERNEL else _unseen(sample, name, folds[sort], seed)
         )
-    weights = np.array([_weights(each, sample.values) for each in unseen])
+    weights = np.array([weights_of(each, sample.values) for each in unseen])
     kept = weights[:, :-1].max(axis=0) >= _LEAST_WEIGHT
     kept[weights[:, :3].sum(axis=0).argmax()] = True  # a schedule needs neighbours
     weights[:, :-1] *= kept
@@ -181,7 +181,7 @@ def _unseen(examples: Examples, name: str, folds: np.ndarray, seed: int) -> np.n
     return scores
 
 
-def _weights(unseen: np.ndarray, values: np.ndarray) -> np.ndarray:
+def weights_of(unseen: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Least squares, adding up to 1. Errors count most among the solvers that look best, since the choice is there."""
     from scipy.optimize import nnls
 
