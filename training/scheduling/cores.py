@@ -9,6 +9,7 @@ from selector.training.scheduling.sequencing import SHARPNESS, named_runs, searc
 
 Runs = tuple[np.ndarray, np.ndarray]
 """Solvers, and their limits as shares of the cutoff."""
+_USUAL_EXAMPLES, _SHARPNESSES, _SHARPER = 5, (0.8, 5.0), (4.5, 18.0)
 _SWEEPS = 2
 _MISFIT = 3  # standard errors
 
@@ -20,6 +21,7 @@ def best_runs(
     budget: float = 1.0,
     independence: float = 0.0,
     cores: int = 1,
+    sharpness: float | None = None,
 ) -> list[Runs]:
     """For each core that has a solver. `times` is [examples, solvers], and over 1 for a timeout, which costs `penalty`.
 
@@ -31,8 +33,9 @@ def best_runs(
         return [(np.array([solver]), np.full(1, budget)) for solver in range(min(cores, times.shape[1]))]
     times, weights = np.ascontiguousarray(times, np.float64), weights / weights.sum()
     shares = (np.append(weights, independence) / (1 + independence)).astype(np.float32)
-    for sharpness in (SHARPNESS, 3 * SHARPNESS, 12 * SHARPNESS):
-        going = survival(times, shares, sharpness)
+    widest = sharpness or _sharpness(times, weights, cores)
+    for tried in (widest, *(x for x in _SHARPER if x > widest)):
+        going = survival(times, shares, tried)
         found = _together(going, shares, budget, float(penalty), min(cores, times.shape[1]))
         # Where the recorded times refute the blur, as when all lie just past a limit, it was too wide.
         expected = np.prod([still_going(going, *runs, 0.0)[:-1] for runs in found], axis=0)
@@ -42,6 +45,14 @@ def best_runs(
         ):
             break
     return found
+
+
+def _sharpness(times: np.ndarray, weights: np.ndarray, cores: int) -> float:
+    """As in any estimate of a density, more examples need less blur. Those on which some solver fails decide."""
+    deciding = weights * (times.max(axis=1) > 1)
+    deciding = deciding if deciding.any() else weights
+    examples = deciding.sum() ** 2 / (deciding**2).sum() / cores
+    return float(np.clip(SHARPNESS * np.cbrt(examples / _USUAL_EXAMPLES), *_SHARPNESSES))
 
 
 def _together(going: np.ndarray, shares: np.ndarray, budget: float, penalty: float, cores: int) -> list[Runs]:

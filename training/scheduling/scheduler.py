@@ -13,7 +13,7 @@ from selector.training.forest import in_threads
 from selector.training.learner import Reasons
 from selector.training.scheduling.blend import Blend
 from selector.training.scheduling.cores import best_runs, best_set, on_cores, scheduled
-from selector.training.scheduling.sequencing import shares_of
+from selector.training.scheduling.sequencing import SHARPNESS, shares_of
 from selector.training.scheduling.stacking import hedged
 
 _ROWS_AT_ONCE = 256
@@ -28,6 +28,7 @@ _NOVELTIES, _MOST_TRUST = (
     0.25,
 )  # an unfamiliar problem's neighbours have at most this, and in the end none
 _REASONS = 5
+_AS_IN_VERSION_2 = {"penalty": 10.0, "cores": 1, "hedges": False, "examples": (), "sharpness": SHARPNESS}
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class ForestScheduler:
     cores: int = 1
     hedges: bool = False
     names: Sequence[str] = ()
+    sharpness: float | None = None  # of the blur, unless the examples are to decide it
 
     def scores(self, problems: Descriptions) -> np.ndarray:
         return np.concatenate([*in_threads(self._scores, _parts(problems.values(self.features)))])
@@ -156,7 +158,7 @@ class ForestScheduler:
         if len(examples):
             budget = max(1 - self.delays[examples] @ weights / weights.sum() / self.cutoff, _LEAST_BUDGET)
             times = shares_of(self.costs[examples], self.cutoff, self.penalty)
-            found = best_runs(times, weights, self.penalty, budget, independence, self.cores)
+            found = best_runs(times, weights, self.penalty, budget, independence, self.cores, self.sharpness)
         else:
             found = [(np.array([x]), np.ones(1)) for x in self.costs.mean(axis=0).argsort()[: self.cores]]
         return scheduled(self.solvers, self.prefix, found, self.cutoff, self.cores)
@@ -172,6 +174,7 @@ class ForestScheduler:
             "cores": self.cores,
             "hedges": self.hedges,
             "examples": list(self.names),
+            "sharpness": self.sharpness,
         }
         tensors = {"costs": self.costs, "delays": self.delays, "like_blank": self.like_blank}
         return architecture, self.blend.tensors() | tensors
@@ -179,8 +182,7 @@ class ForestScheduler:
 
 def load_forest_scheduler(architecture: dict[str, Any], tensors: dict[str, np.ndarray]) -> ForestScheduler:
     """Raises ValueError unless the parts fit together."""
-    own: dict[str, Any] = {"penalty": 10.0, "cores": 1, "hedges": False, "examples": ()}  # as up to version 2
-    own |= architecture
+    own = _AS_IN_VERSION_2 | architecture
     cutoff, costs = None if own["cutoff"] is None else float(own["cutoff"]), tensors["costs"]
     values = hedged(costs, own["cutoff"], own["penalty"]) if own["hedges"] else costs
     scheduler = ForestScheduler(
@@ -197,6 +199,7 @@ def load_forest_scheduler(architecture: dict[str, Any], tensors: dict[str, np.nd
         int(own["cores"]),
         own["hedges"],
         own["examples"],
+        own["sharpness"],
     )
     if not _is_sound(scheduler):
         raise ValueError("the tensors don't fit together")
@@ -215,6 +218,7 @@ def _is_sound(model: ForestScheduler) -> bool:
         and np.all(model.delays >= 0)
         and np.all(model.like_blank >= 0)
         and 0 < model.like_blank.sum() < np.inf
+        and model.sharpness in (None, SHARPNESS)
         and 1 <= model.cores <= MOST_CORES
         and (not model.shares_time if model.cutoff is None else 0 < model.cutoff < np.inf)
     )

@@ -225,7 +225,7 @@ def test_a_damaged_model_is_refused():
     for damage in [*damages, {"0.left": tensors["0.left"] * 0}, {"costs": tensors["costs"] * np.nan}]:
         with pytest.raises(damaged):
             SchedulePredictor(tensors | damage, architecture, 1)
-    for key in learned.keys() - {"penalty", "cores", "hedges"}:
+    for key in learned.keys() - {"penalty", "cores", "hedges", "sharpness"}:
         with pytest.raises(damaged):
             SchedulePredictor(
                 tensors, architecture | {"learned": {k: x for k, x in learned.items() if k != key}}, 1

@@ -10,7 +10,7 @@ INF, PENALTY = np.inf, 10.0
 
 
 def best_runs(times, weights):
-    return cores.best_runs(times, weights, PENALTY)[0]
+    return cores.best_runs(times, weights, PENALTY, sharpness=sequencing.SHARPNESS)[0]
 
 
 def blurred(times, random, copies=2000):
@@ -66,3 +66,10 @@ def test_a_lighter_penalty_cares_more_for_time_and_ends_the_first_run_sooner():
     times = np.array([[0.05, INF]] * 5 + [[INF, 0.3]])
     light, heavy = (cores.best_runs(times, np.ones(6), penalty)[0][1][0] for penalty in (1, 10))
     assert light < heavy
+
+
+def test_many_like_examples_fit_a_tighter_limit_than_a_few():
+    times = np.array([[0.01, INF], [INF, 0.3]])
+    few, many = (cores.best_runs(times.repeat(n, 0), np.ones(2 * n), PENALTY)[0] for n in (1, 100))
+    (spare, tight) = (limits[solvers == 0].max() for solvers, limits in (few, many))
+    assert 0.01 < tight < spare / 2

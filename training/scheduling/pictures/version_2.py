@@ -16,7 +16,7 @@ from selector.training.forest import Forest, merged
 from selector.training.scheduling.cores import best_runs
 from selector.training.scheduling.familiarity import Landmarks
 from selector.training.scheduling.pictures.ink_statistics import STATISTICS_A_CHANNEL, pooling
-from selector.training.scheduling.sequencing import named_runs, shares_of
+from selector.training.scheduling.sequencing import SHARPNESS, named_runs, shares_of
 
 _TRUST_TO_CHOOSE, _TRUST_TO_SCHEDULE = (0.5, 0.95), (0.25, 0.95)  # for a strange picture, and a familiar one
 _LONELIEST = 0.25
@@ -101,5 +101,5 @@ class VotingScheduler:
         drawn = np.searchsorted(votes.cumsum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
         examples, counts = np.unique(drawn, return_counts=True)
         times = shares_of(self.costs[examples], self.cutoff, self.penalty)
-        ((solvers, shares),) = best_runs(times, counts / _DRAWS, self.penalty)
+        ((solvers, shares),) = best_runs(times, counts / _DRAWS, self.penalty, sharpness=SHARPNESS)
         return named_runs(self.solvers, solvers, shares * self.cutoff, self.cutoff)
