@@ -10,6 +10,7 @@ import itertools
 import json
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,10 @@ def ours(
     **settings: Any,
 ) -> list[Schedule]:
     return recipe(seed=seed, **settings).fit(training).schedules(problems)
+
+
+def single_best(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
+    return [Schedule.of((training.solvers[training.values.mean(axis=0).argmin()], np.inf))] * len(problems)
 
 
 def forest(training: Scenario, problems: ProblemSet, seed: int) -> list[Schedule]:
@@ -92,6 +97,7 @@ def asf(
 METHODS: dict[str, Callable[[Scenario, ProblemSet, int], list[Schedule]]] = {
     "ours": partial(ours, Scheduling),
     "no-schedule": partial(ours, Scheduling, schedule=False),
+    "single": single_best,
     "fixed": partial(ours, FixedSchedule),
     **{
         f"{name}-{cores}": partial(ours, recipe, cores=cores)
@@ -120,12 +126,18 @@ def kept(path: Path, compute: Callable[[], Any]) -> Any:
     return json.loads(path.read_text())
 
 
-def one_fold(folder: Path, method: str, seed: int, fold: int, out: Path) -> list[float]:
+def one_fold(
+    folder: Path, method: str, seed: int, fold: int, out: Path, rows: int | None = None, spoil: bool = False
+) -> list[float]:
     """Each problem's PAR10."""
-    table, folds = scenario(folder)
-    training, test = table.take(folds != fold), table.take(folds == fold)
+    (table, folds), random = scenario(folder), np.random.default_rng([seed, fold])
+    training = table.take(np.sort(random.permutation(np.flatnonzero(folds != fold))[:rows]))
+    if spoil:
+        seen = training.descriptions
+        training = training.described(replace(seen, features=random.permutation(seen.features)))
+    test, practice = table.take(folds == fold), f".{rows}rows" * bool(rows) + ".spoiled" * spoil
     return kept(
-        out / f"{folder.name}.{method}.seed{seed}.fold{fold}.json",
+        out / f"{folder.name}.{method}.seed{seed}.fold{fold}{practice}.json",
         lambda: of_schedules(test, METHODS[method](training, test.problems, seed)).values.tolist(),
     )
 
@@ -142,7 +154,10 @@ def main() -> None:
     parser.add_argument("--method", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--rows", type=int, help="train on so many problems of the other folds")
+    parser.add_argument("--spoil", action="store_true", help="shuffle the training problems' features")
     arguments = parser.parse_args()
+    scored = partial(one_fold, out=arguments.out, rows=arguments.rows, spoil=arguments.spoil)
     folders, methods = [arguments.aslib / name for name in arguments.scenario], arguments.method
     gaps, random = np.zeros((len(folders), len(methods), 1 + RESAMPLES)), np.random.default_rng(0)
     print_row("Scenario", "Best single", "Oracle", *methods)
@@ -151,7 +166,7 @@ def main() -> None:
         for folder, own in zip(folders, gaps, strict=True):
             table, folds = scenario(folder)
             jobs = list(itertools.product(methods, range(arguments.seeds), np.unique(folds)))
-            results = pool.map(partial(one_fold, folder, out=arguments.out), *zip(*jobs, strict=True))
+            results = pool.map(partial(scored, folder), *zip(*jobs, strict=True))
             values = np.zeros((len(methods), len(table)))
             for (method, _, fold), result in zip(jobs, results, strict=True):
                 values[methods.index(method), folds == fold] += np.divide(result, arguments.seeds)
