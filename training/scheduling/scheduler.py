@@ -28,7 +28,13 @@ _NOVELTIES, _MOST_TRUST = (
     0.25,
 )  # an unfamiliar problem's neighbours have at most this, and in the end none
 _REASONS = 5
-_AS_IN_VERSION_2 = {"penalty": 10.0, "cores": 1, "hedges": False, "examples": (), "sharpness": SHARPNESS}
+_AS_IN_VERSION_2: dict[str, Any] = {
+    "penalty": 10.0,
+    "cores": 1,
+    "hedges": False,
+    "examples": (),
+    "sharpness": SHARPNESS,
+}
 
 
 @dataclass(frozen=True)
