@@ -31,6 +31,7 @@ class Outcomes:
         self.columns = next(x for x in layout.fields.values() if layout.roles[x[0]] == "value")
         self.means = {ends.word_key(word): MEANINGS.index(meaning) for word, meaning in hints.means.items()}
         self.absent: int | None = None
+        self.stopped_early = 0
         self.value, self.written = read_numbers(layout.sheet, self.columns, self._cell, _cure, hints.decimal)
         self.end = np.full(self.value.shape, UNSTATED, np.int8)
         self._causes, self._cause = [""], np.zeros(self.value.shape, np.int16)
@@ -79,6 +80,7 @@ class Outcomes:
         elif self.means["empty"] != OK:
             self._fail(unstated, self.means["empty"], "having no status")
         self._by_blanks(blank & open_)
+        self._by_own_limits()
         self.end = self.end.clip(OK)
 
     def _fail(self, runs: np.ndarray, end: int, source: str) -> None:
@@ -190,6 +192,19 @@ class Outcomes:
         )
         late = np.where(succeeded & open_, value > cutoff, value >= cutoff)
         self._fail(late & (self.end <= FAILED), TIMEOUT, "the cutoff")
+
+    def _by_own_limits(self) -> None:
+        """What `export csv` says of each run's limit. One that a budget stopped early is no timeout."""
+        layout, cutoff = self.layout, self.hints.cutoff
+        if not (layout.ours and self.unit and cutoff and "stopped_at" in layout.fields):
+            return
+        stopped = self.end == TIMEOUT
+        early = stopped & (read_numbers(layout.sheet, layout.fields["stopped_at"])[0] < 0.99 * cutoff)
+        if np.array_equal(early, stopped):
+            self._refuse(
+                early, f"stopped before --cutoff {cutoff:g}. Pass the longest limit that the runs had."
+            )
+        self.end[early], self.stopped_early = NOT_RUN, int(early.sum())
 
     def _by_blanks(self, blank: np.ndarray) -> None:
         """A table that spells out its failures leaves out only what was not run."""

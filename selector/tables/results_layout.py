@@ -94,8 +94,9 @@ def _given(hints: Hints, name: str) -> str | None:
 
 
 def _is_ours(sheet: Sheet) -> bool:
+    of_programs = sheet.names[:2] == ("instance", "solver") and {"exit_code", "fault"} <= set(sheet.names)
     if (
-        sheet.names[1:2] == ("agent",) or sheet.names[:3] in naming.FILES_OF_PROBLEMS
+        of_programs or sheet.names[1:2] == ("agent",) or sheet.names[:3] in naming.FILES_OF_PROBLEMS
     ) and "solved" in sheet.names:
         return set(sheet.distinct(sheet.names.index("solved"))[0]) <= {"True", "False"}
     names = tuple(name for name in sheet.names if name != "group")
@@ -122,7 +123,9 @@ def _key_roles(sheet: Sheet, hints: Hints) -> dict[int, str]:
 
     def text(keys: Sequence[str]) -> int | None:
         column = sheet.find(keys, besides=taken)
-        return None if column is None or holds_numbers(sheet, column) else column
+        if column is None or holds_numbers(sheet, column):
+            return None
+        return None if all(x.casefold() in MISSING for x in sheet.distinct(column)[0]) else column
 
     # In a wide table, a solver may itself be called "heuristic" or "model".
     long = hints.measure or any(map(called.is_measurement, filter(lambda x: LEVELS not in x, sheet.names)))

@@ -9,6 +9,7 @@ import numpy as np
 from selector.common.errors import InputError
 from selector.common.files import StrPath
 from selector.common.sheets import read_sheet
+from selector.common.wording import quantity
 from selector.scenario.runs import Runs, count_repetitions, limits_of
 from selector.scenario.scenario import MAX_PAIRS, Scenario
 from selector.tables.doubts import check_layout, check_solved
@@ -55,6 +56,8 @@ def read_results(path: StrPath, hints: Hints) -> tuple[Scenario, TableReading]:
     runs, failures = _runs(layout, outcomes, hints, list(summaries)), outcomes.failures()
     if added := len(runs) - int((outcomes.end != NOT_RUN).sum()):
         failures[f"{MEANINGS[outcomes.absent or 0]}, by having no row"] = added
+    if outcomes.stopped_early:
+        left_out.append(f"{quantity(outcomes.stopped_early, 'run')}: stopped short of the cutoff, so unknown")
     problems, solvers = np.unique(runs.problem), np.unique(runs.solver)
     left_out += [
         f"{layout.problems[x]!r}: no runs" for x in np.setdiff1d(range(len(layout.problems)), problems)
