@@ -118,6 +118,10 @@ class Problems(Contract, ABC):
         seen = self.descriptions(group.take(slice(1)))
         return None if seen is None else seen.layout()
 
+    def is_at_hand(self, group: Any) -> bool:
+        """Whether a stored group can still be run, where labels keep only the path to it."""
+        return True
+
     def prepare(
         self,
         groups: Sequence[Any],

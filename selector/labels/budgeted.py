@@ -57,9 +57,18 @@ def needed_runs(path: Path, folder: LabelFolder | None) -> list[tuple[str, str, 
 
 
 class Spending:
-    """The folder's runs as a table, which is kept up as more are made."""
+    """The folder's runs as a table, which is kept up as more are made. Of groups that are `gone`, only time counts."""
 
-    def __init__(self, folder: LabelFolder, groups: Sequence[Group], heard: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        folder: LabelFolder,
+        groups: Sequence[Group],
+        heard: Callable[[str], None],
+        gone: Iterable[Group],
+    ) -> None:
+        self._spent_elsewhere = sum(
+            _seconds_of(folder.runs(x, solver)) for x in gone for solver in folder.solvers
+        )
         self._folder, self._groups, self._heard = folder, groups, heard
         self._problems = ProblemSet(KindProblems(folder.kind, groups).descriptions)
         self._times, self._limits, self._seconds = np.zeros((3, len(groups), len(folder.solvers)))
@@ -71,7 +80,7 @@ class Spending:
     @property
     def spent(self) -> float:
         """With the runs that longer ones have replaced."""
-        return float(self._seconds.sum())
+        return float(self._seconds.sum()) + self._spent_elsewhere
 
     def table(self) -> Scenario:
         return table_of(self._problems, self._folder.solvers, self._folder.measure, self._times, self._limits)
@@ -98,6 +107,7 @@ class Spending:
             limits = {
                 (rows[name], self._folder.solvers.index(x)): min(seconds, cutoff)
                 for name, x, seconds in needed
+                if name in rows
             }
             wanted = [Wanted(*cell, limit) for cell, limit in limits.items() if self._limits[cell] < limit]
             self._make(wanted, min(budget, self.spent + sum(x.limit for x in wanted) + 1), pool, progress)
@@ -128,4 +138,8 @@ class Spending:
     def _note(self, row: int, column: int, runs: Columns) -> None:
         self._times[row, column] = runs["seconds"][0] if runs["solved"][0] else np.inf
         self._limits[row, column] = stops_of(runs)[0]
-        self._seconds[row, column] = (runs["seconds"] + runs.get("replaced_seconds", 0))[0]
+        self._seconds[row, column] = _seconds_of(runs)
+
+
+def _seconds_of(runs: Columns) -> float:
+    return float((runs["seconds"] + runs.get("replaced_seconds", 0))[0])

@@ -105,6 +105,8 @@ def read_labels(
     scenario = everything.take(np.flatnonzero(flags)).scenario(solvers, judge, runs_on)
     if scenario.cutoff and not scenario.solved.any():
         raise InputError(f"No run in {first.path} solved its problem. Check the solvers and the cutoff.")
+    if not scenario.solved.any() and np.ptp(scenario.values) == 0:
+        raise InputError(f"No run in {first.path} gave a result. Check the solvers, and what they print.")
     rows = np.flatnonzero(kept).tolist()
     return LabelSet(
         kind, settings, scenario, [units[n] for n in rows], [placements[n] for n in rows], left_out

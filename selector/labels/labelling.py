@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from selector.common.files import StrPath
 from selector.common.locking import LOCK, refuse_foreign, sole_writer
 from selector.common.progress import Progress, silent
 from selector.common.sources import SkippedRow
+from selector.common.wording import quantity
 from selector.core.contracts import Growth
 from selector.core.kind import Kind
 from selector.core.portfolio import SolversLike, portfolio_solvers
@@ -145,6 +147,8 @@ def label(
             given = {group.name: group for group in loaded.groups}
             groups = [given.get(name) or folder.group(name) for name in sorted({*folder.entries, *given})]
             longer, outdated = _is_longer(folder, changes), _describes_otherwise(folder, changes)
+            gone = _gone(folder, groups) if folder.partial and not (outdated or redone) else {}
+            groups = [group for group in groups if group.name not in gone]
             if longer:
                 folder.settings[PARTIAL] = True
                 settle(folder, folder.groups())  # which gives an earlier release's runs their limits
@@ -171,11 +175,13 @@ def label(
                     computed, spent = compute(folder, missing, pool, progress, unheard.discard)
                     still_open, total = 0, None
                 else:
-                    spending = Spending(folder, groups, lambda _: unheard.clear())
+                    spending = Spending(folder, groups, lambda _: unheard.clear(), gone.values())
                     earlier = spending.spent
                     spending.spend(time_budget or math.inf, needed, pool, progress)
                     computed, spent, total = spending.computed, spending.spent - earlier, spending.spent
                     still_open = int(spending.table().unsettled.sum())
+                still_open += len(missing_shards(folder, list(gone.values()), folder.solvers))
+                groups += gone.values()
                 if not still_open and folder.settings.pop(PARTIAL, False):
                     folder.add([], [])
                 unsolved = settle(folder, groups)
@@ -195,6 +201,20 @@ def label(
         still_open,
         total,
     )
+
+
+def _gone(folder: LabelFolder, groups: list[Group]) -> dict[str, Group]:
+    """Jobs delete what they have solved, and that must not bar a folder with open runs from gaining others."""
+    gone = {group.name: group for group in groups if not folder.kind.problems.is_at_hand(group)}
+    if len(gone) == len(groups):
+        return {}  # there is nothing to run, and the refusal says why
+    if gone:
+        warnings.warn(
+            f"No more runs are made on {quantity(len(gone), 'problem')}, such as {min(gone)}, whose files are gone "
+            "or have changed. If they have moved, name them again.",
+            stacklevel=3,
+        )
+    return gone
 
 
 def _is_longer(folder: LabelFolder, given: Settings) -> bool:
@@ -272,7 +292,9 @@ def _growth(
     for shard in missing:
         runs.setdefault(shard.solver, []).append(shard.group)
     kept = [solver for solver in folder.solvers if solver not in redone]
-    return Growth(before, given, kept, runs, len(groups) > sum(1 for _ in _stored_groups(folder)))
+    return Growth(
+        before, given, kept, runs, not {x.name for x in groups} <= {x.name for x in _stored_groups(folder)}
+    )
 
 
 @contextmanager

@@ -84,6 +84,7 @@ class Recorder:
                 folder.settings[PARTIAL] = True
                 if entry is None or (steps and entry.get("described") == PARTLY):
                     lacking = {step["name"] for step in self._layout["steps"]}.difference(steps)
+                    problem = self._at_first_path(folder, problem) if entry else problem
                     folder.add([problem], self._solvers, PARTLY if lacking else None)
                 elif not was_partial:
                     folder.add([], [])
@@ -93,6 +94,14 @@ class Recorder:
                 settle(folder, [problem])
         except (OSError, InputError) as error:  # the answer matters more
             warnings.warn(f"A run of {solver} was not recorded: {error}", stacklevel=2)
+
+    def _at_first_path(self, folder: LabelFolder, problem: Any) -> Any:
+        """This file may be a passing copy of the one that was recorded."""
+        with suppress(DamagedFile):
+            first: Any = folder.group(problem.name)
+            if self._kind.problems.is_at_hand(first):
+                return replace(first, descriptions=problem.descriptions)
+        return problem
 
     def _folder(self) -> LabelFolder:
         if (folder := existing_folder(self._path)) is None:

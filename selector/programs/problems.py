@@ -51,6 +51,9 @@ class Files(DescribedProblems):
     def restore(self, name: str, content: bytes) -> Instance:
         return Instance.from_bytes(name, content)
 
+    def is_at_hand(self, group: Instance) -> bool:
+        return group.path.is_file() and file_digest(group.path) == group.fingerprint
+
     def prepare(
         self,
         groups: Sequence[Instance],

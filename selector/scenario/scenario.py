@@ -189,8 +189,9 @@ class Scenario:
         """Learners are tuned for differences between solvers of about 1, as those of logarithms and scores are."""
         if self.measure.has_ratios:
             return self
+        losses = self.losses[self.observed.any(axis=1)]
         return replace(
-            self, scale=float(np.nanstd(self.losses - np.nanmean(self.losses, axis=1, keepdims=True))) or 1.0
+            self, scale=float(np.nanstd(losses - np.nanmean(losses, axis=1, keepdims=True))) or 1.0
         )
 
     def figure(self, mean_target: float) -> float:

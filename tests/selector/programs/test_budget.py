@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -125,6 +126,55 @@ def test_solving_side_by_side_records_every_run_and_learns_from_them(solvers):
     selector.label("learned", workers=4, out="learned")
     table = read_labels("learned").scenario
     assert (table.solved.tolist(), table.descriptions.features.tolist()) == ([[False, True]] * 7, [[4]] * 7)
+
+
+@pytest.mark.parametrize("budget", [None, 100])
+def test_problems_that_jobs_deleted_or_overwrote_do_not_bar_further_runs(solvers, script, budget):
+    known = write("known", "a", "a")
+    selector.label(known, solvers=solvers, features=FEATURES, cutoff=0.3, out="labels")
+    selector.train("labels", out="model")
+    for name, text in (("kept", "a1"), ("copy", "a1"), ("deleted", "a2"), ("job", "a3"), ("job", "a4")):
+        Path(name).write_text(text)
+        assert selector.solve(name, model="model", learn="labels")[0].solved
+    for name in ("copy", "deleted"):
+        Path(name).unlink()
+    with pytest.warns(UserWarning, match="on 2 problems, such as deleted"):
+        done = selector.label(
+            "labels", solvers={"c": script("c.sh", "true")}, time_budget=budget, out="labels"
+        )
+    ran = {name.partition("@")[0] for name, solver in runs() if solver == "c"}
+    assert (ran, done.problems, done.open_runs) == ({"0.txt", "1.txt", "kept", "job"}, 6, 4)
+    if budget:
+        assert done.budget_spent == pytest.approx(
+            sum(x["seconds"] + x["replaced_seconds"] for x in runs().values())
+        )
+    assert selector.train("labels", out="again", recipe="single-best").problems == 6
+
+
+def test_exported_runs_come_back_as_they_were_and_those_stopped_early_as_unknown(solvers):
+    selector.label(write("first", "a", "b"), solvers=solvers, features=FEATURES, cutoff=0.3, out="labels")
+    selector.export_csv("labels", out="whole.csv")
+    assert selector.import_results("whole.csv", cutoff=0.3, out="whole").columns["seconds"] == "value"
+    assert read_labels("whole").scenario.values == pytest.approx(read_labels("labels").scenario.values)
+    with pytest.raises(InputError, match="stopped before --cutoff 9"):
+        selector.import_results("whole.csv", cutoff=9, out="longer")
+
+    Path("needed.json").write_text(
+        '{"open_runs": {"needed": [{"problem": "0.txt", "solver": "b", "seconds": 1}]}}'
+    )
+    selector.label("labels", cutoff=0.5, runs="needed.json", out="labels")
+    selector.export_csv("labels", out="part.csv")
+    imported = selector.import_results("part.csv", cutoff=0.5, out="part")
+    assert imported.left_out == ("1 run: stopped short of the cutoff, so unknown",)
+    assert read_labels("part").scenario.observed.tolist() == [[True, True], [False, True]]
+
+
+def test_a_problem_without_any_run_trains_quietly(solvers):
+    selector.label(write("first", "ab"), solvers=solvers, features=FEATURES, cutoff=9, out="labels")
+    with pytest.warns(UserWarning, match="Raise it"):
+        selector.label(write("second", "x", "y", "z") + "/2.txt", time_budget=1e-9, out="labels")
+    with warnings.catch_warnings(action="error", category=RuntimeWarning):
+        assert selector.train("labels", out="model").problems == 2
 
 
 def test_a_kill_loses_only_the_run_under_way(script):

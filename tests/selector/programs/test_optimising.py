@@ -160,6 +160,10 @@ def test_from_label_to_the_best_checked_solution(script, cli):
     )
     assert "read with --minimize" in cli("label", "labels", "--maximize", "--out", "labels")[2]
     assert read_labels("labels").scenario.values.tolist() == [[0, 50, 100]] * 2
+    selector.export_csv("labels", out="runs.csv")
+    imported = selector.import_results("runs.csv", minimize=True, gaps=False, out="imported")
+    assert (imported.measure, imported.failed_runs) == ("objective", 2)
+    assert read_labels("imported").scenario.values[:, :2].tolist() == [[10, 20]] * 2
     assert read_labels("labels", measure="par2").scenario.values[0, 2] == 60
     selector.train("labels", out="model", recipe="single-best", measure="primal-integral")
     assert selector.evaluate("labels", model="model").measure == "primal-integral"
@@ -168,6 +172,16 @@ def test_from_label_to_the_best_checked_solution(script, cli):
     script("c", "echo cost 5; touch third" + HANG)
     status, output, _ = cli("solve", "p1", "--model", "model", "--cutoff", 1, "--exit-code")
     assert (status, output, Path("first").exists(), Path("third").exists()) == (0, "cost 5\n", False, True)
+
+
+def test_labels_without_any_solution_train_no_model(script):
+    for n in (1, 2):
+        Path(f"p{n}").write_text(f"{n}\n")
+    solvers = {name: script(name, "echo value 10; exec sleep 60") for name in "ab"}
+    options = {"objective": r"cost (\d+)", "maximize": False, "features": "cat {problem}", "cutoff": 0.2}
+    selector.label(["p1", "p2"], solvers=solvers, out="labels", **options)
+    with pytest.raises(InputError, match="gave a result"):
+        selector.train("labels", out="model")
 
 
 def test_labels_go_by_the_gap_where_little_is_proved(script):
