@@ -189,13 +189,25 @@ def print_choices(choices: Sequence["selector.Choice"], kind: str, *, as_json: b
             ("problem", "score", last),
             rows,
         )
+        if any(choice.unfamiliar and choice.schedules for choice in choices):
+            print(
+                "An unfamiliar problem's score is not trusted, so its schedule leans on what suits all problems."
+            )
         for choice in choices:
             if choice.reasons is not None:
-                features = ", ".join(f"{name} ({x:+.3g})" for name, x in choice.reasons.features.items())
-                print(
-                    f"\n{choice.problem}: {names[choice.solver]} owes its lead to {features or 'no one feature'}."
-                )
-                print(f"Most similar in training: {', '.join(choice.reasons.similar) or 'none'}.")
+                print(f"\n{choice.problem}: {_reasons_in_words(choice, names[choice.solver])}")
+
+
+def _reasons_in_words(choice: "selector.Choice", name: str) -> str:
+    assert choice.reasons is not None
+    effects, similar = choice.reasons
+    if not similar:
+        return f"{name} was chosen without features. The model reads none, or none could be computed."
+    runs = {x[0] for core in choice.schedules or () for x in core if not isinstance(x, str)}
+    if runs and choice.solver not in runs:
+        name += ", which has the best score but no run in the schedule,"
+    features = ", ".join(f"{feature} ({x:+.3g})" for feature, x in effects.items()) or "no one feature"
+    return f"{name} owes its lead to {features}.\nMost similar in training: {', '.join(similar)}."
 
 
 def _as_json(schedule: Sequence[str | tuple[str, float]] | None) -> list | None:

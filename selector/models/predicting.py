@@ -33,8 +33,9 @@ class Choice:
     """`scores` gives each solver's prediction against the best single solver's. The lowest is chosen.
 
     Where features or time are limited, `schedule` has feature steps by name and runs as (solver, seconds), in order.
-    `schedules` has one for each core, and stands alone if there are several. An `unfamiliar` problem lies far outside
-    the training problems. `reasons` are given on request.
+    `schedules` has one for each core, and stands alone if there are several. It is what `solve` carries out, and
+    `solver` is the choice if only one could run. An `unfamiliar` problem lies far outside the training problems, so
+    its schedule may well leave that solver out. `reasons` are given on request.
     """
 
     problem: str

@@ -23,10 +23,8 @@ _INDEPENDENCE = 0.2  # see `best_runs`
 _DRAWS = 256  # the most examples that one problem's runs are fitted to
 _LEAST_BUDGET = 0.01
 _LEAST_TRUST = 0.05
-_NOVELTIES, _MOST_TRUST = (
-    (0.5, 1.0),
-    0.25,
-)  # an unfamiliar problem's neighbours have at most this, and in the end none
+_NOVELTIES = (0.5, 1.0)  # from the first to the second, an unfamiliar problem's neighbours lose their weight
+_MOST_TRUST = 0.25
 _REASONS = 5
 _AS_IN_VERSION_2: dict[str, Any] = {
     "penalty": 10.0,
@@ -70,12 +68,15 @@ class ForestScheduler:
 
     def unfamiliar(self, problems: Descriptions) -> np.ndarray:
         features = problems.values(self.features)
-        return (self.blend.novelty(features) >= self.blend.radii[1]) & ~_blank(features)
+        never_blank = bool(self.features) and not np.ptp(self.like_blank)
+        return np.where(_blank(features), never_blank, self.blend.novelty(features) >= self.blend.radii[1])
 
     def reasons(self, problem: Descriptions, chosen: int, rival: int) -> Reasons | None:
         (row,), known = problem.values(self.features), self.blend.landmarks
+        if np.isnan(row).all():
+            return Reasons({}, [])
         if known is None:
-            return None if self.features else Reasons({}, [])
+            return None
         rows = np.vstack([row, np.where(np.eye(len(row), dtype=bool), known.medians, row)])
         novelty = self.blend.novelty(rows[:1])
         scores = self.blend.scores(rows, novelty.repeat(len(rows)))

@@ -28,6 +28,7 @@ _PRIOR_ROWS = 3  # pulls the weights towards each other, and towards the fixed c
 _LANDMARKS = 2048
 _CLUSTERS = 20
 _LEAST_RADIUS = 0.02
+_FEW_LANDMARKS = 120  # of n problems, even the widest gap is passed by one like problem in n + 1
 _HEDGE = 0.75  # from 0.5 to 1 do equally well
 _SLIGHT = 0.001  # smaller regrets and times count as alike
 
@@ -153,7 +154,8 @@ def fit_blend(
         progress("Growing trees", len(parts), len(names))
         parts.append(examples.part(name, count, seed, MOST_TRIED))
     progress("Growing trees", len(names), len(names))
-    near, far = np.maximum(np.quantile(landmarks.gaps(), (0.9, 0.995)), _LEAST_RADIUS) * (1, 1.25)
+    near, far = np.maximum(np.quantile(landmarks.gaps(), (0.9, 0.995)), _LEAST_RADIUS)
+    far *= max(1.25, np.sqrt(_FEW_LANDMARKS / len(marked)))
     duals = kernel.duals(np.arange(len(marked)), examples.values) if kept[-1] else None
     blend = Blend(tuple(parts), shares, examples.values, landmarks, (near, far), duals)
     return blend, hedges, _gains(unseen[0], weights, costs)

@@ -97,3 +97,10 @@ def test_predict_says_why_and_marks_what_is_far_outside(folder, frames, cli):
     assert next(iter(last.reasons.features)) == "x"
     printed = cli("predict", "--features", folder / "new.csv", "--model", model, "--explain")[1]
     assert "huge (unfamiliar)" in printed and "Most similar in training: p" in printed
+    (folder / "blank.csv").write_text("problem,noise,x\nlast,0.5,3.2\nblank,,\n")
+    blank = selector.predict(features=folder / "blank.csv", model=model, explain=True)[1]
+    assert (blank.unfamiliar, blank.reasons) == (True, ({}, []))
+    assert (
+        "without features"
+        in cli("predict", "--features", folder / "blank.csv", "--model", model, "--explain")[1]
+    )

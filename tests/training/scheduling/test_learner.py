@@ -255,6 +255,18 @@ def test_a_problem_far_outside_gets_the_schedule_that_suits_all():
     assert model.unfamiliar(two_kinds(1).descriptions).mean() < 0.05
 
 
+def test_a_small_table_does_not_make_like_problems_unfamiliar():
+    random, shares = np.random.default_rng(0), []
+    for _ in range(5):
+        known, like = (
+            table_of(random.normal(size=(n, 6)), random.uniform(1, 9, (n, 2)), None) for n in (20, 200)
+        )
+        model = fitted(known)
+        shares.append(model.unfamiliar(like.descriptions).mean())
+        assert model.unfamiliar(table_of([[1e6] * 6], [[1, 1]], None).descriptions).all()
+    assert np.mean(shares) < 0.03
+
+
 def test_the_cutoff_is_not_split_where_that_solves_nothing():
     table = table_of(np.zeros((40, 0)), [[60, INF], [INF, 60]] * 20)
     for predictor in (Scheduling().fit(table), FixedSchedule().fit(table)):
