@@ -1,5 +1,6 @@
 """A cross-validation as tables, a report and plots."""
 
+import math
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
@@ -65,6 +66,11 @@ def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]
     yield Table(title, header, rows, (first,))
     if result.open_runs:
         yield Paragraph(result.open_runs.in_words())
+    if _oracle_trails(result):
+        yield Paragraph(
+            "Runs vary by luck, so this oracle picks each round's solver by the other rounds. "
+            "With few rounds it can trail the best single solver, and then there is no gap to close."
+        )
     if result.by_cores:
         by_cores = [(str(count), *map(figure, own.values())) for count, own in result.by_cores.items()]
         yield Table(
@@ -90,6 +96,11 @@ def blocks(result: Any, names: Mapping[str, str]) -> Iterator[Paragraph | Table]
         yield Paragraph(
             f"Aliases: {'; '.join(f'{short} is {name}' for short, name in result.aliases.items())}."
         )
+
+
+def _oracle_trails(result: Any) -> bool:
+    oracle, single = (result.methods[name].score for name in (ORACLE, SINGLE))
+    return (oracle < single if result.maximize else oracle > single) and not math.isclose(oracle, single)
 
 
 def write(

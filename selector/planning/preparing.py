@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from selector.common.errors import InputError
+from selector.common.files import StrPath
 from selector.models.model import ModelLike, model_for
 from selector.search.rddl.problem import RddlProblem, read_problem
 from selector.search.rddl.program import Program
@@ -52,7 +53,7 @@ def set_up(
         raise InputError(f"the seed must be 0 or more, not {seed}")
     stage = on_stage or (lambda _: None)
     stage("Grounding the instance")
-    problem = domain() if callable(domain) else read_problem(domain, _required(domain, instance)).with_model()
+    problem = domain() if callable(domain) else read_problem(*_named(domain, instance)).with_model()
     stage("Choosing how to search")
     candidates = _candidates(problem, model, changes)
     stage("Compiling the instance")
@@ -104,9 +105,11 @@ def _candidates(problem: RddlProblem, model: ModelLike | None, changes: dict[str
     )
 
 
-def _required(
-    domain: str | os.PathLike[str], instance: str | int | os.PathLike[str] | None
-) -> str | int | os.PathLike[str]:
-    if instance is None:
+def _named(domain: StrPath, instance: StrPath | int | None) -> tuple[StrPath, StrPath | int]:
+    """`SysAdmin/1` may stand alone, as in `label`."""
+    if instance is not None:
+        return domain, instance
+    name, _, number = str(domain).partition("/")
+    if not (name and number.isdecimal()):
         raise InputError(f"give an instance after {domain}: its file, or its number in rddlrepository")
-    return instance
+    return name, number

@@ -92,6 +92,12 @@ def test_a_study_of_one_domain_validates_and_resamples_by_instance(tmp_path):
     )
 
 
+def test_compare_explains_an_oracle_that_trails(tmp_path, cli):
+    selector.label("SysAdmin/1-5", portfolio="actions", trials=10, rounds=2, out=tmp_path / "l")
+    words = "compare", tmp_path / "l", "--recipe", "threshold", "--baseline", "none"
+    assert "picks each round's solver by the other rounds" in cli(*words)[1]
+
+
 def test_the_one_domain_that_is_not_left_out_is_validated_by_instance(gate, tmp_path):
     trained = selector.train(gate[0], recipe="trees", leave_out="fires", out=tmp_path / "m")
     assert [name.partition("/")[0] for name in trained.held_out["validation"]] == ["servers"]

@@ -66,6 +66,10 @@ def test_trials_and_a_seed_repeat_a_run_exactly(options):
     assert result(5) == result(5) != result(6)
 
 
+def test_an_instance_may_be_named_as_in_label():
+    assert plan("sysadmin/2", trials=3).returns == plan("SysAdmin", 2, trials=3).returns
+
+
 def test_ctrl_c_interrupts_a_search():
     agent, environment = PlanningAgent("Traffic", 1, seconds=1000), gym.strict_environment("Traffic", 1)
     state, _ = environment.reset()
