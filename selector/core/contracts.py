@@ -122,6 +122,10 @@ class Problems(Contract, ABC):
         """Whether a stored group can still be run, where labels keep only the path to it."""
         return True
 
+    def outgrows(self, stored: Any, new: Sequence[Any]) -> bool:
+        """Whether new groups bring features that a stored one has no place for, so that all are described again."""
+        return False
+
     def prepare(
         self,
         groups: Sequence[Any],

@@ -56,11 +56,14 @@ class Viewer:
         except (*UNREADABLE, MemoryError) as error:
             cause = getattr(error, "strerror", None) or str(error) or "memory ran out"
             failure = f"{as_text(self._path)} can't be read as {self._format.name}: {cause}"
+        except Exception as error:
+            error.add_note(f"The format {self._format.name} raised this on {as_text(self._path)}.")
+            raise
         return Step(time.thread_time() - began, value, failure)
 
     def _read(self) -> dict[str, float]:
         if self._format.name not in self._known:
-            raise ValueError(f"the training problems were all {' or '.join(self._known)}")
+            raise ValueError(f"the problems known so far are all {' or '.join(self._known)}")
         found = self._named(self._format.features(problem := self._format.read(self._path)))
         self._problem = problem
         return found

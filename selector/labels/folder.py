@@ -10,11 +10,12 @@ import json
 import os
 import re
 import shlex
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ import numpy as np
 
 from selector.common.errors import DamagedFile, InputError
 from selector.common.files import StrPath, replacing, write_atomically
+from selector.common.wording import quantity
 from selector.core.kind import Kind
 from selector.core.registry import kind_named
 from selector.scenario.measure import Measure
@@ -129,6 +131,29 @@ class LabelFolder:
                 f"{purpose} needs every run, and {self.path} lacks some. {other_cure}, "
                 f"or make the rest with: {self.command()}"
             )
+
+    def finished(self, groups: Sequence[Group], purpose: str, other_cure: str) -> list[bool]:
+        """Flags on those with every run. Others are refused, unless their runs can no longer be made."""
+        limit = self.measure.time_limit or 0
+        flags = [
+            not self.partial or all(stops_of(self.runs(group, x)).min() >= limit for x in self.solvers)
+            for group in groups
+        ]
+        unfinished = [group for group, flag in zip(groups, flags, strict=True) if not flag]
+        if not any(flags) or any(map(self.kind.problems.is_at_hand, unfinished)):
+            self.refuse_partial(purpose, other_cure)
+        if unfinished:
+            warnings.warn(
+                f"Left out, with open runs and files that are gone or have changed: "
+                f"{quantity(len(unfinished), 'problem')} of {len(groups):,}, such as {unfinished[0].name}.",
+                stacklevel=3,
+            )
+        return flags
+
+    def as_recorded(self, group: Any) -> Any:
+        """Under the name that `solve --learn` gave it, where its own was taken."""
+        name = f"{group.name}@{group.fingerprint}"
+        return replace(group, name=name) if name in self.entries else group
 
     def holds(self, group: Group) -> bool:
         return self.entries.get(group.name, {}).get("digest") == problems_digest(group)

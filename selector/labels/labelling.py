@@ -143,10 +143,11 @@ def label(
                     f"{out} was labelled with other settings ({'; '.join(conflicts)}). "
                     "Repeat them, or label into a new folder."
                 )
-            folder.check(loaded.groups)
-            given = {group.name: group for group in loaded.groups}
+            given = {group.name: group for group in map(folder.as_recorded, loaded.groups)}
+            folder.check(list(given.values()))
             groups = [given.get(name) or folder.group(name) for name in sorted({*folder.entries, *given})]
-            longer, outdated = _is_longer(folder, changes), _describes_otherwise(folder, changes)
+            longer = _is_longer(folder, changes)
+            outdated = _describes_otherwise(folder, changes) or _is_outgrown(folder, groups)
             gone = _gone(folder, groups) if folder.partial and not (outdated or redone) else {}
             groups = [group for group in groups if group.name not in gone]
             if longer:
@@ -227,6 +228,12 @@ def _describes_otherwise(folder: LabelFolder, given: Settings) -> bool:
     return any(
         given[x] != folder.settings.get(x) for x in folder.kind.solvers.describing_options if x in given
     )
+
+
+def _is_outgrown(folder: LabelFolder, groups: list[Group]) -> bool:
+    new = [group for group in groups if group.name not in folder.entries]
+    stored = next(_stored_groups(folder), None) if new else None
+    return stored is not None and folder.kind.problems.outgrows(stored, new)
 
 
 def _conflicts(folder: LabelFolder, kind: Kind, given: Settings, redone: list[str]) -> list[str]:

@@ -9,13 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from selector.common.errors import InputError
 from selector.common.progress import Progress
 from selector.common.sources import SkippedRow, as_text
 from selector.core.contracts import Listing
 from selector.core.described_problems import DescribedProblems
 from selector.core.workers import Workers
-from selector.formats.recognising import is_domain
+from selector.formats.recognising import format_of, is_domain
+from selector.formats.views import formats_in
 from selector.labels.folder import FORMAT, MANIFEST
 from selector.programs.feature_steps import described_all, step_names, viewed_as_asked
 from selector.programs.instance import Instance, file_digest
@@ -54,6 +57,10 @@ class Files(DescribedProblems):
     def is_at_hand(self, group: Instance) -> bool:
         return group.path.is_file() and file_digest(group.path) == group.fingerprint
 
+    def outgrows(self, stored: Instance, new: Sequence[Instance]) -> bool:
+        known = formats_in(self.layout(stored) or {})
+        return known not in ([], ["text"]) and any(format_of(x.path).name not in known for x in new)
+
     def prepare(
         self,
         groups: Sequence[Instance],
@@ -65,12 +72,17 @@ class Files(DescribedProblems):
         layout: Mapping[str, Any] | None = None,
     ) -> Iterator[Instance]:
         stored = list(stored)
-        known = {instance.name: instance.descriptions for instance in stored}
+        known = {instance.name: instance.descriptions for instance in stored if not self._is_unread(instance)}
         yield from (replace(x, descriptions=known[x.name]) for x in groups if x.name in known)
         layout = layout or (self.layout(stored[0]) if stored else None)
         yield from described_all(
             [x for x in groups if x.name not in known], settings, workers, progress, layout
         )
+
+    def _is_unread(self, stored: Instance) -> bool:
+        """By the built-in views. Its domain or its format may have been added since."""
+        seen = stored.descriptions
+        return bool(np.isnan(seen.features).all() and formats_in(seen.layout())) and self.is_at_hand(stored)
 
     def prepare_as_asked(
         self,

@@ -56,7 +56,7 @@ def test_imported_results_serve_new_files(recorded, cli):
     assert cli("train", recorded / "labels", "--out", "m")[0] == 0
     Path("a.col").write_text("p edge 2 1\ne 1 2\n")
     files = recorded / "new2.cnf", recorded / "new5.cnf", recorded / "files/set/40.cnf", "a.col"
-    with pytest.warns(UserWarning, match="(?s)cut short.*the training problems were all cnf"):
+    with pytest.warns(UserWarning, match="(?s)cut short.*the problems known so far are all cnf"):
         chosen = {x.problem: x.solver for x in selector.predict(files, model="m")}
     assert (chosen["new2.cnf"], chosen["new5.cnf"], chosen["40.cnf"]) == ("narrow", "wide", chosen["a.col"])
     assert set(json.loads(cli("predict", files[0], "--model", "m", "--json")[1])) >= {"scores", "schedule"}
@@ -119,6 +119,40 @@ def test_a_planner_gets_the_domain_which_is_no_problem(tmp_path):
     )
     seen = scenario_of(LabelFolder.open(made.path)).descriptions
     assert (made.unsolved_runs, seen.values(["pddl.ground_actions"]).tolist()) == (0, [[1], [2]])
+
+
+def test_a_folder_that_grows_is_described_as_if_labelled_at_once(tmp_path):
+    def labelled(out, *names):
+        files = [tmp_path / name for name in names]
+        made = selector.label(files, solvers={"a": "true {problem}"}, cutoff=20, out=tmp_path / out)
+        return scenario_of(LabelFolder.open(made.path)).descriptions
+
+    (tmp_path / "a.cnf").write_text(formula(3, 0))
+    (tmp_path / "b.edges").write_text("1 2\n2 3\n3 1\n")
+    (tmp_path / "c.pddl").write_text("(define (problem p) (:objects o) (:init) (:goal (done o)))")
+    (tmp_path / "d.pddl").write_text("(define (problem p) (:objects o p) (:init) (:goal (done o)))")
+    rules = "(define (domain d) (:action a :parameters (?x) :effect (done ?x)))"
+    (tmp_path / "c-domain.pddl").write_text(rules)
+    labelled("grown", "a.cnf")
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="d.pddl can't be read"):
+            labelled("grown", "b.edges", "c.pddl", "d.pddl")
+    (tmp_path / "d-domain.pddl").write_text(rules)
+    grown, whole = labelled("grown", "d.pddl"), labelled("whole", "a.cnf", "b.edges", "c.pddl", "d.pddl")
+    assert grown.feature_names == whole.feature_names
+    np.testing.assert_equal(grown.features, whole.features)
+    assert grown.values(["pddl.ground_actions"])[2:].tolist() == [[1], [2]]
+
+
+def test_a_subfolders_files_do_not_stand_for_its_siblings(tmp_path):
+    (easy := tmp_path / "easy").mkdir()
+    for number in (0, 1):
+        (easy / f"p{number}.cnf").write_text(formula(3, number))
+    (table := tmp_path / "runs.csv").write_text("instance,a,b\neasy/p0.cnf,1.2,7.5\nhard/p1.cnf,1.5,4.5\n")
+    with pytest.warns(UserWarning, match="lacks 1 of the 2|left out"):
+        made = selector.import_results(table, cutoff=10, problems=easy, out=tmp_path / "labels")
+    found = scenario_of(LabelFolder.open(made.path)).descriptions.values(["cnf.clauses"])
+    np.testing.assert_equal(found, [[60], [np.nan]])
 
 
 def test_a_format_of_ones_own_beside_a_built_in_one(tmp_path):

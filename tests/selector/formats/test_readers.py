@@ -283,7 +283,7 @@ def test_a_planning_task_is_grounded(views):
     assert (found["symmetric_facts"], found["symmetric_goals"]) == pytest.approx((18 / 20, np.log(4)))
 
 
-@pytest.mark.parametrize("domain", ["domain.pddl", "domain-p1.pddl", "p1-domain.pddl"])
+@pytest.mark.parametrize("domain", ["domain.pddl", "domain-p1.pddl", "p1-domain.pddl", "DOMAIN.PDDL"])
 def test_a_task_finds_its_domain(views, tmp_path, domain):
     rules, start, rest = gripper(0).partition("(define (problem")
     assert "no domain.pddl, domain-p1.pddl or p1-domain.pddl" in views("p1.pddl", start + rest)
