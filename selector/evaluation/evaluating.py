@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import asdict, dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -101,8 +102,11 @@ def evaluate(
             seed=seed or 0,
             reading=reading,
         )
+        given = loaded.problem_count
         if loaded.folder:
-            loaded.folder.refuse_partial("`evaluate`", "Use `selector compare`")
+            flags = loaded.folder.finished(loaded.groups, "`evaluate`", "Use `selector compare`")
+            groups, origins = (list(compress(x, flags)) for x in (loaded.groups, loaded.origins))
+            loaded = replace(loaded, groups=groups, origins=origins)
         settings, labelled = _settings(loaded, options, gate), loaded.folder.solvers if loaded.folder else []
         solvers = list(dict.fromkeys([*gate.agents, *labelled, *solver_names(kind, agents, labelled)]))
         unrun = [
@@ -122,7 +126,7 @@ def evaluate(
             warnings.warn(
                 f"The model plans for a cutoff of {trained:g} s, not {judge.time_limit:g} s.", stacklevel=2
             )
-        given, loaded = loaded.problem_count, _with_every_run(loaded, solvers, judge)
+        loaded = _with_every_run(loaded, solvers, judge)
         scenario, gated = run_gated(gate, loaded, settings, solvers, judge, pool, progress)
         hard = hard_flags(kind, loaded.groups, pool)
     units = loaded.units

@@ -80,7 +80,9 @@ def export_aslib(
             )
         scenario = replace(scenario, runs=replace(runs, limit=limits_of(len(runs), cutoff)))
     if scenario.folds is None or folds is not None or split is not None:
-        units = KindProblems(folder.kind, folder.groups()).units
+        written = set(scenario.problems.names)
+        groups = [group for group in folder.groups() if not folder.partial or group.name in written]
+        units = KindProblems(folder.kind, groups).units
         together = [placement.group for placement in placed(units, folder.kind, split)]
         drawn = drawn_folds(together, [unit.size for unit in units], folds or DEFAULT_FOLDS, seed)
         scenario = replace(scenario, folds=per_problem(drawn, units)[:, None] + 1)

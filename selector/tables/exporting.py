@@ -1,6 +1,7 @@
 """A label folder of any kind as recorded runs, which is what exchange formats hold."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def scenario_of(folder: LabelFolder) -> Scenario:
     groups, measure = folder.groups(), folder.measure
     if isinstance(groups[0], ResultRows):  # a folder may hold a part of what was imported
         return groups[0].whole.scenario.take(groups[0].rows)
-    folder.refuse_partial("This format", "Export to CSV")
+    groups = list(compress(groups, folder.finished(groups, "This format", "Export to CSV")))
     problems = KindProblems(folder.kind, groups)
     columns = [[folder.runs(group, solver) for solver in folder.solvers] for group in groups]
     labelled = problems.scenario(folder.solvers, measure, columns.__getitem__)

@@ -149,6 +149,16 @@ def test_problems_that_jobs_deleted_or_overwrote_do_not_bar_further_runs(solvers
             sum(x["seconds"] + x["replaced_seconds"] for x in runs().values())
         )
     assert selector.train("labels", out="again", recipe="single-best").problems == 6
+    with pytest.warns(UserWarning, match="Left out, with open runs.*2 problems of 6"):
+        with pytest.warns(UserWarning, match="seen in training"):
+            scored = selector.evaluate("labels", model="again")
+        selector.export_aslib("labels", out="scenario", folds=2)
+    assert (scored.problems, scored.incomplete) == (4, 2)
+    assert selector.import_results("scenario", out="imported").problems == 4
+    Path("moved").mkdir()
+    Path("job").rename("moved/job")
+    with pytest.warns(UserWarning, match="on 2 problems"):
+        assert selector.label("moved", out="labels").problems == 6
 
 
 def test_exported_runs_come_back_as_they_were_and_those_stopped_early_as_unknown(solvers):
