@@ -116,7 +116,7 @@ class Execution:
             return
         with ExitStack() as own:
             run = own.enter_context(
-                judged_run(solver, self._instance, self._settings, limit, stop=self._stop, whole_output=True)
+                judged_run(solver, self._instance, self._settings, limit, stop=self._stop, solving=True)
             )
             measured = run.measurements()
             entry = {"name": solver} | {key: measured[key] for key in _LOGGED}

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from selector.common.errors import InputError
 from selector.programs.commands import Command, split_command
 from selector.programs.instance import Instance
 from selector.programs.objectives import Trace, by_convention, by_pattern, maximises
@@ -34,7 +35,7 @@ _READ_AT_EACH_END = 2**22
 _KEPT_FOR_A_MODEL = 2**28
 _LEAST_TIME_TO_CHECK = 60
 _LEAST_OVERTIME = 0.5
-_OPTIMISED = (".mps", ".lp", ".wcnf", ".opb", ".wbo", ".mzn", ".dzn", ".fzn")
+_OPTIMISED = (".mps", ".lp", ".wcnf", ".opb", ".pb", ".wbo", ".mzn", ".dzn", ".fzn")
 
 
 @dataclass(frozen=True)
@@ -83,14 +84,14 @@ def judged_run(
     seconds: float,
     *,
     stop: threading.Event | None = None,
-    whole_output: bool = False,
+    solving: bool = False,
 ) -> Iterator[Judged]:
     """What it printed and wrote is there until the block ends."""
     command = split_command(settings["solvers"][solver], solver)
     check, pattern = (for_solver(settings, option, solver) for option in ("check", "success"))
     checks = [split_command(check, "--check")] if check and check is not WITHHELD else []
     values = placeholder_values(instance.path, settings, seconds)
-    kept = math.inf if whole_output or check or pattern or "maximize" in settings else _KEPT_FOR_A_MODEL
+    kept = math.inf if solving or check or pattern or "maximize" in settings else _KEPT_FOR_A_MODEL
     options = {"cutoff": seconds, "megabytes": settings["memory"], "stop": stop, "kept": kept}
     if "maximize" in settings or suffix_of(instance.path) in _OPTIMISED:
         options["terminal"] = not command.program.startswith(("clingo", "clasp"))  # which might add colours
@@ -99,7 +100,13 @@ def judged_run(
             options["overtime"] = told - seconds + max(_LEAST_OVERTIME, told / 20)
     with workspace(instance.directory, [command, *checks], instance.path) as place:
         outcome = run_command(command, values, place, **options)
-        run = _as_printed(command, outcome, place, instance.path, settings)
+        try:
+            run = _as_printed(command, outcome, place, instance.path, settings)
+        except InputError as error:
+            if not solving:
+                raise
+            # Another solver's solution matters more.
+            run = Judged(outcome, Verdict("gave_up", fault=str(error).rstrip(".")), False, place, [], False)
         if checks and (run.verdict.status == "ok" or run.trace):
             limit = max(_LEAST_TIME_TO_CHECK, 10 * settings["cutoff"])
             values |= {"output": outcome.output}

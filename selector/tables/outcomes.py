@@ -13,6 +13,7 @@ from selector.tables.results_layout import Layout
 from selector.tables.run_statuses import (
     EMPTY,
     FAILED,
+    MEMOUT,
     NOT_RUN,
     OK,
     TIMEOUT,
@@ -62,6 +63,8 @@ class Outcomes:
         """How every run ended, by its status columns, its answer, its value's cell and the cutoff."""
         self.end[unused] = NOT_RUN
         succeeded = self._by_statuses()
+        if self.layout.ours and self.layout.measure == "objective":  # a solution counts without a proof
+            self.end[np.isin(self.end, (FAILED, MEMOUT)) & np.isfinite(self.value)] = OK
         blank = (self.written >= EMPTY) | (np.isnan(self.value) & (self.written < OK))
         for end in np.unique(self.written[(self.written > OK) & ~blank]):
             self._fail(self.written == end, end, "its cell")

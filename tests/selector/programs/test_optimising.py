@@ -174,6 +174,30 @@ def test_from_label_to_the_best_checked_solution(script, cli):
     assert (status, output, Path("first").exists(), Path("third").exists()) == (0, "cost 5\n", False, True)
 
 
+def test_unproved_solutions_survive_any_suffix_and_a_csv(script):
+    for name in ("a.wcnf", "b.dimacs"):
+        Path(name).write_text(f"c {name}\np wcnf 1 1\n3 1 0\n")
+    solvers = {"quiet": script("quiet", "echo o 5"), "unsure": script("unsure", "echo o 4; echo s UNKNOWN")}
+    selector.label(["a.wcnf", "b.dimacs"], solvers=solvers, cutoff=30, out="labels")
+    selector.export_csv("labels", out="runs.csv")
+    assert selector.import_results("runs.csv", minimize=True, gaps=False, out="imported").failed_runs == 0
+    assert read_labels("imported").scenario.values.tolist() == [[5, 4]] * 2
+
+
+def test_an_unreadable_value_stops_labelling_but_not_solving(script):
+    for name in ("p1", "p2", "new"):
+        Path(name).write_text(f"{len(name)}\n" + "\n" * (name == "p2"))
+    solvers = {"a": script("a", 'echo cost 1$(grep 3 "$1" | tr 3 ,)500'), "b": script("b", "echo cost 2000")}
+    options = {"objective": r"cost (\S+)", "maximize": False, "features": "cat {problem}", "cutoff": 30}
+    selector.label(["p1", "p2"], solvers=solvers, out="labels", **options)
+    selector.train("labels", out="model", recipe="single-best")
+    (attempt,) = selector.solve("new", model="model")
+    assert (attempt.solver, attempt.measurements["objective"]) == ("b", 2000)
+    assert any("no plain number" in entry.get("fault", "") for entry in attempt.measurements["log"])
+    with pytest.raises(InputError, match="no plain number"):
+        selector.label("new", out="labels")
+
+
 def test_labels_without_any_solution_train_no_model(script):
     for n in (1, 2):
         Path(f"p{n}").write_text(f"{n}\n")
