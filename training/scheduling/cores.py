@@ -33,7 +33,7 @@ def best_runs(
         return [(np.array([solver]), np.full(1, budget)) for solver in range(min(cores, times.shape[1]))]
     times, weights = np.ascontiguousarray(times, np.float64), weights / weights.sum()
     shares = (np.append(weights, independence) / (1 + independence)).astype(np.float32)
-    widest = sharpness or _sharpness(times, weights, cores)
+    widest = sharpness or _sharpness(times, weights)
     for tried in (widest, *(x for x in _SHARPER if x > widest)):
         going = survival(times, shares, tried)
         found = _together(going, shares, budget, float(penalty), min(cores, times.shape[1]))
@@ -47,11 +47,11 @@ def best_runs(
     return found
 
 
-def _sharpness(times: np.ndarray, weights: np.ndarray, cores: int) -> float:
+def _sharpness(times: np.ndarray, weights: np.ndarray) -> float:
     """As in any estimate of a density, more examples need less blur. Those on which some solver fails decide."""
     deciding = weights * (times.max(axis=1) > 1)
     deciding = deciding if deciding.any() else weights
-    examples = deciding.sum() ** 2 / (deciding**2).sum() / cores
+    examples = deciding.sum() ** 2 / (deciding**2).sum()
     return float(np.clip(SHARPNESS * np.cbrt(examples / _USUAL_EXAMPLES), *_SHARPNESSES))
 
 

@@ -47,14 +47,14 @@ def fit_to_features(
     scenario: Scenario, shares_time: bool, cores: int, seed: int, progress: Progress
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """An architecture that JSON can hold, and tensors."""
-    outline = _best_outline(scenario, _outlines(scenario, shares_time, cores), seed, progress)
+    outline = _best_outline(scenario, shares_time, cores, seed, progress)
     blend, hedges, parts = fit_blend(scenario, _features(scenario, outline.steps), seed, progress)
     scheduler = replace(_scheduler(scenario, outline, blend), hedges=hedges, names=scenario.problems.names)
     architecture, tensors = scheduler.stored()
     return architecture | {"parts": parts}, tensors
 
 
-def _outlines(scenario: Scenario, shares_time: bool, cores: int) -> list[Outline]:
+def _step_sets(scenario: Scenario) -> list[tuple[str, ...]]:
     """Dearest first."""
     seen = scenario.descriptions
     everything = seen.with_requirements([step.name for step in seen.steps if step.provides])
@@ -62,22 +62,43 @@ def _outlines(scenario: Scenario, shares_time: bool, cores: int) -> list[Outline
     undrawn = seen.with_requirements([step for step in sets[0] if step != seen.picture_step])
     if seen.provided(undrawn):
         sets.insert(1, undrawn)
-    return [Outline(steps, shares_time, cores) for steps in dict.fromkeys(sets)]
+    return list(dict.fromkeys(sets))
 
 
-def _best_outline(scenario: Scenario, outlines: list[Outline], seed: int, progress: Progress) -> Outline:
-    """The one that does best on problems that its forest has not seen."""
+def _best_outline(
+    scenario: Scenario, shares_time: bool, cores: int, seed: int, progress: Progress
+) -> Outline:
+    """Steps are tried on one core, since several lose too few problems to tell them apart."""
+    outlines = [Outline(steps, shares_time, 1) for steps in _step_sets(scenario)]
+    unshared = [outlines[0]._replace(shares_time=False)] * (shares_time and cores == 1)
+    best = _winner(*_trials(scenario, outlines + unshared, seed, progress), unshared)._replace(cores=cores)
+    if cores == 1 or not (best.steps and scenario.cutoff):
+        return best
+    blind = [best._replace(steps=())]  # enough cores run every solver that the features could point to
+    return _winner(*_trials(scenario, [best, *blind], seed, progress), blind)
+
+
+def _winner(outlines: list[Outline], scores: np.ndarray, doubted: list[Outline]) -> Outline:
+    """Sharing time and reading features guard against what a table hides, so the `doubted` needs a clear gain."""
+    if len(outlines) == 1 or not scores.size:
+        return outlines[0]
+    usual = [place for place, outline in enumerate(outlines) if outline not in doubted]
+    best = max(usual, key=lambda place: (-scores[place].sum(), place))  # the cheapest of equals
+    return outlines[-1 if outlines[-1] in doubted and clearly_behind(scores[best] - scores[-1], 2) else best]
+
+
+def _trials(
+    scenario: Scenario, outlines: list[Outline], seed: int, progress: Progress
+) -> tuple[list[Outline], np.ndarray]:
+    """Those that are not far behind, and their scores on problems that their forests have not seen."""
     random = np.random.default_rng(seed)
     sample = scenario.take(np.sort(random.permutation(len(scenario))[:TRIAL_ROWS]))
-    folds = folds_of(np.array(sample.problems.names, object), random)
-    if outlines[0].shares_time:
-        outlines = [*outlines, outlines[0]._replace(shares_time=False)]
+    folds, scores = folds_of(np.array(sample.problems.names, object), random), np.zeros((len(outlines), 0))
     if not folds.any() or len(outlines) == 1:
-        return outlines[0]
+        return outlines, scores
     # No schedule changes the score of a problem that nothing solves.
     solvable = sample.solved.any(axis=1) | (sample.descriptions.step_status == PRESOLVED).any(axis=1)
-    scores, count, first = np.zeros((len(outlines), 0)), int(folds.max()) + 1, outlines[0]
-    for fold in range(count):
+    for fold in range(count := int(folds.max()) + 1):
         training = sample.take(folds != fold)
         test = sample.take(random.permutation(np.flatnonzero((folds == fold) & solvable))[:_MOST_SCORED])
         blends = {
@@ -93,15 +114,8 @@ def _best_outline(scenario: Scenario, outlines: list[Outline], seed: int, progre
             outlines, scores = [outlines[place] for place in kept], scores[kept]
         progress("Choosing feature steps", count if len(outlines) == 1 else fold + 1, count)
         if len(outlines) == 1:
-            return outlines[0]
-    alike = np.array([x.shares_time == first.shares_time for x in outlines])
-    best = max(
-        np.flatnonzero(alike), key=lambda place: (-scores[place].sum(), place)
-    )  # the cheapest of equals
-    # Sharing time guards against what the table doesn't show, so it is given up only for a clear gain.
-    return outlines[
-        -1 if scores.size and not alike[-1] and clearly_behind(scores[best] - scores[-1], 2) else best
-    ]
+            break
+    return outlines, scores
 
 
 def _trial_scores(scheduler: ForestScheduler, test: Scenario) -> np.ndarray:
