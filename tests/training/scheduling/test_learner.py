@@ -270,7 +270,7 @@ def test_a_small_table_does_not_make_like_problems_unfamiliar():
 @pytest.mark.parametrize(("cores", "steps"), [(1, True), (2, False)])
 def test_features_are_not_paid_for_where_the_cores_run_every_solver(cores, steps):
     table = two_kinds(0, seconds=5.0)
-    assert bool(fitted(table, cores=cores).schedules(table.problems)[0].steps) == steps
+    assert bool(fitted(table, cores=cores).schedules(table.descriptions)[0].steps) == steps
 
 
 def test_the_cutoff_is_not_split_where_that_solves_nothing():
