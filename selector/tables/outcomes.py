@@ -63,7 +63,9 @@ class Outcomes:
         """How every run ended, by its status columns, its answer, its value's cell and the cutoff."""
         self.end[unused] = NOT_RUN
         succeeded = self._by_statuses()
-        if self.layout.ours and self.layout.measure == "objective":  # a solution counts without a proof
+        if (
+            self.layout.ours and self.layout.measure.casefold() == "objective"
+        ):  # a solution counts without a proof
             self.end[np.isin(self.end, (FAILED, MEMOUT)) & np.isfinite(self.value)] = OK
         blank = (self.written >= EMPTY) | (np.isnan(self.value) & (self.written < OK))
         for end in np.unique(self.written[(self.written > OK) & ~blank]):
@@ -199,10 +201,11 @@ class Outcomes:
     def _by_own_limits(self) -> None:
         """What `export csv` says of each run's limit. One that a budget stopped early is no timeout."""
         layout, cutoff = self.layout, self.hints.cutoff
-        if not (layout.ours and self.unit and cutoff and "stopped_at" in layout.fields):
+        column = layout.sheet.find(["stoppedat"])
+        if not (layout.ours and self.unit and cutoff) or column is None:
             return
         stopped = self.end == TIMEOUT
-        early = stopped & (read_numbers(layout.sheet, layout.fields["stopped_at"])[0] < 0.99 * cutoff)
+        early = stopped & (read_numbers(layout.sheet, [column])[0] < 0.99 * cutoff)
         if np.array_equal(early, stopped):
             self._refuse(
                 early, f"stopped before --cutoff {cutoff:g}. Pass the longest limit that the runs had."

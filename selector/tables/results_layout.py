@@ -59,7 +59,12 @@ def find_layout(sheet: Sheet, hints: Hints, left_out: list[str]) -> Layout:
     numeric = []
     for name, columns in fields.items():
         role = _given(hints, name) or _given(hints, sheet.title(columns[0]))
-        if not role and name and name != hints.measure and (not ours or name in ("solved", "status")):
+        if (
+            not role
+            and name
+            and name != hints.measure
+            and (not ours or column_key(name) in ("solved", "status"))
+        ):
             role = _status_role(sheet, name, columns)
         if not role and column_key(name) in naming.REPETITION_COLUMNS:
             role = "repetition"
@@ -94,11 +99,12 @@ def _given(hints: Hints, name: str) -> str | None:
 
 
 def _is_ours(sheet: Sheet) -> bool:
-    of_programs = sheet.names[:2] == ("instance", "solver") and {"exit_code", "fault"} <= set(sheet.names)
-    if (
+    keys = list(map(column_key, sheet.names))
+    of_programs = {"instance", "solver", "exitcode", "fault", "megabytes"} <= set(keys)
+    if "solved" in keys and (
         of_programs or sheet.names[1:2] == ("agent",) or sheet.names[:3] in naming.FILES_OF_PROBLEMS
-    ) and "solved" in sheet.names:
-        return set(sheet.distinct(sheet.names.index("solved"))[0]) <= {"True", "False"}
+    ):
+        return {x.casefold() for x in sheet.distinct(keys.index("solved"))[0]} <= {"true", "false"}
     names = tuple(name for name in sheet.names if name != "group")
     rest = range(len(sheet.names) - len(names) + 4, len(sheet.names))
     return names[:4] == ("problem", "solver", "status", "repetition") and all(

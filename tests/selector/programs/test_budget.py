@@ -174,6 +174,8 @@ def test_exported_runs_come_back_as_they_were_and_those_stopped_early_as_unknown
     )
     selector.label("labels", cutoff=0.5, runs="needed.json", out="labels")
     selector.export_csv("labels", out="part.csv")
+    header, rows = Path("part.csv").read_text("utf-8-sig").split("\n", 1)  # as a spreadsheet may save it
+    Path("part.csv").write_text(f"{header.upper()}\n{rows.replace('True', 'TRUE').replace('False', 'FALSE')}")
     imported = selector.import_results("part.csv", cutoff=0.5, out="part")
     assert imported.left_out == ("1 run: stopped short of the cutoff, so unknown",)
     assert read_labels("part").scenario.observed.tolist() == [[True, True], [False, True]]
