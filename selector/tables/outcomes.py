@@ -23,6 +23,8 @@ from selector.tables.run_statuses import (
 )
 from selector.tables.time_units import ASK, unit_of
 
+_OUR_STATUSES = {"gave_up": FAILED, "contradicted": WRONG}  # in another's table they may mean something else
+
 
 class Outcomes:
     """`value` and `end` are [rows, blocks]. `absent` is how a run without a row ended, if that is known."""
@@ -30,7 +32,8 @@ class Outcomes:
     def __init__(self, layout: Layout, hints: Hints) -> None:
         self.layout, self.hints, self.unit = layout, hints, unit_of(layout, hints)
         self.columns = next(x for x in layout.fields.values() if layout.roles[x[0]] == "value")
-        self.means = {ends.word_key(word): MEANINGS.index(meaning) for word, meaning in hints.means.items()}
+        given = {ends.word_key(word): MEANINGS.index(meaning) for word, meaning in hints.means.items()}
+        self.means = _OUR_STATUSES | given if layout.ours else given
         self.absent: int | None = None
         self.stopped_early = 0
         self.value, self.written = read_numbers(layout.sheet, self.columns, self._cell, _cure, hints.decimal)
@@ -63,9 +66,8 @@ class Outcomes:
         """How every run ended, by its status columns, its answer, its value's cell and the cutoff."""
         self.end[unused] = NOT_RUN
         succeeded = self._by_statuses()
-        if (
-            self.layout.ours and self.layout.measure.casefold() == "objective"
-        ):  # a solution counts without a proof
+        # A solution counts without a proof.
+        if self.layout.ours and self.layout.measure.casefold() == "objective":
             self.end[np.isin(self.end, (FAILED, MEMOUT)) & np.isfinite(self.value)] = OK
         blank = (self.written >= EMPTY) | (np.isnan(self.value) & (self.written < OK))
         for end in np.unique(self.written[(self.written > OK) & ~blank]):

@@ -26,7 +26,7 @@ _ANSWERS |= dict.fromkeys(("unsat", "unsatisfiable", "false", "20", "infeasible"
 _SPELLINGS = {
     OK: """ok okay solved success successful succeeded done complete completed finished pass passed correct valid true
         yes y sat unsat satisfiable unsatisfiable optimal opt optimum optimumfound infeasible feasible unsolvable""",
-    FAILED: "other gaveup unknown indet indeterminate cancelled canceled unsolved notsolved false no n x",
+    FAILED: "other unknown indet indeterminate cancelled canceled unsolved notsolved false no n x",
     CRASH: """crash crashed segfault segv sigsegv segmentationfault sigabrt abort aborted error err fail failed failure
         exception re killed sigkill coredump coredumped nodefail""",
     NOT_APPLICABLE: "notapplicable unsupported notsupported",
@@ -34,7 +34,7 @@ _SPELLINGS = {
         outoftime cutoff cputimeout walltimeout dnf didnotfinish censored unkillable""",
     MEMOUT: """memout mo mem memory oom outofmemory outofmem memoryout memlimit memorylimit memorylimitexceeded mle ml
         badalloc oomkilled memoryerror""",
-    WRONG: "wrong incorrect invalid contradicted",
+    WRONG: "wrong incorrect invalid",
     NOT_RUN: "notrun skipped",
 }
 _WORDS = {word: meaning for meaning, words in _SPELLINGS.items() for word in words.split()}

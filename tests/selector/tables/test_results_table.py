@@ -275,7 +275,7 @@ def test_counts_and_sums_are_known_by_their_content(read):
         (with_status("exit_code", 0, 20, 0, 0), "--means 20=memout"),
         (with_status("status", 0, 1, 0, 0), "--means 0=ok --means 1=crash"),
         (with_status("status", True, False, True, True), "--means False=failed"),
-        (with_status("status", "ok", "got stuck", "ok", "ok"), "--means 'got stuck=failed'"),
+        (with_status("status", "ok", "gave up", "ok", "ok"), "--means 'gave up=failed'"),
         (with_status("fine", 1, 0, 1, 1), "--column fine=solved"),
         (with_status("signal", 0, 11, 0, 0), "--column signal=exit-code"),
         (with_status("stderr", "", "Killed", "", ""), "--column stderr=status"),
