@@ -1,5 +1,6 @@
 """Which column of a table names its problems, and which names in two lists mean the same problem."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from selector.common.errors import InputError
+from selector.common.files import StrPath
 from selector.common.sheets import Sheet, column_key, spelled_alike, unprotected
 from selector.common.sources import folders_agree, name_key, without_suffixes
 from selector.tables.numbers import holds_numbers
@@ -111,6 +113,13 @@ def combinations(sheet: Sheet, columns: Sequence[int], what: str) -> tuple[list[
 def folded(name: str) -> str:
     """One letter case, one kind of slash, and accents composed, as some file systems don't have them."""
     return name_key(name).replace("\\", "/").removeprefix("./")
+
+
+def under_own_name(folder: StrPath, files: Sequence[str], problems: Sequence[str]) -> list[str]:
+    """With the folder's name in front if some problem's has it, so that files of `easy` don't pass for `hard`'s."""
+    own = os.path.basename(os.path.abspath(folder))
+    named = any(folded(own) in folded(name).split("/")[:-1] for name in problems)
+    return [f"{own}/{file}" if named else file for file in files]
 
 
 def match_names(problems: Sequence[str], names: Sequence[str]) -> np.ndarray:

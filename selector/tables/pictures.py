@@ -14,7 +14,7 @@ from selector.common.sources import file_name, folders_agree, without_suffixes
 from selector.imaging.picture_files import Shape, load_pictures, white_level
 from selector.scenario.descriptions import FAILED, OK, PICTURE_STEP, FeatureStep
 from selector.scenario.scenario import Scenario
-from selector.tables.names import folded, report_matches
+from selector.tables.names import folded, report_matches, under_own_name
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pbm")
 _NAME_ENDS = re.compile(r"(?=[\W_])(?!/|(?<=\d)[.,]\d)|(?<=\d)(?=[^\W\d])|$")
@@ -32,9 +32,9 @@ def with_pictures(
     `metadata["picture_ending"]` is what most file names add to their problem's name, before the suffix,
     and `metadata["picture_white"]` the level that is white in those of 16 or 32 bits.
     """
-    files = _picture_files(Path(folder))
-    found, ending = match_pictures(scenario.problems.names, files, folder)
-    notes += report_matches(folder, scenario.problems.names, files, found)
+    files, problems = _picture_files(Path(folder)), scenario.problems.names
+    found, ending = match_pictures(problems, under_own_name(folder, files, problems), folder)
+    notes += report_matches(folder, problems, files, found)
     paths = [Path(folder, files[place]) if place >= 0 else None for place in found]
     pictures = load_pictures(paths, shape, white := white or white_level(paths))
     seen = replace(scenario.descriptions, pictures=pictures)

@@ -12,17 +12,15 @@ from selector.formats.recognising import format_of, is_domain
 from selector.formats.views import as_descriptions, formats_in, viewed
 from selector.models.model import Model
 from selector.scenario.scenario import Scenario
-from selector.tables.names import folded, match_names, report_matches
+from selector.tables.names import match_names, report_matches, under_own_name
 from selector.training.model_file import StoredModel
 
 
 def with_views(scenario: Scenario, folder: StrPath, notes: list[str], progress: Progress) -> Scenario:
     """A problem may be named `domain:task`, as Downward Lab does, for the file `domain/task`."""
     files, problems = _problem_files(Path(folder)), scenario.problems.names
-    wanted, own = [name.replace(":", "/") for name in problems], Path(os.path.abspath(folder)).name
-    # Given `easy`, its files must not pass for those of `hard`.
-    above = f"{own}/" * any(folded(own) in folded(name).split("/")[:-1] for name in wanted)
-    found = match_names(wanted, [above + name.replace(":", "/") for name in files])
+    wanted, offered = ([name.replace(":", "/") for name in names] for names in (problems, files))
+    found = match_names(wanted, under_own_name(folder, offered, wanted))
     notes += report_matches(folder, problems, files, found)
     paths = [Path(folder, files[place]) for place in found if place >= 0]
     views, layout = viewed(paths, IN_THIS_THREAD, progress)

@@ -9,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import selector
 from selector.core import own_parts
@@ -153,6 +154,14 @@ def test_a_subfolders_files_do_not_stand_for_its_siblings(tmp_path):
         made = selector.import_results(table, cutoff=10, problems=easy, out=tmp_path / "labels")
     found = scenario_of(LabelFolder.open(made.path)).descriptions.values(["cnf.clauses"])
     np.testing.assert_equal(found, [[60], [np.nan]])
+    for number in (0, 1):
+        Image.new("L", (8, 8), 200).save(easy / f"p{number}.png")
+    with pytest.warns(UserWarning, match="lacks 1 of the 2|left out"):
+        made = selector.import_results(table, cutoff=10, images=easy, out=tmp_path / "pictured")
+    assert scenario_of(LabelFolder.open(made.path)).descriptions.pictures.max(axis=(1, 2, 3)).tolist() == [
+        200,
+        0,
+    ]
 
 
 def test_a_format_of_ones_own_beside_a_built_in_one(tmp_path):
