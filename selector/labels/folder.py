@@ -152,8 +152,7 @@ class LabelFolder:
 
     def as_recorded(self, group: Any) -> Any:
         """Under the name that `solve --learn` gave it, where its own was taken."""
-        name = f"{group.name}@{group.fingerprint}"
-        return replace(group, name=name) if name in self.entries else group
+        return replace(group, name=name) if (name := hashed_name(group)) in self.entries else group
 
     def holds(self, group: Group) -> bool:
         return self.entries.get(group.name, {}).get("digest") == problems_digest(group)
@@ -322,6 +321,10 @@ class LabelFolder:
 
     def _group_path(self, name: str) -> Path:
         return self.path / f"{self.kind.problems.unit}s" / f"{_file_stem(name)}.npz"
+
+
+def hashed_name(group: Group) -> str:
+    return f"{group.name}@{group.fingerprint}"
 
 
 def joined_columns(parts: Sequence[Columns]) -> Columns:

@@ -14,7 +14,7 @@ from selector.common.locking import LOCK, turn_to_write
 from selector.core.contracts import Growth
 from selector.core.kind import Kind
 from selector.core.problem_set import KindProblems
-from selector.labels.folder import OUTDATED, PARTIAL, PARTLY, LabelFolder, Shard
+from selector.labels.folder import OUTDATED, PARTIAL, PARTLY, LabelFolder, Shard, hashed_name
 from selector.labels.labelling import existing_folder
 from selector.labels.missing_runs import settle
 from selector.scenario.runs import Settings
@@ -126,4 +126,4 @@ def _name_in(folder: LabelFolder, problem: Any) -> str:
     for name, entry in folder.entries.items():
         if entry["fingerprint"] == problem.fingerprint:
             return name
-    return problem.name + f"@{problem.fingerprint}" * (problem.name in folder.entries)
+    return hashed_name(problem) if problem.name in folder.entries else problem.name

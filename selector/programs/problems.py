@@ -17,6 +17,7 @@ from selector.common.sources import SkippedRow, as_text
 from selector.core.contracts import Listing
 from selector.core.described_problems import DescribedProblems
 from selector.core.workers import Workers
+from selector.formats import plain_text
 from selector.formats.recognising import format_of, is_domain
 from selector.formats.views import formats_in
 from selector.labels.folder import FORMAT, MANIFEST
@@ -55,11 +56,17 @@ class Files(DescribedProblems):
         return Instance.from_bytes(name, content)
 
     def is_at_hand(self, group: Instance) -> bool:
-        return group.path.is_file() and file_digest(group.path) == group.fingerprint
+        try:
+            group.checked_path()
+        except InputError:
+            return False
+        return True
 
     def outgrows(self, stored: Instance, new: Sequence[Instance]) -> bool:
         known = formats_in(self.layout(stored) or {})
-        return known not in ([], ["text"]) and any(format_of(x.path).name not in known for x in new)
+        return known not in ([], [plain_text.FORMAT.name]) and any(
+            format_of(x.path).name not in known for x in new
+        )
 
     def prepare(
         self,

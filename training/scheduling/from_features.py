@@ -54,7 +54,7 @@ def fit_to_features(
     return architecture | {"parts": parts}, tensors
 
 
-def _step_sets(scenario: Scenario) -> list[tuple[str, ...]]:
+def _candidate_steps(scenario: Scenario) -> list[tuple[str, ...]]:
     """Dearest first."""
     seen = scenario.descriptions
     everything = seen.with_requirements([step.name for step in seen.steps if step.provides])
@@ -69,7 +69,7 @@ def _best_outline(
     scenario: Scenario, shares_time: bool, cores: int, seed: int, progress: Progress
 ) -> Outline:
     """Steps are tried on one core, since several lose too few problems to tell them apart."""
-    outlines = [Outline(steps, shares_time, 1) for steps in _step_sets(scenario)]
+    outlines = [Outline(steps, shares_time, 1) for steps in _candidate_steps(scenario)]
     unshared = [outlines[0]._replace(shares_time=False)] * (shares_time and cores == 1)
     best = _winner(*_trials(scenario, outlines + unshared, seed, progress), unshared)._replace(cores=cores)
     if cores == 1 or not (best.steps and scenario.cutoff):
