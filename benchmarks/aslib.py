@@ -113,9 +113,9 @@ METHODS: dict[str, Callable[[Scenario, ProblemSet, int], list[Schedule]]] = {
 
 
 @cache
-def scenario(folder: Path) -> tuple[Scenario, np.ndarray]:
+def scenario(folder: Path, deal: int = 0) -> tuple[Scenario, np.ndarray]:
     results = read_scenario(folder, [])
-    return results, results.folds[:, 0]
+    return results, np.random.default_rng(deal).permutation(len(results)) % 5 if deal else results.folds[:, 0]
 
 
 def kept(path: Path, compute: Callable[[], Any]) -> Any:
@@ -127,15 +127,23 @@ def kept(path: Path, compute: Callable[[], Any]) -> Any:
 
 
 def one_fold(
-    folder: Path, method: str, seed: int, fold: int, out: Path, rows: int | None = None, spoil: bool = False
+    folder: Path,
+    method: str,
+    seed: int,
+    fold: int,
+    out: Path,
+    rows: int | None = None,
+    spoil: bool = False,
+    deal: int = 0,
 ) -> list[float]:
     """Each problem's PAR10."""
-    (table, folds), random = scenario(folder), np.random.default_rng([seed, fold])
+    (table, folds), random = scenario(folder, deal), np.random.default_rng([seed, fold])
     training = table.take(np.sort(random.permutation(np.flatnonzero(folds != fold))[:rows]))
     if spoil:
         seen = training.descriptions
         training = training.described(replace(seen, features=random.permutation(seen.features)))
     test, practice = table.take(folds == fold), f".{rows}rows" * bool(rows) + ".spoiled" * spoil
+    practice += f".deal{deal}" * bool(deal)
     return kept(
         out / f"{folder.name}.{method}.seed{seed}.fold{fold}{practice}.json",
         lambda: of_schedules(test, METHODS[method](training, test.problems, seed)).values.tolist(),
@@ -156,15 +164,20 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--rows", type=int, help="train on so many problems of the other folds")
     parser.add_argument("--spoil", action="store_true", help="shuffle the training problems' features")
+    parser.add_argument(
+        "--deal", type=int, default=0, help="a seed for five random folds in place of its own"
+    )
     arguments = parser.parse_args()
-    scored = partial(one_fold, out=arguments.out, rows=arguments.rows, spoil=arguments.spoil)
+    scored = partial(
+        one_fold, out=arguments.out, rows=arguments.rows, spoil=arguments.spoil, deal=arguments.deal
+    )
     folders, methods = [arguments.aslib / name for name in arguments.scenario], arguments.method
     gaps, random = np.zeros((len(folders), len(methods), 1 + RESAMPLES)), np.random.default_rng(0)
     print_row("Scenario", "Best single", "Oracle", *methods)
     print_row(*["---"] * (3 + len(methods)))
     with ProcessPoolExecutor(arguments.workers) as pool:
         for folder, own in zip(folders, gaps, strict=True):
-            table, folds = scenario(folder)
+            table, folds = scenario(folder, arguments.deal)
             jobs = list(itertools.product(methods, range(arguments.seeds), np.unique(folds)))
             results = pool.map(partial(scored, folder), *zip(*jobs, strict=True))
             values = np.zeros((len(methods), len(table)))
